@@ -1,0 +1,1 @@
+"""Classifiers, selection and estimates. Data in, results out: no Flask and no SQL."""
