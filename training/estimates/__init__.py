@@ -1,0 +1,1 @@
+"""Voting intention and its relatives, with intervals. `training.estimates.frames` takes pandas tables."""

@@ -1,0 +1,71 @@
+"""Which period a post falls in. A period is known by its first day, in the project's time zone."""
+
+from datetime import date
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import numpy as np
+
+from labeling.errors import InputError
+
+PERIODS = ("all", "day", "week", "half-month", "month")
+MAX_OWN_DATES = 500
+NO_DAY = np.datetime64("NaT", "D")
+_DAY = np.timedelta64(1, "D")
+
+
+def parse_period(text: str) -> str:
+    """The standard spelling of a period's name, or of own dates: first days, separated by commas."""
+    name = text.strip().casefold().replace("_", "-").replace(" ", "-")
+    if name in PERIODS:
+        return name
+    try:
+        starts = {date.fromisoformat(day) for day in text.replace(";", " ").replace(",", " ").split()}
+    except ValueError:
+        starts = set()
+    if not 0 < len(starts) <= MAX_OWN_DATES:
+        raise InputError(
+            f"A period is one of {', '.join(PERIODS)}, or the first days of up to {MAX_OWN_DATES} "
+            "periods of your own, such as 2017-09-01,2017-09-16."
+        )
+    return ",".join(day.isoformat() for day in sorted(starts))
+
+
+def local_days(times: np.ndarray, zone: str = "UTC") -> np.ndarray:
+    """The calendar day in `zone` of each UTC epoch second. NaN, for no date, gives NaT."""
+    try:
+        clock = ZoneInfo(zone)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise InputError(f"“{zone}” is not a time zone. Use a name such as America/Santiago.") from None
+    moments = np.asarray(times, dtype=float).astype("datetime64[s]")
+    if zone != "UTC":
+        import pandas as pd
+
+        moments = pd.DatetimeIndex(moments, tz="UTC").tz_convert(clock).tz_localize(None).to_numpy()
+    return moments.astype("datetime64[D]")
+
+
+def first_days(days: np.ndarray, period: str) -> np.ndarray:
+    """The first day of each day's period. NaT for no date, before the first own date, and for "all"."""
+    match period := parse_period(period):
+        case "all":
+            return np.full(len(days), NO_DAY)
+        case "day":
+            return days
+        case "week":
+            # Weeks start on Monday, and day 0 was a Thursday.
+            return days - (days.astype(np.int64) + 3) % 7 * _DAY
+        case "month" | "half-month":
+            months = days.astype("datetime64[M]").astype("datetime64[D]")
+            return months if period == "month" else months + (days >= months + 15 * _DAY) * 15 * _DAY
+    starts = np.array(period.split(","), dtype="datetime64[D]")
+    return np.where(days >= starts[0], starts[np.searchsorted(starts, days, side="right") - 1], NO_DAY)
+
+
+def last_days(firsts: np.ndarray, period: str, end: np.datetime64) -> np.ndarray:
+    """The last day of the periods that start on `firsts`. The last own period runs to `end`."""
+    longest = {"day": 1, "week": 7, "half-month": 16, "month": 31}
+    if period in longest:
+        return first_days(firsts + longest[period] * _DAY, period) - _DAY
+    starts = np.array(period.split(","), dtype="datetime64[D]")
+    ends = np.append(starts[1:] - _DAY, np.maximum(end, starts[-1]))
+    return ends[np.searchsorted(starts, firsts)]

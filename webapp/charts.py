@@ -1,0 +1,88 @@
+"""The house style of every chart. Importing this loads matplotlib, so import it where it is needed.
+
+Figures are made without pyplot, whose global state is unsafe in a threaded server.
+"""
+
+import io
+import warnings
+
+import matplotlib
+from cycler import cycler
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
+
+PAPER = "#ffffff"
+INK = "#1f2933"
+MUTED = "#5f6b7a"
+GRID = "#e3e7ec"
+# After Okabe and Ito, so that colour-blind readers can tell the first six apart on either theme.
+COLOURS = (
+    "#2f7fc1", "#d9622b", "#1b9e77", "#c46fa3", "#c99a06", "#56b4e9",
+    "#8a6fd1", "#8c8c3a", "#d6455d", "#7d8b99",
+)  # fmt: skip
+_IN_THE_DARK = {PAPER: "#1b2027", INK: "#e6e9ee", MUTED: "#a3adba", GRID: "#333b46"}
+
+matplotlib.rcParams.update(
+    {
+        "axes.axisbelow": True,
+        "axes.edgecolor": GRID,
+        "axes.facecolor": "none",
+        "axes.grid": True,
+        "axes.grid.axis": "y",
+        "axes.labelcolor": MUTED,
+        "axes.prop_cycle": cycler(color=COLOURS),
+        "axes.spines.left": False,
+        "axes.spines.right": False,
+        "axes.spines.top": False,
+        "axes.titlelocation": "left",
+        "axes.titlesize": 11,
+        "date.converter": "concise",
+        "figure.facecolor": PAPER,
+        "font.size": 10,
+        "grid.color": GRID,
+        "legend.frameon": False,
+        "lines.linewidth": 2,
+        "svg.fonttype": "none",
+        "svg.hashsalt": "tagvote",
+        "text.color": INK,
+        "text.parse_math": False,  # a name with dollar signs in it is not a formula
+        "xtick.color": GRID,
+        "xtick.labelcolor": MUTED,
+        "ytick.labelcolor": MUTED,
+        "ytick.left": False,
+    }
+)
+
+
+def colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
+
+
+def new_figure(width: float = 8, height: float = 4) -> Figure:
+    """An empty figure, sized in inches."""
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def new_chart(width: float = 8, height: float = 4) -> tuple[Figure, Axes]:
+    figure = new_figure(width, height)
+    return figure, figure.add_subplot()
+
+
+def render(figure: Figure, ending: str, *, themed: bool = True) -> bytes:
+    """The figure as "svg" or "png". A themed SVG turns dark with the page; a download should not."""
+    out = io.BytesIO()
+    with warnings.catch_warnings():
+        # An SVG's text is drawn by the reader's own fonts, which know more scripts than ours.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure.savefig(out, format=ending, dpi=200, metadata={"Date": None} if ending == "svg" else None)
+    if ending != "svg" or not themed:
+        return out.getvalue()
+    rules = "".join(
+        f'[style*="{paint}: {light}"]{{{paint}:{dark}!important}}'
+        for light, dark in _IN_THE_DARK.items()
+        for paint in ("fill", "stroke")
+    )
+    dark_theme = f"@media (prefers-color-scheme: dark){{{rules}}}</style>"
+    return out.getvalue().replace(b"</style>", dark_theme.encode(), 1)
