@@ -37,6 +37,14 @@ class Votes:
         """Some of the votes, numbered as before."""
         return replace(self, item=self.item[which], annotator=self.annotator[which], label=self.label[which])
 
+    def turns(self) -> Ints:
+        """For each vote, how many votes on its item come before it."""
+        order = np.argsort(self.item, kind="stable")
+        per_item = np.bincount(self.item, minlength=self.n_items)
+        turn = np.empty(len(self), np.intp)
+        turn[order] = np.arange(len(self)) - np.repeat(np.cumsum(per_item) - per_item, per_item)
+        return turn
+
 
 class NamedVotes(NamedTuple):
     """Votes, and the name behind each index."""

@@ -1,0 +1,130 @@
+"""Accuracy, calibration, adaptive votes and discarding, on real crowds, with the server's defaults."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from benchmarks.crowds import CrowdSet, load_crowds, print_table
+from labeling.consensus.fit import fit_crowd
+from labeling.consensus.verdict import Rule, Verdicts, judge
+from labeling.quality.review import review_annotators
+from labeling.votes import Flags, Votes
+
+SEEDS = range(5)
+REVIEWS = 25
+CLICKER_VOTES = 50
+
+
+def settle(votes: Votes, rule: Rule, excluded: Flags | None = None) -> tuple[Verdicts, Flags]:
+    """What the server's background job does."""
+    review = review_annotators(votes, excluded=excluded)
+    counted = votes.select(~review.excluded[votes.annotator])
+    return judge(counted.counts(), review.crowd.posterior(counted), rule), review.excluded
+
+
+def accuracy(crowd: CrowdSet) -> list[float]:
+    votes = crowd.votes
+    weighted = judge(votes.counts(), fit_crowd(votes).posterior(votes), Rule())
+    verdicts, _ = settle(votes, Rule(threshold=0.9))
+    sure = (verdicts.label >= 0) & (verdicts.confidence >= 0.9) & (crowd.truth >= 0)
+    return [
+        crowd.majority_accuracy(votes),
+        crowd.accuracy(weighted.best),
+        crowd.accuracy(verdicts.best),
+        100 * sure.sum() / (crowd.truth >= 0).sum(),
+        100 * np.mean((verdicts.label == crowd.truth)[sure]),
+    ]
+
+
+def replay(crowd: CrowdSet, rule: Rule, seed: int) -> list[float]:
+    """Items arrive in batches and draw their real votes in random order. Every vote drawn is paid for,
+    a discarded annotator's too, and a contested item is scored on its likeliest label."""
+    rng = np.random.default_rng(seed)
+    pool = crowd.votes.select(rng.permutation(len(crowd.votes)))
+    batch = rng.permutation(pool.n_items) % REVIEWS
+    drawn, excluded = np.zeros(len(pool), bool), np.zeros(pool.n_annotators, bool)
+    wanted = np.full(pool.n_items, rule.min_votes)
+    for step in range(10 * REVIEWS):
+        allowed = ~excluded[pool.annotator]
+        missing = (wanted - pool.select(drawn & allowed).counts().sum(axis=1)) * (batch <= step)
+        left = np.flatnonzero(allowed & ~drawn)
+        new = left[pool.select(left).turns() < missing[pool.item[left]]]
+        if not len(new) and step >= REVIEWS:
+            break
+        drawn[new] = True
+        verdicts, excluded = settle(pool.select(drawn), rule, excluded)
+        wanted = verdicts.wanted
+    sure = (verdicts.label >= 0) & (verdicts.confidence >= 0.9) & (crowd.truth >= 0)
+    return [
+        crowd.majority_accuracy(pool.select(pool.turns() < 5)),
+        crowd.accuracy(verdicts.best),
+        drawn.sum() / pool.n_items,
+        100 * verdicts.contested.mean(),
+        100 * np.mean((verdicts.label == crowd.truth)[sure]),
+    ]
+
+
+def discarding(crowd: CrowdSet, seed: int) -> list[int]:
+    """Add a clicker for every five annotators: half random, half one-key, with 50 votes each."""
+    rng, votes = np.random.default_rng(seed), crowd.votes
+    n = 2 * max(votes.n_annotators // 10, 1)
+    item = [rng.choice(votes.n_items, CLICKER_VOTES, replace=False) for _ in range(n)]
+    label = rng.integers(votes.n_labels, size=(n, CLICKER_VOTES))
+    label[n // 2 :] = label[n // 2 :, :1]
+    mixed = replace(
+        votes,
+        item=np.concatenate([votes.item, *item]),
+        annotator=np.concatenate([votes.annotator, votes.n_annotators + np.arange(n).repeat(CLICKER_VOTES)]),
+        label=np.concatenate([votes.label, *label]),
+        n_annotators=votes.n_annotators + n,
+    )
+    real, clickers = np.split(review_annotators(mixed).excluded, [votes.n_annotators])
+    scored = votes.select(crowd.truth[votes.item] >= 0)
+    load = np.bincount(scored.annotator, minlength=votes.n_annotators)
+    right = np.bincount(scored.annotator, scored.label == crowd.truth[scored.item], votes.n_annotators)
+    share = right / np.maximum(load, 1)
+    good = share > np.median(share[load > 0])
+    return [n // 2, clickers[: n // 2].sum(), clickers[n // 2 :].sum(), good.sum(), real[good].sum()]
+
+
+def with_mean(names: list[str], rows: list) -> list[list]:
+    return [[name, *row] for name, row in zip([*names, "Mean"], [*rows, np.mean(rows, axis=0)], strict=True)]
+
+
+def main() -> None:
+    crowds = load_crowds(__doc__)
+    names = [crowd.name for crowd in crowds]
+    print_table(
+        "Set | Majority | Weighted | Weighted, after discarding | Settled at 0.9, % | Of those, right",
+        with_mean(names, [accuracy(crowd) for crowd in crowds]),
+        digits=2,
+    )
+
+    deep = [
+        crowd
+        for crowd in crowds
+        if np.median(crowd.votes.counts().sum(axis=1)) >= 20 <= crowd.votes.n_items / 10
+    ]
+    for rule in (Rule(), Rule(min_votes=1)) if deep else ():
+        rows = [np.mean([replay(crowd, rule, seed) for seed in SEEDS], axis=0) for crowd in deep]
+        print_table(
+            f"Replay, {rule.min_votes}-{rule.max_votes} votes | Majority of five | Adaptive | Votes an item"
+            " | Contested, % | Right when settled at 0.9",
+            with_mean([crowd.name for crowd in deep], rows),
+            digits=2,
+        )
+
+    totals = [np.sum([discarding(crowd, seed) for seed in SEEDS], axis=0) for crowd in crowds]
+    print_table(
+        "Set | Random clickers discarded, % | One-key clickers, % | Above-median annotators, %",
+        [
+            [name, 100 * random / n, 100 * one_key / n, 100 * wronged / good]
+            for name, (n, random, one_key, good, wronged) in zip(
+                [*names, "All"], [*totals, np.sum(totals, axis=0)], strict=True
+            )
+        ],
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,80 @@
+"""Learn from the votes alone what each annotator's vote is worth.
+
+The model is Dawid and Skene's, a confusion matrix per annotator, fitted by expectation-maximisation.
+Left to itself it trusts a few votes too much and can talk itself below the majority, so it is held in:
+
+- A matrix is shrunk toward the crowd's, scaled to the annotator's own accuracy, which is in turn
+  shrunk toward the crowd's, which starts from `Crowd.untrained`.
+- Its evidence is pooled with that of the accuracy alone. Habits that several annotators share then
+  cannot pass for the truth as easily.
+- The labels' prior is their share of the votes. Re-estimating it lets one label swallow the others.
+- A lone vote agrees with itself, so only items with two votes or a known answer teach anything.
+"""
+
+import numpy as np
+
+from labeling.consensus.crowd import Crowd, assumed_confusion
+from labeling.votes import Floats, Ints, Votes
+
+# Strength of each pull, in imaginary votes.
+CROWD_PULL = 10  # per label
+ACCURACY_PULL = 10
+MATRIX_PULL = 4  # per label
+ACCURACY_SHARE = 0.25
+MAX_ROUNDS = 15
+TOLERANCE = 1e-3
+
+
+def fit_crowd(votes: Votes, known: Ints | None = None) -> Crowd:
+    """Weigh the annotators. `known` holds each item's certain label, or -1."""
+    n_labels = votes.n_labels
+    if n_labels < 2 or not len(votes):
+        return Crowd.untrained(votes.n_annotators, n_labels)
+    counts = votes.counts()
+    total = counts.sum(axis=1)
+    shares = counts / np.maximum(total, 1)[:, None]
+    prior = shares.sum(axis=0) + CROWD_PULL
+    prior = np.log(prior / prior.sum())
+
+    known = np.full(votes.n_items, -1) if known is None else known
+    teaches = total + (known >= 0) >= 2
+    kept = teaches[votes.item]
+    item = (np.cumsum(teaches) - 1)[votes.item[kept]]
+    cell = votes.annotator[kept].astype(np.intp) * n_labels + votes.label[kept]
+    known = known[teaches]
+    certain = np.flatnonzero(known >= 0)
+
+    # The true label is the first axis throughout, so that every pass reads contiguous memory.
+    belief = np.ascontiguousarray(shares[teaches].T)
+    belief[:, certain] = np.eye(n_labels)[:, known[certain]]
+    for _ in range(MAX_ROUNDS):
+        seen = np.stack([np.bincount(cell, row.take(item), votes.n_annotators * n_labels) for row in belief])
+        evidence = _maximise(seen.reshape(n_labels, -1, n_labels))
+        previous, belief = belief, _expect(evidence, prior, item, cell, len(known))
+        belief[:, certain] = previous[:, certain]
+        if np.abs(belief - previous).sum() <= TOLERANCE * len(known):
+            break
+    evidence = np.ascontiguousarray(evidence.transpose(1, 2, 0))
+    return Crowd(prior, evidence[:-1], evidence[-1])
+
+
+def _maximise(seen: Floats) -> Floats:
+    """Expected counts to log evidence, both [true, annotator, voted]. A newcomer is added last."""
+    n_labels = len(seen)
+    seen = np.concatenate([seen, np.zeros((n_labels, 1, n_labels))], axis=1)
+    crowd = seen.sum(axis=1) + CROWD_PULL * assumed_confusion(n_labels)
+    usual = np.trace(crowd) / crowd.sum()
+    accuracy = (np.einsum("kak->a", seen) + ACCURACY_PULL * usual) / (seen.sum(axis=(0, 2)) + ACCURACY_PULL)
+
+    right = np.eye(n_labels, dtype=bool)[:, None, :]
+    plain = np.where(right, accuracy[:, None], (1 - accuracy[:, None]) / (n_labels - 1))
+    expected = plain * (crowd[:, None, :] / np.where(right, usual, (1 - usual) / (n_labels - 1)))
+    matrix = seen + expected * (MATRIX_PULL / expected.sum(axis=2, keepdims=True))
+    matrix /= matrix.sum(axis=2, keepdims=True)
+    return (1 - ACCURACY_SHARE) * np.log(matrix) + ACCURACY_SHARE * np.log(plain)
+
+
+def _expect(evidence: Floats, prior: Floats, item: Ints, cell: Ints, n_items: int) -> Floats:
+    score = np.stack([np.bincount(item, table.take(cell), n_items) for table in evidence]) + prior[:, None]
+    odds = np.exp(score - score.max(axis=0))
+    return odds / odds.sum(axis=0)

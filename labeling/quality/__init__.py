@@ -1,0 +1,1 @@
+"""Which annotators to trust: the evidence, the decision to discard, and partisan lean."""

@@ -1,0 +1,112 @@
+"""One pass over a project's votes: whom to discard, why, and the weights of those who remain."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from labeling.consensus.crowd import Crowd
+from labeling.consensus.fit import fit_crowd
+from labeling.quality.answers import Answers, Score, against_others
+from labeling.quality.guessing import weigh_guessing
+from labeling.quality.pace import Pace, measure_pace
+from labeling.votes import Flags, Floats, Ints, Votes
+
+MIN_ANSWERS = 20
+DISCARD_ODDS = 100
+# Far below DISCARD_ODDS, so that nobody goes in and out with every vote.
+SUSPECT_ODDS = 10
+# Haste multiplies the odds by less than it takes to be discarded, or even suspected.
+HASTE_ODDS = 5
+ONE_KEY_SHARE = 0.9
+LONG_RUN = 30
+KEEP, AUTOMATIC, DISCARD = 1, 0, -1
+
+
+@dataclass(frozen=True, eq=False)
+class Review:
+    """Arrays have an entry per annotator, except `shared`, which marks the votes in `answers`."""
+
+    crowd: Crowd
+    excluded: Flags
+    guessing: Flags  # what the evidence says, whatever the coordinator ruled
+    suspect: Flags
+    log_odds: Floats
+    others: Score
+    repeats: Score
+    checks: Score
+    pace: Pace
+    answers: Answers
+    shared: Flags
+
+    def reason(self, annotator: int, labels: Sequence[str]) -> str:
+        """The evidence against someone in a sentence, or nothing if there is none to speak of."""
+        a, pace, facts = annotator, self.pace, []
+        if self.guessing[a] or self.suspect[a]:
+            for score, what in (
+                (self.others, "agreed with the others on {:.0%} of {:,} items"),
+                (self.checks, "got {:.0%} of {:,} known answers right"),
+                (self.repeats, "gave the same label on {:.0%} of {:,} hidden repeats"),
+            ):
+                if score.n[a] >= 3 and score.chance[a] < 1:
+                    facts.append(f"{what.format(score.raw[a], score.n[a])} (chance: {score.chance[a]:.0%})")
+            if pace.favourite_share[a] >= ONE_KEY_SHARE:
+                facts.append(
+                    f"pressed “{labels[pace.favourite[a]]}” for {pace.favourite_share[a]:.0%} of votes"
+                )
+        if pace.hasty[a]:
+            facts.append(f"took {pace.median_ms[a] / 1000:.1f} s a vote, too little to read")
+        sentence = " and ".join(filter(None, [", ".join(facts[:-1]), *facts[-1:]]))
+        return sentence and f"{sentence[0].upper()}{sentence[1:]}."
+
+
+def review_annotators(
+    votes: Votes,
+    *,
+    known: Ints | None = None,
+    repeats: Answers | None = None,
+    checks: Answers | None = None,
+    ms: Floats | None = None,
+    overrule: Ints | None = None,
+    excluded: Flags | None = None,
+) -> Review:
+    """`votes` holds everyone's, in the order cast. `overrule` is KEEP, DISCARD or AUTOMATIC per annotator,
+    and `excluded` is the previous review's.
+    """
+    size = votes.n_annotators
+    repeats, checks = (given or Answers.none(votes.n_labels) for given in (repeats, checks))
+    overrule = np.zeros(size, int) if overrule is None else overrule
+    pace = measure_pace(votes, ms)
+
+    # The evidence ignores earlier automatic exclusions, so that one can never cause the next.
+    banned = overrule == DISCARD
+    crowd = fit_crowd(votes.select(~banned[votes.annotator]), known)
+    answers, shared = against_others(votes, crowd, banned)
+    sources = (answers, repeats, checks)
+    odds, merit = weigh_guessing(sources, size)
+    enough = sum(np.bincount(source.annotator, minlength=size) for source in sources) >= MIN_ANSWERS
+    odds = odds + pace.hasty * np.log(HASTE_ODDS)
+    # Someone weak who clearly reads the items gets a low weight instead.
+    suspect = enough & (odds >= np.log(SUSPECT_ODDS))
+    guessing = enough & (odds >= np.log(DISCARD_ODDS)) & (merit < np.log(SUSPECT_ODDS))
+    if excluded is not None:
+        guessing |= excluded & suspect & (merit < np.log(DISCARD_ODDS))
+
+    excluded = banned | (guessing & (overrule != KEEP))
+    if (excluded != banned).any():
+        crowd = fit_crowd(votes.select(~excluded[votes.annotator]), known)
+        answers, shared = against_others(votes, crowd, excluded)
+    scores = (source.score(size) for source in (answers, repeats, checks))
+    return Review(
+        crowd,
+        excluded,
+        guessing,
+        suspect,
+        odds,
+        next(scores),
+        next(scores),
+        next(scores),
+        pace,
+        answers,
+        shared,
+    )
