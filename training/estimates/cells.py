@@ -1,0 +1,69 @@
+"""Grouping posts into cells: a period and a region, either of which may be "all"."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from labeling.errors import InputError
+from training.estimates.corpus import Corpus
+from training.estimates.periods import NO_DAY, first_days
+
+MAX_DOMAINS = 2_000_000
+# Empty periods are listed, so that a gap shows as one, unless a stray date would make them a flood.
+MAX_FILLED_DAYS = 3_660
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The cells, and a row for each item in each of them. A domain is one target in one cell."""
+
+    period: np.ndarray  # per cell: its first day, or NaT for all
+    region: np.ndarray  # per cell: an index, or -1 for all
+    n_targets: int
+    item: np.ndarray
+    domain: np.ndarray  # cell * n_targets + target
+    weight: np.ndarray  # how often the item counts there
+
+    def total(self, values: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Sum `values`, one for each of `rows`, by domain: the result is (cell, target, ...)."""
+        size, domain = len(self.period) * self.n_targets, self.domain[rows]
+        columns = values.reshape(len(values), int(np.prod(values.shape[1:]))).T
+        sums = np.stack([np.bincount(domain, column, size) for column in columns], -1, dtype=float)
+        return sums.reshape(len(self.period), self.n_targets, *values.shape[1:])
+
+
+def group(corpus: Corpus, period: str = "all", *, by_region: bool = False, every_post: bool = False) -> Cells:
+    """A distinct text counts once in each cell where it appears, unless `every_post` is set."""
+    links, target = corpus.links, corpus.items.target
+    keep = target[links.item] >= 0
+    if by_region:
+        keep &= links.region >= 0
+    periods, cell = np.array([NO_DAY]), np.zeros(len(keep), dtype=np.int64)
+    if period != "all":
+        firsts = first_days(links.day, period)
+        keep &= ~np.isnat(firsts)
+        periods = _periods_spanning(firsts[keep], period)
+        cell = np.searchsorted(periods, firsts)
+    cell, regions = cell[keep], np.full(len(periods), -1)
+    if by_region:
+        n_regions = max(len(corpus.regions), 1)
+        cell = cell * n_regions + links.region[keep]
+        present = np.unique(cell)
+        cell = np.searchsorted(present, cell)
+        periods, regions = periods[present // n_regions], present % n_regions
+    n_targets, n_cells = len(corpus.targets), max(len(periods), 1)
+    if n_cells * n_targets > MAX_DOMAINS:
+        raise InputError(
+            f"{n_cells:,} cells for {n_targets:,} targets are more than the {MAX_DOMAINS:,} figures that "
+            "one table may hold. Choose longer periods or fewer candidates."
+        )
+    pairs, posts = np.unique(links.item[keep].astype(np.int64) * n_cells + cell, return_counts=True)
+    item, cell = np.divmod(pairs, n_cells)
+    weight = posts.astype(float) if every_post else np.ones(len(item))
+    return Cells(periods, regions, n_targets, item, cell * n_targets + target[item], weight)
+
+
+def _periods_spanning(firsts: np.ndarray, period: str) -> np.ndarray:
+    if len(firsts) and firsts.max() - firsts.min() <= np.timedelta64(MAX_FILLED_DAYS, "D"):
+        firsts = first_days(np.arange(firsts.min(), firsts.max() + np.timedelta64(1, "D")), period)
+    return np.unique(firsts)

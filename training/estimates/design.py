@@ -1,0 +1,77 @@
+"""What the sampling design and the model say about each item, whatever the cells are."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from training.estimates.corpus import AS_TOTALS, UNKNOWN, Items
+from training.estimates.metrics import divide
+
+MAX_SLOPE = 10.0
+
+
+@dataclass(frozen=True)
+class Design:
+    """Each item is answered, passed over, certain, blind, or one of the rest that the sample speaks for."""
+
+    answered: np.ndarray  # in the sample, with gold or votes
+    passed_over: np.ndarray  # in the sample, and only ever skipped
+    certain: np.ndarray  # settled in a stratum that is a census or has no sample
+    blind: np.ndarray  # open in a stratum that has no sample
+    rest: np.ndarray
+    stands_for: np.ndarray  # items of the rest for each sampled item in this item's stratum
+    answer: np.ndarray  # (n, 2): gold, else the vote posterior, else 0
+    fitted: np.ndarray  # (n, 2): the model's chances, weighted by how far the sample bears them out
+    explained: float  # the share of the labels' variance that the model accounts for
+
+
+def read_design(items: Items) -> Design:
+    settled = items.gold != UNKNOWN
+    voted = ~np.isnan(items.posterior[:, 0])
+    answer = np.where((voted & ~settled)[:, None], items.posterior, AS_TOTALS[items.gold])
+
+    def per_stratum(marked: np.ndarray) -> np.ndarray:
+        return np.bincount(items.stratum, marked)[items.stratum]
+
+    # A drawn item that nobody has seen yet is merely the next in a random order, so it is not counted as
+    # drawn. One that was skipped is missing for a reason.
+    answered = items.sampled & (settled | voted)
+    drawn = answered | (items.sampled & items.skipped)
+    n_drawn = per_stratum(drawn)
+    extrapolates = (n_drawn > 0) & (per_stratum(~settled) > 0)
+    rest = extrapolates & ~drawn
+    slope, explained = _regress(items, answer, answered)
+    modelled = ~np.isnan(items.predicted[:, 0])
+    # Measured from the mean, so that an item which the model has not seen is an average one.
+    centre = items.predicted[modelled].mean(0) if modelled.any() else 0.0
+    return Design(
+        answered=answered,
+        passed_over=drawn & ~answered,
+        certain=~extrapolates & settled & ~drawn,
+        blind=~extrapolates & ~settled,
+        rest=rest,
+        stands_for=divide(per_stratum(rest), n_drawn, 0.0),
+        answer=answer,
+        fitted=np.where(modelled[:, None], (items.predicted - centre) * slope, 0.0),
+        explained=explained,
+    )
+
+
+def _regress(items: Items, answer: np.ndarray, answered: np.ndarray) -> tuple[np.ndarray, float]:
+    """Each side's slope on the model's chance of it, within targets. A slope that may be luck is 0."""
+    rows = np.flatnonzero(answered & (items.target >= 0) & ~np.isnan(items.predicted[:, 0]))
+    _, target, sizes = np.unique(items.target[rows], return_inverse=True, return_counts=True)
+    freedom = len(rows) - len(sizes) - 1
+    if freedom < 10:
+        return np.zeros(2), 0.0
+
+    def centred(values: np.ndarray) -> np.ndarray:
+        means = np.stack([np.bincount(target, column) / sizes for column in values.T], 1)
+        return values - means[target]
+
+    x, y = centred(items.predicted[rows]), centred(answer[rows])
+    xx, xy, yy = (x * x).sum(0), np.maximum((x * y).sum(0), 0), (y * y).sum(0)
+    explained = divide(xy**2, xx * yy, 0.0)
+    # James-Stein shrinkage by 1 - 4 / t squared: nothing below two standard errors.
+    trust = np.clip(1 - divide(4 * (1 - explained), freedom * explained, 1.0), 0, 1)
+    return np.minimum(trust * divide(xy, xx, 0.0), MAX_SLOPE), float((trust * explained).max())

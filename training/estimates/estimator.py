@@ -1,0 +1,125 @@
+"""Both readings of every metric: counted as the papers do, and corrected by the random sample."""
+
+from dataclasses import replace
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from training.estimates.cells import Cells, group
+from training.estimates.corpus import AS_TOTALS, UNKNOWN, Corpus
+from training.estimates.design import read_design
+from training.estimates.intervals import ratio_interval
+from training.estimates.metrics import METRICS, Metric, own_and_rivals, weigh
+from training.estimates.periods import parse_period
+from training.estimates.results import Estimates, Why, joined
+from training.estimates.totals import Totals, estimate_totals
+
+# Pairs grow with the square of the race, so leads are given among the front runners only.
+MAX_RUNNERS_IN_LEADS = 20
+
+
+class Estimator:
+    def __init__(self, corpus: Corpus, *, every_post: bool = False) -> None:
+        self.corpus, self.every_post = corpus, every_post
+        self.design = read_design(corpus.items)
+
+    def cells(self, period: str = "all", *, by_region: bool = False) -> Cells:
+        return group(self.corpus, parse_period(period), by_region=by_region, every_post=self.every_post)
+
+    def table(self, period: str = "all") -> Estimates:
+        """Each period over all regions, then in each region."""
+        cells = self.cells(period)
+        if not len(cells.period):
+            empty = np.zeros(0, dtype=int)
+            nothing = self.estimate(replace(self.cells(), item=empty, domain=empty, weight=np.zeros(0)))
+            return replace(nothing, why=np.full_like(nothing.why, Why.NO_DATES))
+        if not self.corpus.regions:
+            return self.estimate(cells)
+        return joined(self.estimate(cells), self.estimate(self.cells(period, by_region=True)))
+
+    def estimate(self, cells: Cells) -> Estimates:
+        totals = estimate_totals(self.corpus.items, self.design, cells)
+        size, counts = cells.total(cells.weight), self.counts(cells)
+        blocks = totals.map(own_and_rivals)
+        readings, reasons = [], []
+        for metric in METRICS.values():
+            *interval, margin = ratio_interval(blocks, *metric.weights(cells.n_targets))
+            why = self._why(metric, blocks, size)
+            corrected = np.where(why == Why.FINE, [*map(metric.scale, interval), margin], np.nan)
+            # In a census the estimate is the count itself, to the last digit.
+            census = (why == Why.FINE) & (_in_scope(metric, blocks.open) == 0)
+            corrected[:3] = np.where(census, metric.of(totals.settled), corrected[:3])
+            why[(why == Why.FINE) & np.isnan(corrected[0])] = Why.NOTHING_TO_DIVIDE_BY
+            why[(why == Why.FINE) & np.isnan(corrected[2])] = Why.UNBOUNDED
+            corrected[:, why != Why.FINE] = np.nan
+            readings.append(np.stack([*corrected[:3], *map(metric.of, counts), corrected[3]], -1))
+            reasons.append(why)
+        return Estimates(
+            self.corpus.targets,
+            self.corpus.regions,
+            cells.period,
+            cells.region,
+            items=size.astype(np.int64),
+            sample=totals.sample.astype(np.int64),
+            readings=np.stack(readings, 2),
+            why=np.stack(reasons, 2),
+        )
+
+    def counts(self, cells: Cells) -> list[np.ndarray]:
+        """(cell, target, side) counts: of gold or else the model's label, of gold, and of the model's."""
+        gold, guess = self.corpus.items.gold[cells.item], self.corpus.items.guess[cells.item]
+        return [
+            cells.total(cells.weight[:, None] * AS_TOTALS[sides])
+            for sides in (np.where(gold == UNKNOWN, guess, gold), gold, guess)
+        ]
+
+    def leads(self, period: str = "all") -> list[dict[str, Any]]:
+        """How far each candidate's voting intention is ahead of each one behind, with an interval.
+
+        Shares of one whole move against each other, so this cannot be read off their own intervals.
+        """
+        cells, metric = self.cells(period), METRICS["voting_intention"]
+        if cells.n_targets < 2:
+            return []
+        totals = estimate_totals(self.corpus.items, self.design, cells)
+        why = self._why(metric, totals.map(own_and_rivals), cells.total(cells.weight))
+        runners = np.argsort(-metric.of(totals.best.sum(0)), kind="stable")[:MAX_RUNNERS_IN_LEADS]
+        first, second = np.array(list(combinations(runners, 2))).T
+
+        def pair_and_others(values: np.ndarray) -> np.ndarray:
+            a, b = values[:, first], values[:, second]
+            return np.stack([a, b, values.sum(1, keepdims=True) - a - b], 2)
+
+        # (1 + lead) / 2 is a share like any other.
+        (own, given), below = metric.weights(cells.n_targets)[0], np.ones((3, 2))
+        above = (below + np.array([own - given, given - own, np.zeros(2)])) / 2
+        bounds = 2 * np.stack(ratio_interval(totals.map(pair_and_others), above, below)[:3], -1) - 1
+        found = []
+        for cell, pair in np.argwhere((why[:, first] == Why.FINE) & ~np.isnan(bounds[..., 0])):
+            leader, rival = self.corpus.targets[first[pair]], self.corpus.targets[second[pair]]
+            lead, low, high = bounds[cell, pair].tolist()
+            if lead < 0:
+                leader, rival, lead, low, high = rival, leader, -lead, -high, -low
+            day = None if np.isnat(cells.period[cell]) else str(cells.period[cell])
+            found.append(
+                {"period": day, "target": leader, "over": rival, "lead": lead, "low": low, "high": high}
+            )
+        return found
+
+    def _why(self, metric: Metric, blocks: Totals, size: np.ndarray) -> np.ndarray:
+        above, below = metric.weights(size.shape[1])
+        unsampled = (_in_scope(metric, blocks.sample) == 0) & (_in_scope(metric, blocks.open) > 0)
+        nothing_below = weigh(blocks.labelled, below - above if metric.odds else below) == 0
+        cases = {
+            Why.NO_POLARITY: not self.corpus.polar,
+            Why.ONE_CANDIDATE: metric.compares and size.shape[1] < 2,
+            Why.EMPTY: _in_scope(metric, own_and_rivals(size)) == 0,
+            Why.NO_SAMPLE_HERE if self.design.answered.any() else Why.NO_SAMPLE: unsampled,
+            Why.NOTHING_TO_DIVIDE_BY: nothing_below,
+        }
+        return np.select(list(cases.values()), list(cases), Why.FINE).astype(np.int8)
+
+
+def _in_scope(metric: Metric, blocks: np.ndarray) -> np.ndarray:
+    return blocks.sum(-1) if metric.compares else blocks[..., 0]

@@ -1,0 +1,70 @@
+"""A 95% interval for a ratio of estimated totals that lies between 0 and 1.
+
+The variance is linearised, turned into an effective number of trials, and given to the Agresti-Coull
+interval, which keeps its coverage for thin cells and rare sides. Then the interval is widened for what the
+sample cannot see, and cut to what the settled labels allow.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from training.estimates.metrics import divide, weigh
+from training.estimates.totals import Totals
+
+Z = 1.959964
+
+
+class Interval(NamedTuple):
+    estimate: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    margin: np.ndarray  # the half-width that is due to sampling alone, which more labels shrink
+
+
+def ratio_interval(totals: Totals, above: np.ndarray, below: np.ndarray) -> Interval:
+    """`totals` are over (..., block), and `above` and `below` weigh each block's two sides."""
+
+    def ratio(values: np.ndarray) -> np.ndarray:
+        return divide(weigh(values, above), weigh(values, below))
+
+    estimate, direct, smoothed = ratio(totals.best), ratio(totals.direct), ratio(totals.smoothed)
+    slopes = divide(above - smoothed[..., None, None] * below, weigh(totals.smoothed, below)[..., None, None])
+    variance = np.einsum("...bi,...bij,...bj->...", slopes, totals.covariance, slopes)
+    per_trial = divide(np.maximum(variance, 0), smoothed * (1 - smoothed), 0.0)
+    pull = Z**2 * per_trial / (1 + Z**2 * per_trial)
+    centre = direct + pull * (0.5 - direct)
+    margin = np.sqrt(pull * np.maximum(centre * (1 - centre), 0))
+
+    undecided = ratio(totals.decided) - direct
+    lowest, highest = _extremes(totals.seen, totals.unseen, above, below)
+    blind = (totals.unseen * below.any(1)).sum(-1) > 1e-9
+    low = centre - margin + np.fmin(undecided, 0) + blind * np.fmin(lowest - direct, 0)
+    high = centre + margin + np.fmax(undecided, 0) + blind * np.fmax(highest - direct, 0)
+
+    # Where the sample gives no interval at all, the settled labels' bounds remain.
+    floor, ceiling = _extremes(totals.settled, totals.open, above, below)
+    low, high = np.minimum(np.fmax(low, floor), estimate), np.maximum(np.fmin(high, ceiling), estimate)
+    return Interval(*np.clip([estimate, low, high], 0, 1), np.fmin(margin, (high - low) / 2))
+
+
+def _extremes(
+    fixed: np.ndarray, free: np.ndarray, above: np.ndarray, below: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The least and greatest ratio if each block's `free` weight may take any side (Dinkelbach 1967)."""
+    numerator, denominator = weigh(fixed, above), weigh(fixed, below)
+    above, below = np.pad(above, ((0, 0), (0, 1))), np.pad(below, ((0, 0), (0, 1)))
+    blocks = np.arange(len(above))
+    found = []
+    for direction in (-1, 1):
+        # Starting beyond the far end gives every block a side in the first round.
+        value = np.full(numerator.shape, 0.5 - direction)
+        for _ in range(len(above) + 2):
+            side = (direction * (above - value[..., None, None] * below)).argmax(-1)
+            attained = divide(
+                numerator + (free * above[blocks, side]).sum(-1),
+                denominator + (free * below[blocks, side]).sum(-1),
+            )
+            value = np.where(np.isnan(attained), value, attained)
+        found.append(np.clip(value, 0, 1))
+    return found[0], found[1]

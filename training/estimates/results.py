@@ -1,0 +1,101 @@
+"""Estimates as arrays, which can be stored and sliced without pandas."""
+
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from training.estimates.metrics import METRICS, Metric
+
+READINGS = ("estimate", "low", "high", "counted", "counted_gold", "counted_model", "margin")
+COLUMNS = (
+    *("metric", "period", "region", "target", "estimate", "low", "high", "counted", "items", "sample"),
+    *("counted_gold", "counted_model", "reason"),
+)
+
+
+class Why(IntEnum):
+    """Why a figure is missing."""
+
+    FINE = 0
+    NO_POLARITY = 1
+    ONE_CANDIDATE = 2
+    NO_DATES = 3
+    EMPTY = 4
+    NO_SAMPLE = 5
+    NO_SAMPLE_HERE = 6
+    NOTHING_TO_DIVIDE_BY = 7
+    UNBOUNDED = 8
+
+    def explain(self, metric: Metric) -> str | None:
+        return _REASONS[self].format(metric.needs) or None
+
+
+_REASONS = {
+    Why.FINE: "",
+    Why.NO_POLARITY: "No label is marked as positive or negative.",
+    Why.ONE_CANDIDATE: "This needs two or more candidates.",
+    Why.NO_DATES: "No post has a date in these periods.",
+    Why.EMPTY: "There are no items here.",
+    Why.NO_SAMPLE: "There is no random sample yet. Label in Tagvote, or import with --random-sample.",
+    Why.NO_SAMPLE_HERE: "No item of the random sample has been labelled here yet.",
+    Why.NOTHING_TO_DIVIDE_BY: "No item here has been labelled {}.",
+    Why.UNBOUNDED: "Too few negative items to set an upper limit.",
+}
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """Every metric for every cell and target. NaN here is None in `rows`, and `why` has the reason."""
+
+    targets: Sequence[str | None]
+    regions: Sequence[str]
+    period: np.ndarray  # (cell,)
+    region: np.ndarray  # (cell,)
+    items: np.ndarray  # (cell, target)
+    sample: np.ndarray  # (cell, target)
+    readings: np.ndarray  # (cell, target, metric, reading)
+    why: np.ndarray  # (cell, target, metric)
+
+    def read(self, metric: str, reading: str = "estimate") -> np.ndarray:
+        return self.readings[:, :, list(METRICS).index(metric), READINGS.index(reading)]
+
+    def only(self, cells: np.ndarray | slice) -> "Estimates":
+        return Estimates(self.targets, self.regions, *(array[cells] for array in self._arrays().values()))
+
+    def rows(self, metrics: Sequence[str] = tuple(METRICS)) -> Iterator[dict[str, Any]]:
+        periods = [None if np.isnat(day) else str(day) for day in self.period]
+        regions = [None if region < 0 else self.regions[region] for region in self.region]
+        places = [(*cell, target) for cell in zip(periods, regions, strict=True) for target in self.targets]
+        items, sample = self.items.ravel().tolist(), self.sample.ravel().tolist()
+        for name in metrics:
+            index = list(METRICS).index(name)
+            reasons = [why.explain(METRICS[name]) for why in Why]
+            block = self.readings[:, :, index, :6].reshape(-1, 6)
+            values = np.where(np.isnan(block), np.array(None), block).tolist()
+            whys = self.why[:, :, index].ravel().tolist()
+            for place, value, n_items, n_sample, why in zip(places, values, items, sample, whys, strict=True):
+                row = (name, *place, *value[:4], n_items, n_sample, *value[4:], reasons[why])
+                yield dict(zip(COLUMNS, row, strict=True))
+
+    def to_bytes(self) -> bytes:
+        """The arrays alone: the names are kept beside them."""
+        out = io.BytesIO()
+        np.savez(out, allow_pickle=False, **self._arrays())
+        return out.getvalue()
+
+    @classmethod
+    def from_bytes(cls, data: bytes, targets: Sequence[str | None], regions: Sequence[str]) -> "Estimates":
+        with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
+            return cls(targets, regions, **arrays)
+
+    def _arrays(self) -> dict[str, np.ndarray]:
+        return {field.name: getattr(self, field.name) for field in fields(self)[2:]}
+
+
+def joined(*parts: Estimates) -> Estimates:
+    arrays = zip(*(part._arrays().values() for part in parts), strict=True)
+    return Estimates(parts[0].targets, parts[0].regions, *map(np.concatenate, arrays))

@@ -1,0 +1,172 @@
+"""The survey regression estimator of each domain's positive and negative totals.
+
+Sampled items count as labelled. The rest count as the model predicts, plus the model's mean error on the
+domain's sample (Särndal, Swensson and Wretman 1992; prediction-powered inference in Angelopoulos et al.
+2023). Labels that active learning chose correct nothing. They only bound what the totals can be.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from training.estimates.cells import Cells
+from training.estimates.corpus import AS_TOTALS, UNKNOWN, Items
+from training.estimates.design import Design
+from training.estimates.metrics import divide
+
+# Seeing no error does not mean that there is none, so each domain's variance counts imagined errors of
+# every kind. A better model needs more of them: its few errors are all the variance there is.
+IMAGINED_ERRORS = 0.1
+IMAGINED_MODEL_ERRORS = 1.5
+_ONE_ERROR_OF_EACH_KIND = np.array([[2.0, -1.0], [-1.0, 2.0]])
+# A thin domain leans on its target's overall error as much as on this many labels of its own.
+BORROWED_LABELS = 1.0
+
+
+@dataclass(frozen=True)
+class Totals:
+    """Arrays over (cell, target). All of them add up over targets. A last axis of 2 is the side."""
+
+    best: np.ndarray  # the estimate
+    direct: np.ndarray  # the same, without leaning on other cells
+    decided: np.ndarray  # `direct`, if every unsettled sample item went to its likeliest side
+    smoothed: np.ndarray  # `direct`, moved off zero by imagined labels
+    covariance: np.ndarray  # (2, 2)
+    unseen: np.ndarray  # the weight of the items about which the sample says nothing
+    seen: np.ndarray  # `direct` without them
+    settled: np.ndarray
+    open: np.ndarray  # the weight of the items that are not settled
+    labelled: np.ndarray  # items known or likely to take each side
+    sample: np.ndarray  # sample items with gold or votes
+
+    def map(self, change: Callable[[np.ndarray], np.ndarray]) -> "Totals":
+        return Totals(*(change(getattr(self, field.name)) for field in fields(self)))
+
+
+def estimate_totals(items: Items, design: Design, cells: Cells) -> Totals:
+    def weight_and_sum(marked: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        rows = np.flatnonzero(marked[cells.item])
+        weight = cells.weight[rows]
+        return cells.total(weight, rows), cells.total(weight[:, None] * values[cells.item[rows]], rows)
+
+    is_settled = items.gold != UNKNOWN
+    _, settled = weight_and_sum(is_settled, design.answer)
+    _, known = weight_and_sum(design.answered | design.certain, design.answer)
+    open_weight = cells.total(cells.weight * ~is_settled[cells.item])
+    rest, rest_fitted = weight_and_sum(design.rest, design.fitted)
+    lost, lost_fitted = weight_and_sum(design.passed_over | design.blind, design.fitted)
+
+    sample = _Sample(design, cells)
+    size = sample.effective_size(rest)
+    overall = sample.overall_error()
+    error = np.where((size > 0)[..., None], sample.mean(sample.error), overall)
+    borrowed = error + (overall - error) * (BORROWED_LABELS / (size + BORROWED_LABELS))[..., None]
+
+    def feasible(totals: np.ndarray) -> np.ndarray:
+        extra = np.maximum(totals - settled, 0)
+        return settled + extra * np.minimum(divide(open_weight, extra.sum(-1), 1.0), 1)[..., None]
+
+    def corrected(mean_error: np.ndarray) -> np.ndarray:
+        return known + rest_fitted + lost_fitted + (rest + lost)[..., None] * mean_error
+
+    # Skipped items stand for their part of the rest too, and of that part nothing is known.
+    unheard = np.where(size > 0, sample.share_passed_over(), 1.0)
+    heard = rest * (1 - unheard)
+    seen = known + (rest_fitted + rest[..., None] * error) * (1 - unheard)[..., None]
+    direct = feasible(corrected(error))
+    undecided = _likeliest(sample.answer) - sample.answer
+    shift = cells.total(sample.weight[:, None] * undecided, sample.rows)
+    shift += heard[..., None] * sample.mean(undecided)
+
+    imagined = IMAGINED_ERRORS + IMAGINED_MODEL_ERRORS * design.explained**4
+    spread = sample.spread(error, size, imagined)
+    reach = divide(heard**2, size, 0.0) + sample.rest_squared * (1 - unheard)
+    doubt = cells.total(sample.weight[:, None, None] ** 2 * sample.doubt, sample.rows)
+    likely = np.flatnonzero((is_settled | design.answered)[cells.item])
+    return Totals(
+        best=feasible(corrected(borrowed)),
+        direct=direct,
+        decided=feasible(corrected(error) + shift),
+        smoothed=direct + (IMAGINED_ERRORS * 2 * divide(heard, size, 0.0))[..., None],
+        covariance=reach[..., None, None] * spread + doubt,
+        unseen=lost + rest - heard,
+        seen=np.maximum(seen, 0),
+        settled=settled,
+        open=open_weight,
+        labelled=cells.total(_likeliest(design.answer[cells.item[likely]]), likely),
+        sample=cells.total(np.ones(len(sample.rows)), sample.rows),
+    )
+
+
+def leverage(items: Items, design: Design, cells: Cells) -> np.ndarray:
+    """For each row of `cells`, how far its domain's totals move when the item changes sides."""
+    is_open = cells.total(cells.weight * (items.gold == UNKNOWN)[cells.item]).ravel()[cells.domain] > 0
+    stands_for = cells.weight * (design.stands_for * design.answered)[cells.item]
+    rest = cells.total(cells.weight * (~design.answered & ~design.certain)[cells.item])
+    extrapolated = stands_for * divide(rest, cells.total(stands_for), 0.0).ravel()[cells.domain]
+    own = cells.weight * (design.answered | design.certain)[cells.item]
+    return np.where(is_open, own + extrapolated, cells.weight)
+
+
+class _Sample:
+    """The rows of `cells` whose items were sampled and answered."""
+
+    def __init__(self, design: Design, cells: Cells) -> None:
+        self.design, self.cells = design, cells
+        self.rows = np.flatnonzero(design.answered[cells.item])
+        item = cells.item[self.rows]
+        self.weight = cells.weight[self.rows]
+        self.voice = self.weight * design.stands_for[item]
+        self.voices = cells.total(self.voice, self.rows)
+        self.answer = design.answer[item]
+        self.error = self.answer - design.fitted[item]
+        # The variance of an unsettled item's side, given its votes.
+        self.doubt = self.answer[:, :, None] * (np.eye(2) - self.answer[:, None, :])
+        self.rest_rows = np.flatnonzero(design.rest[cells.item])
+        self.rest_squared = cells.total(cells.weight[self.rest_rows] ** 2, self.rest_rows)
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        return divide(self.cells.total(self.voice[:, None] * values, self.rows), self.voices[..., None], 0.0)
+
+    def overall_error(self) -> np.ndarray:
+        """Each target's mean error over all cells, or everyone's for a target without a sample."""
+        voices = self.voices.sum(0)[:, None]
+        errors = self.cells.total(self.voice[:, None] * self.error, self.rows).sum(0)
+        pooled = self.error.mean(0) if len(self.rows) else 0.0
+        return np.where(voices > 0, divide(errors, voices), pooled)
+
+    def share_passed_over(self) -> np.ndarray:
+        cells, design = self.cells, self.design
+        rows = np.flatnonzero(design.passed_over[cells.item])
+        silent = cells.total(cells.weight[rows] * design.stands_for[cells.item[rows]], rows)
+        return divide(silent, silent + self.voices, 0.0)
+
+    def effective_size(self, rest: np.ndarray) -> np.ndarray:
+        """Kish's effective sample size.
+
+        A domain's sample may lack a thinly sampled stratum or a much copied item altogether, and then looks
+        more even than it is. So it is given no more credit than the design leads one to expect.
+        """
+        cells, rows = self.cells, self.rest_rows
+        stands_for = self.design.stands_for[cells.item[rows]]
+        observed = divide(self.voices**2, cells.total(self.voice**2, self.rows), 0.0)
+        expected = divide(rest**2, cells.total(stands_for * cells.weight[rows] ** 2, rows), np.inf)
+        luck = divide(cells.total(self.voice > 0, self.rows), cells.total(1 / stands_for, rows), 1.0)
+        return np.minimum(observed, expected * np.maximum(luck, 1))
+
+    def spread(self, mean_error: np.ndarray, size: np.ndarray, imagined: float) -> np.ndarray:
+        """The covariance of one item's error."""
+        off = self.error - mean_error.reshape(-1, 2)[self.cells.domain[self.rows]]
+        squares = off[:, :, None] * off[:, None, :] + self.doubt
+        observed = divide(
+            self.cells.total(self.voice[:, None, None] ** 2 * squares, self.rows),
+            self.cells.total(self.voice**2, self.rows)[..., None, None],
+            0.0,
+        )
+        size = size[..., None, None]
+        return (size * observed + imagined * _ONE_ERROR_OF_EACH_KIND) / np.maximum(size, 1)
+
+
+def _likeliest(chances: np.ndarray) -> np.ndarray:
+    return AS_TOTALS[np.column_stack([chances, 1 - chances.sum(1)]).argmax(1)]

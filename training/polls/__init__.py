@@ -1,0 +1,1 @@
+"""Published polls and results: reading them, and holding estimates against them."""
