@@ -87,6 +87,11 @@ def discarding(crowd: CrowdSet, seed: int) -> list[int]:
     return [n // 2, clickers[: n // 2].sum(), clickers[n // 2 :].sum(), good.sum(), real[good].sum()]
 
 
+def is_deep(votes: Votes) -> bool:
+    """Enough items to learn from, and so many votes on each that a replay never runs out."""
+    return votes.n_items >= 200 and len(votes) >= 15 * votes.n_items
+
+
 def with_mean(names: list[str], rows: list) -> list[list]:
     return [[name, *row] for name, row in zip([*names, "Mean"], [*rows, np.mean(rows, axis=0)], strict=True)]
 
@@ -100,11 +105,7 @@ def main() -> None:
         digits=2,
     )
 
-    deep = [
-        crowd
-        for crowd in crowds
-        if np.median(crowd.votes.counts().sum(axis=1)) >= 20 <= crowd.votes.n_items / 10
-    ]
+    deep = [crowd for crowd in crowds if is_deep(crowd.votes)]
     for rule in (Rule(), Rule(min_votes=1)) if deep else ():
         rows = [np.mean([replay(crowd, rule, seed) for seed in SEEDS], axis=0) for crowd in deep]
         print_table(

@@ -10,7 +10,7 @@ from labeling.votes import Flags, Floats, Ints, Votes, sum_rows
 ASSUMED_SKILL = 0.55
 # The correlation between two people's errors on one item. Without the truth it cannot be told from
 # their accuracy, so it is a constant, of the size that crowds show on sentiment tasks.
-DEPENDENCE = 0.25
+DEPENDENCE = 0.3
 
 
 def assumed_confusion(n_labels: int) -> Floats:

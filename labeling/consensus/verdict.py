@@ -10,6 +10,9 @@ from labeling.votes import Flags, Floats, Ints
 
 METHODS = ("weighted", "majority", "two-agree")
 MAX_VOTES = 100
+# More than an unknown annotator's vote is worth. Were that enough, votes would never overlap, and
+# nobody's reliability would ever be learned.
+LONE_VOTE_THRESHOLD = 0.8
 
 
 @dataclass(frozen=True)
@@ -19,7 +22,7 @@ class Rule:
     method: str = "weighted"
     min_votes: int = 2
     max_votes: int = 5
-    threshold: float = 0.8
+    threshold: float = 0.7
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
@@ -65,7 +68,8 @@ def judge(counts: Ints, posterior: Floats, rule: Rule) -> Verdicts:
         # Unanimous votes leave a coordinator nothing to decide. And whoever fixes the number of
         # votes expects two against one to be gold, unless the weights point the other way.
         plain = best == majority if rule.min_votes == rule.max_votes else spent & (most == total)
-        settled &= (confidence >= rule.threshold) | plain
+        enough = np.where(total == 1, max(rule.threshold, LONE_VOTE_THRESHOLD), rule.threshold)
+        settled &= (confidence >= enough) | plain
 
     wanted = np.where(settled | spent, total, np.maximum(total + 1, needed))
     return Verdicts(

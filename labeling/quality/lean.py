@@ -61,8 +61,8 @@ def _compare(votes: Votes, tone: Floats, cell: Ints, yardstick: Flags, annotator
     their_tone = np.bincount(votes.item, tone * yardstick)[votes.item] - tone * yardstick
     shared = others > 0
     gap = tone[shared] - their_tone[shared] / others[shared]
-    here = [np.bincount(cell[shared], gap**power, len(about)) for power in range(3)]
-    elsewhere = [np.bincount(annotator, moment)[annotator] - moment for moment in here]
+    here: list[Any] = [np.bincount(cell[shared], gap**power, len(about)) for power in range(3)]
+    elsewhere: list[Any] = [np.bincount(annotator, moment)[annotator] - moment for moment in here]
     (shift, error), (usual, usual_error) = _mean_and_error(*here), _mean_and_error(*elsewhere)
     marked = (here[0] >= MIN_ITEMS) & (np.abs(shift) >= np.maximum(MARKED_SHIFT, MARKED_Z * error))
     # Being as harsh to every target is a temperament.

@@ -19,7 +19,6 @@ SUSPECT_ODDS = 10
 # Haste multiplies the odds by less than it takes to be discarded, or even suspected.
 HASTE_ODDS = 5
 ONE_KEY_SHARE = 0.9
-LONG_RUN = 30
 KEEP, AUTOMATIC, DISCARD = 1, 0, -1
 
 
@@ -86,8 +85,8 @@ def review_annotators(
     odds, merit = weigh_guessing(sources, size)
     enough = sum(np.bincount(source.annotator, minlength=size) for source in sources) >= MIN_ANSWERS
     odds = odds + pace.hasty * np.log(HASTE_ODDS)
-    # Someone weak who clearly reads the items gets a low weight instead.
     suspect = enough & (odds >= np.log(SUSPECT_ODDS))
+    # Someone weak who clearly reads the items gets a low weight instead.
     guessing = enough & (odds >= np.log(DISCARD_ODDS)) & (merit < np.log(SUSPECT_ODDS))
     if excluded is not None:
         guessing |= excluded & suspect & (merit < np.log(DISCARD_ODDS))
@@ -96,17 +95,16 @@ def review_annotators(
     if (excluded != banned).any():
         crowd = fit_crowd(votes.select(~excluded[votes.annotator]), known)
         answers, shared = against_others(votes, crowd, excluded)
-    scores = (source.score(size) for source in (answers, repeats, checks))
     return Review(
-        crowd,
-        excluded,
-        guessing,
-        suspect,
-        odds,
-        next(scores),
-        next(scores),
-        next(scores),
-        pace,
-        answers,
-        shared,
+        crowd=crowd,
+        excluded=excluded,
+        guessing=guessing,
+        suspect=suspect,
+        log_odds=odds,
+        others=answers.score(size),
+        repeats=repeats.score(size),
+        checks=checks.score(size),
+        pace=pace,
+        answers=answers,
+        shared=shared,
     )

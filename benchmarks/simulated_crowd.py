@@ -1,0 +1,28 @@
+"""Made-up votes with a known truth, for benchmarks and tests."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from labeling.votes import Ints, Votes
+
+
+def simulate_votes(
+    skills: Sequence[float],
+    n_items: int,
+    per_item: int,
+    shares: Sequence[float] = (1 / 3, 1 / 3, 1 / 3),
+    seed: int = 0,
+) -> tuple[Votes, Ints]:
+    """An annotator knows the answer with their skill and guesses otherwise. One item in five is hard."""
+    rng = np.random.default_rng(seed)
+    size, n_labels = len(skills), len(shares)
+    truth = rng.choice(n_labels, n_items, p=shares)
+    item = np.arange(n_items).repeat(per_item)
+    # Steps that add up to less than a full circle never land on the same annotator twice.
+    steps = rng.integers(1, (size - 1) // max(per_item - 1, 1) + 1, (n_items, per_item))
+    annotator = ((rng.integers(size, size=(n_items, 1)) + steps.cumsum(axis=1)) % size).ravel()
+    ease = np.where(rng.random(n_items) < 0.2, 0.4, 1)
+    knows = rng.random(len(item)) < np.asarray(skills)[annotator] * ease[item]
+    label = np.where(knows, truth[item], rng.integers(n_labels, size=len(item)))
+    return Votes(item, annotator, label, n_items, size, n_labels), truth

@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+
+from benchmarks.simulated_crowd import simulate_votes
+from labeling.quality.answers import Answers
+from labeling.quality.lean import measure_lean
+from labeling.quality.pace import measure_pace
+from labeling.quality.review import DISCARD, KEEP, review_annotators
+from labeling.votes import Votes
+
+NAMES = ["Positive", "Negative", "Neutral"]
+POLARITY = np.array([1, -1, 0])
+
+
+def discarded(votes, **options):
+    return np.flatnonzero(review_annotators(votes, **options).excluded).tolist()
+
+
+@pytest.mark.parametrize(("honest", "per_item"), [(2, 2), (2, 3), (9, 2), (9, 3)])
+def test_a_random_clicker_is_discarded_and_nobody_else(honest, per_item):
+    votes, _ = simulate_votes([0] + [0.85] * honest, 100 * (honest + 1) // per_item, per_item)
+    assert discarded(votes) == [0]
+
+
+def test_pressing_one_key_is_caught_despite_perfect_self_agreement():
+    votes, _ = simulate_votes([0.85] * 5, 200, 3, (0.7, 0.2, 0.1))
+    votes.label[votes.annotator == 0] = 0
+    review = review_annotators(votes, repeats=Answers.against([0] * 30, [0] * 30, [0] * 30, 3))
+    assert review.excluded.tolist() == [True, False, False, False, False]
+    assert "pressed “Positive” for 100%" in review.reason(0, NAMES)
+    assert review.reason(1, NAMES) == ""
+
+
+def test_clickers_are_found_even_when_they_are_half_the_crowd():
+    assert discarded(simulate_votes([0] * 5 + [0.9] * 5, 500, 3)[0]) == [0, 1, 2, 3, 4]
+
+
+def test_nobody_is_discarded_on_a_handful_of_votes():
+    votes, truth = simulate_votes([0.99] * 6, 300, 4)
+    own = np.flatnonzero(votes.annotator == 0)
+    votes.label[own] = (truth[votes.item[own]] + 1) % 3
+    assert discarded(votes.select(np.delete(np.arange(len(votes)), own[15:]))) == []
+
+
+def test_speed_alone_is_reported_and_discards_nobody():
+    votes, _ = simulate_votes([0.8] * 5, 300, 3)
+    review = review_annotators(votes, ms=np.where(votes.annotator == 0, 200, 4000))
+    assert not review.excluded.any()
+    assert review.reason(0, NAMES) == "Took 0.2 s a vote, too little to read."
+
+
+def test_a_minority_view_on_ambiguous_items_is_no_reason():
+    votes, truth = simulate_votes([0.95] * 8, 1500, 4)
+    ambiguous = votes.item % 2 == 0
+    view = np.random.default_rng(1).random(len(votes)) < 0.75
+    votes.label[ambiguous] = (truth[votes.item] + np.where(view & (votes.annotator > 0), 0, 1))[ambiguous] % 3
+    assert discarded(votes) == []
+
+
+@pytest.mark.parametrize("skills", [[0] * 6, [0.9, 0]])
+def test_disagreement_accuses_nobody_when_there_is_no_telling_who_is_wrong(skills):
+    assert discarded(simulate_votes(skills, 600, 2)[0]) == []
+
+
+@pytest.mark.parametrize("source", ["repeats", "checks"])
+def test_repeats_or_checks_expose_a_clicker_without_any_overlap(source):
+    votes, _ = simulate_votes([0.9] * 3, 300, 1)
+    rng, who = np.random.default_rng(0), np.arange(3).repeat(40)
+    expected = rng.integers(3, size=120)
+    said = np.where((who == 0) | (rng.random(120) < 0.1), rng.integers(3, size=120), expected)
+    assert discarded(votes, **{source: Answers.against(who, said, expected, 3)}) == [0]
+
+
+def test_looking_after_every_few_votes_does_not_wear_honest_annotators_down():
+    votes, _ = simulate_votes(np.linspace(0.65, 0.95, 30), 1500, 2)
+    assert not any(discarded(votes.select(votes.item < n)) for n in range(30, 1500, 30))
+
+
+def test_a_coordinator_can_overrule_either_way():
+    review = review_annotators(
+        simulate_votes([0] + [0.9] * 4, 200, 3)[0], overrule=np.array([KEEP, DISCARD, 0, 0, 0])
+    )
+    assert review.excluded.tolist() == [False, True, False, False, False]
+    assert review.guessing[0]
+
+
+def test_pace_has_medians_and_runs():
+    votes = Votes(np.arange(6), np.array([0, 1, 0, 0, 1, 0]), np.array([1, 0, 1, 1, 1, 0]), 6, 3, 2)
+    pace = measure_pace(votes, np.array([100, np.nan, 900, 300, 50, 500]))
+    np.testing.assert_equal(pace.median_ms, [400, 50, np.nan])
+    assert pace.longest_run.tolist() == [3, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("team", "harsh_to", "marked"), [(8, [1], [(0, 1)]), (3, [1], [(0, 1)]), (8, [0, 1, 2], [])]
+)
+def test_lean_marks_the_partisan_and_neither_colleagues_nor_the_evenly_harsh(team, harsh_to, marked):
+    votes, _ = simulate_votes([0.9] * team, 900, 3)
+    target = np.arange(900) % 3
+    votes.label[(votes.annotator == 0) & np.isin(target[votes.item], harsh_to)] = 1
+    leans = measure_lean(votes, target, POLARITY)
+    assert list(zip(leans.annotator[leans.marked], leans.target[leans.marked], strict=True)) == marked
+    assert (leans.shift[leans.marked] < -0.5).all()
