@@ -54,7 +54,6 @@ class Project(Base):
     # The fitted crowd model as float64 bytes; each member holds their own part.
     crowd_prior: Mapped[bytes | None]
     crowd_newcomer: Mapped[bytes | None]
-    crowd_dependence: Mapped[float | None]
 
     @property
     def id_base(self) -> int:

@@ -134,7 +134,6 @@ def upgrade() -> None:
         sa.Column("last_item_id", BIG, nullable=False),
         sa.Column("crowd_prior", sa.LargeBinary(), nullable=True),
         sa.Column("crowd_newcomer", sa.LargeBinary(), nullable=True),
-        sa.Column("crowd_dependence", sa.Double(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_projects")),
         sa.UniqueConstraint("name", name=op.f("uq_projects_name")),
         sqlite_autoincrement=True,
