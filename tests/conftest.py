@@ -1,0 +1,148 @@
+"""Fixtures on real parts: SQLite, PostgreSQL, gunicorn and Chromium."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+from tests.support import contract, postgres
+from tests.support.processes import Server
+from tests.support.site import Site
+from webapp.app import create_app
+from webapp.installation import close_installation
+from webapp.settings import Settings
+
+os.environ["TAGVOTE_ENCODER"] = "off"
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+hypothesis_settings.register_profile(
+    "quick", max_examples=40, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
+)
+hypothesis_settings.load_profile("quick")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--db", choices=["sqlite", "postgres", "both"], default="both")
+    parser.addoption("--no-skips", action="store_true", help="Fail a test that would be skipped.")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "database(name): run on this database alone")
+
+
+def pytest_generate_tests(metafunc):
+    if "database" in metafunc.fixturenames:
+        only = metafunc.definition.get_closest_marker("database")
+        names = (
+            only.args
+            if only
+            else ["sqlite"]
+            if "browser" in metafunc.fixturenames
+            else ["sqlite", "postgres"]
+        )
+        metafunc.parametrize("database", names)
+
+
+def pytest_collection_modifyitems(config, items):
+    wanted = config.getoption("--db")
+    if wanted != "both":
+        databases = [
+            getattr(item, "callspec", None) and item.callspec.params.get("database") for item in items
+        ]
+        items[:] = [item for item, name in zip(items, databases, strict=True) if (name or "sqlite") == wanted]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome = "failed"
+    return report
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    if postgres.PROGRAMS is None:
+        pytest.skip("PostgreSQL is not installed. Get it with: apt-get install postgresql")
+    with postgres.Cluster() as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="session")
+def blank_sqlite(tmp_path_factory):
+    blank = Settings(tmp_path_factory.mktemp("blank"))
+    close_installation(create_app(blank))
+    return blank.data
+
+
+@pytest.fixture(scope="session")
+def blank_postgres(postgres_server, tmp_path_factory):
+    url = postgres_server.new_database("blank")
+    close_installation(create_app(Settings(tmp_path_factory.mktemp("blank"), url)))
+    return "blank"
+
+
+@pytest.fixture
+def installation(database, request, tmp_path):
+    """The settings of a new, empty installation."""
+    if database == "sqlite":
+        return Settings(shutil.copytree(request.getfixturevalue("blank_sqlite"), tmp_path / "data"))
+    cluster = request.getfixturevalue("postgres_server")
+    return Settings(
+        tmp_path / "data", cluster.new_database(template=request.getfixturevalue("blank_postgres"))
+    )
+
+
+@pytest.fixture
+def app(installation):
+    app = create_app(installation, TESTING=True)
+    app.after_request(contract.check_response)
+    yield app
+    close_installation(app)
+
+
+@pytest.fixture
+def site(app):
+    """A test's handle on the app. The test runs inside an app context, so it can call actions."""
+    with app.app_context():
+        yield Site(app)
+
+
+@pytest.fixture
+def server(installation):
+    with Server(installation) as running:
+        yield running
+
+
+@pytest.fixture
+def cli(installation):
+    """Run `tagvote` in a process of its own, and return what it printed."""
+
+    def run(*arguments, expect=0):
+        done = subprocess.run(
+            [sys.executable, "-m", "webapp", *map(str, arguments)],
+            env=os.environ | installation.as_environment(),
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == expect, done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    if program is None:
+        pytest.skip("Chromium is not installed. Get it with: apt-get install chromium")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
+        yield chromium
+        chromium.close()

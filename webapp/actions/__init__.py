@@ -1,0 +1,1 @@
+"""Use cases, each written once. Pages, API routes, commands and jobs only call them."""

@@ -1,0 +1,154 @@
+"""The click: store an annotator's answers and top up their claims, in one short transaction."""
+
+import random
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Row
+
+from labeling.errors import InputError
+from webapp.actions.dealing import Dealer
+from webapp.store import answers, claims, lineups, tallies
+from webapp.store.answers import Answer, Seat
+from webapp.store.database import retrying_deadlocks, writing
+from webapp.store.tables.people import Member
+from webapp.store.tables.projects import Project
+
+MAX_VOTES_A_CALL = 1000
+MAX_HOLD = 50
+MAX_NOTE_LENGTH = 1000
+_LARGEST_NUMBER = 2**31 - 1
+
+
+@retrying_deadlocks
+def submit(
+    member: Member,
+    votes: Sequence[Any],
+    hold: int,
+    now: float | None = None,
+    rng: random.Random | None = None,
+) -> dict[str, Any]:
+    """Once this returns, every claim in `saved` has its answer on disk."""
+    project = member.project
+    now = time.time() if now is None else now
+    rejected: list[dict[str, Any]] = []
+    readable = []
+    for vote in votes:
+        try:
+            readable.append(_read(project, vote))
+        except InputError as error:
+            claim = vote.get("claim") if isinstance(vote, dict) else None
+            rejected.append({"claim": claim if isinstance(claim, str) else None, "reason": str(error)})
+
+    with writing(keep_loaded=True):
+        seat = answers.take_seat(member.id)
+        saved = _store(project, seat, readable, rejected, now) if readable else []
+        quota = seat.quota if seat.quota is not None else project.quota
+        state = _why_stopped(project, member, seat, quota)
+        shown = []
+        if state in ("excluded", "quota"):
+            claims.release(project, member)
+        elif state is None:
+            wanted = hold if quota is None else min(hold, quota - seat.done)
+            Dealer(project, seat, rng or random.Random(), now).top_up(
+                claims.renew(project, seat.id, now), wanted
+            )
+            shown = claims.held(project, seat.id)
+            state = "open" if shown or not hold else _why_idle(project, seat)
+        answers.leave_seat(seat)
+    return {
+        "saved": saved,
+        "rejected": rejected,
+        "state": state,
+        "claims": [_present(project, claim) for claim in shown],
+        "progress": {"done": seat.done, "quota": quota},
+    }
+
+
+def _read(project: Project, vote: Any) -> Answer:
+    if not isinstance(vote, dict) or not isinstance(claim := vote.get("claim"), str):
+        raise InputError('A vote is an object with a "claim".')
+    if not claim.isalnum():
+        raise InputError("You hold no such claim.")
+    if "label" not in vote:
+        raise InputError('A vote needs a "label"; null is a skip.')
+    revision, ms, flag = vote.get("revision", 0), vote.get("ms"), vote.get("flag")
+    if type(revision) is not int or not 0 <= revision <= _LARGEST_NUMBER:
+        raise InputError('"revision" is a whole number, from 0.')
+    if flag is not None and not isinstance(flag, str):
+        raise InputError('"flag" is a note, as text.')
+    return Answer(
+        claim=claim,
+        label=_label_index(project, vote["label"]),
+        # A wrong clock or a long note is no reason to lose the vote.
+        ms=round(ms) if isinstance(ms, int | float) and 0 <= ms <= _LARGEST_NUMBER else None,
+        revision=revision,
+        keep=vote.get("keep") is True,
+        flag=flag and flag.replace("\0", "")[:MAX_NOTE_LENGTH],
+    )
+
+
+def _label_index(project: Project, name: Any) -> int | None:
+    if name is None:
+        return None
+    names = [label["name"] for label in project.label_list]
+    if name in names:
+        return names.index(name)
+    if isinstance(name, str) and name in project.former_label_names:
+        return project.former_label_names[name]
+    raise InputError(f"The label must be one of: {', '.join(names)}.")
+
+
+def _store(
+    project: Project, seat: Seat, readable: list[Answer], rejected: list[dict[str, Any]], now: float
+) -> list[str]:
+    own = answers.own_claims(seat, [answer.claim for answer in readable])
+    saved: dict[str, None] = {}
+    changed = set()
+    for answer in readable:
+        claim = own.get(answer.claim)
+        if claim is None:
+            rejected.append({"claim": answer.claim, "reason": "You hold no such claim."})
+        elif answer.revision == claim.revision and answer.label != claim.label:
+            reason = "This claim has another answer already. Send a higher revision to correct it."
+            rejected.append({"claim": answer.claim, "reason": reason})
+        else:
+            saved[answer.claim] = None
+            if answer.revision > claim.revision:
+                answers.add(project, seat, claim, answer, now)
+                changed.add(claim.item_id)
+    if changed:
+        tallies.rejudge(project, sorted(changed))
+    return list(saved)
+
+
+def _why_stopped(project: Project, member: Member, seat: Seat, quota: int | None) -> str | None:
+    if seat.excluded:
+        return "excluded"
+    if project.status != "active":
+        return "paused"
+    if quota is not None and seat.done >= quota:
+        return "quota"
+    if project.practice_required and member.role == "annotator" and seat.practised_at is None:
+        return "practice" if claims.has_practice(project) else None
+    return None
+
+
+def _why_idle(project: Project, seat: Seat) -> str:
+    if project.last_item_id <= project.id_base:
+        return "empty"
+    return "waiting" if claims.others_hold_work(project, seat.id) or lineups.any_left(project) else "done"
+
+
+def _present(project: Project, claim: Row[Any]) -> dict[str, Any]:
+    return {
+        "claim": claim.token,
+        "text": claim.text,
+        "target": claim.target,
+        "revision": claim.revision + 1,
+        "context": claim.context or None,
+        "link_words": claim.link_words or None,
+        "author": claim.author if project.show_author else None,
+        "highlights": [],
+    }

@@ -1,0 +1,15 @@
+"""Where people reach this server, for links that leave it."""
+
+from flask import has_request_context, request
+
+from webapp.settings import DEFAULT_PORT
+from webapp.store import server_facts
+from webapp.store.database import settings
+
+
+def base_url() -> str:
+    if settings().public_url:
+        return settings().public_url
+    if has_request_context():
+        return request.url_root.rstrip("/")
+    return server_facts.get("address") or f"http://127.0.0.1:{DEFAULT_PORT}"

@@ -1,0 +1,1 @@
+"""The JSON API. Each module adds routes with `routing.endpoint`, which also documents them."""

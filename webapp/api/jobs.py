@@ -1,0 +1,58 @@
+"""Following and cancelling jobs."""
+
+from typing import Any
+
+from flask import g
+
+from webapp import access
+from webapp.api.routing import PAGING, endpoint, page_shape, paged
+from webapp.errors import Forbidden, NotFound
+from webapp.runner.registry import KINDS
+from webapp.store import jobs, projects
+from webapp.store.tables.server import Job
+
+JOB = {
+    "id": int,
+    "kind": str,
+    "status": ("queued", "running", "done", "failed", "cancelled"),
+    "progress": float,
+    "message": str,
+    "result": dict | None,
+}
+
+
+def describe(job_id: int) -> dict[str, Any]:
+    """A job in the shape `JOB`, for any route that starts one."""
+    found = jobs.get(job_id)
+    return {field: getattr(found, field) for field in JOB}
+
+
+@endpoint("GET", "/jobs/<int(max=9007199254740991):job_id>", "user", returns=JOB)
+def job(job_id: int) -> dict[str, Any]:
+    """A job's progress and, once it is done, its result. For the project's researchers."""
+    return describe(_visible(job_id).id)
+
+
+@endpoint("POST", "/jobs/<int(max=9007199254740991):job_id>/cancel", "user", returns=JOB)
+def cancel_job(job_id: int) -> dict[str, Any]:
+    """Ask a job to stop. For those who may start that kind of job."""
+    role = KINDS[_visible(job_id).kind].role
+    if not g.member.can(role):
+        raise Forbidden(f"This needs the {role} role in the project.")
+    jobs.cancel(job_id)
+    return describe(job_id)
+
+
+@endpoint("GET", "/projects/<project>/jobs", "researcher", returns=page_shape(JOB), query=PAGING)
+def project_jobs() -> dict[str, Any]:
+    """The project's recent jobs, newest first."""
+    return paged(lambda limit, offset: [describe(job.id) for job in jobs.recent(g.project.id, limit, offset)])
+
+
+def _visible(job_id: int) -> Job:
+    found = jobs.get(job_id)
+    project = found and projects.by_id(found.project_id)
+    if not found or not project:
+        raise NotFound("There is no such job.")
+    access.enter(project.name, "researcher")
+    return found

@@ -1,0 +1,42 @@
+"""The app factory."""
+
+from typing import Any
+
+import orjson
+from flask import Flask
+from flask.json.provider import DefaultJSONProvider
+
+from webapp import access, failures, languages, security
+from webapp.api.routing import bp as api
+from webapp.discovery import modules_of
+from webapp.installation import open_installation
+from webapp.settings import Settings
+from webapp.store import server_facts
+
+
+class FastJSON(DefaultJSONProvider):
+    def dumps(self, obj: Any, **kwargs: Any) -> str:
+        options = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
+        return orjson.dumps(obj, default=self.default, option=options).decode()
+
+    def loads(self, s: str | bytes, **kwargs: Any) -> Any:
+        return super().loads(s, **kwargs) if kwargs else orjson.loads(s)
+
+
+def create_app(settings: Settings | None = None, **overrides: Any) -> Flask:
+    app = open_installation(settings)
+    app.json = FastJSON(app)
+    with app.app_context():
+        app.secret_key = server_facts.secret_key()
+    security.install(app)
+    access.install(app)
+    failures.install(app)
+    languages.install(app)
+    for page in modules_of("webapp.pages"):
+        if hasattr(page, "bp"):
+            app.register_blueprint(page.bp)
+    modules_of("webapp.api")
+    app.register_blueprint(api)
+    app.jinja_env.globals["has_endpoint"] = app.view_functions.__contains__
+    app.config.update(overrides)
+    return app

@@ -1,0 +1,32 @@
+"""Opens an installation's data for commands and jobs. `webapp.app` adds the web on top."""
+
+from pathlib import Path
+
+from flask import Flask
+
+from webapp.discovery import modules_of
+from webapp.runner import bell
+from webapp.settings import Settings
+from webapp.store import database, schema
+
+_PACKAGE = Path(__file__).parent
+# The wheel carries these inside the package; a checkout has them beside it.
+ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
+
+
+def open_installation(settings: Settings | None = None) -> Flask:
+    app = Flask("webapp", template_folder=ASSETS / "templates", static_folder=ASSETS / "static")
+    app.config["SETTINGS"] = settings or Settings.from_environment()
+    database.connect(app)
+    schema.all_tables()
+    modules_of("webapp.jobs")
+    with app.app_context():
+        schema.migrate()
+    return app
+
+
+def close_installation(app: Flask) -> None:
+    """Drop every connection. The app makes new ones if it is used again, as it is after a fork."""
+    with app.app_context():
+        bell.close()
+        database.db.engine.dispose()

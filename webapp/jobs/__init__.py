@@ -1,0 +1,1 @@
+"""Background work: one kind of job a module. `webapp.runner` runs them."""

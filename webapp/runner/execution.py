@@ -1,0 +1,132 @@
+"""Requesting jobs and running them, in a worker or in the caller's own process."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from flask import Flask, current_app
+from sqlalchemy.exc import OperationalError
+
+from labeling.errors import InputError
+from webapp.errors import JobFailed
+from webapp.runner import bell
+from webapp.runner.registry import KINDS, Cancelled, Progress, Run
+from webapp.store import jobs, projects
+from webapp.store.database import db, describe_failure, write_guard
+from webapp.store.tables.projects import Project
+from webapp.store.tables.server import Job
+
+log = logging.getLogger(__name__)
+
+HEARTBEAT_SECONDS = 1.0
+
+
+def request(kind: str, project: Project, **arguments: Any) -> int:
+    """Ask a worker to run a job, and return its id. Call it after your own transaction has committed."""
+    job = jobs.add(project.id, kind, arguments, attended=False)
+    ring(job.id)
+    return job.id
+
+
+def ring(job_id: int) -> None:
+    try:
+        bell.task()(job_id)
+    except Exception:
+        log.warning("Could not wake a worker for job %s; one will find it shortly.", job_id, exc_info=True)
+
+
+def run_now(
+    kind: str, project: Project, progress: Progress | None = None, **arguments: Any
+) -> dict[str, Any]:
+    """Run a job in this process once its lane is free, and return its result."""
+    job_id = jobs.add(project.id, kind, arguments, attended=True).id
+    while not execute(job_id, progress, raising=True):
+        waiting = jobs.get(job_id)
+        if waiting is None or waiting.status != "queued":
+            break
+        if progress:
+            progress(0.0, "Waiting for another job to finish")
+        jobs.mark_seen(job_id)
+        jobs.recover_dead()
+        time.sleep(0.1)
+    db.session.expire_all()
+    ended = jobs.get(job_id)
+    if ended is None or ended.status != "done":
+        raise JobFailed((ended and ended.message) or "The job was cancelled.")
+    return ended.result or {}
+
+
+def lane_of(job: Job) -> str:
+    lane = KINDS[job.kind].lane
+    return f"{job.project_id}:{lane}" if lane else str(job.id)
+
+
+def execute(job_id: int, listener: Progress | None = None, raising: bool = False) -> bool:
+    """Run a queued job here. Returns False if it was taken already or its lane is in use."""
+    queued = jobs.get(job_id)
+    job = queued and jobs.start(job_id, lane_of(queued))
+    if not job:
+        return False
+    attempt = job.attempt
+    try:
+        project = projects.by_id(job.project_id)
+        if project is None:
+            raise Cancelled
+        run = Run(job_id, project, job.arguments, listener)
+        with _alive(run, attempt):
+            result = KINDS[job.kind].handler(run)
+    except BaseException as error:
+        db.session.rollback()
+        stopped = isinstance(error, Cancelled | KeyboardInterrupt)
+        if not raising and not stopped and not isinstance(error, InputError):
+            log.exception("Job %s failed.", job_id)
+        jobs.finish(job_id, attempt, "cancelled" if stopped else "failed", "" if stopped else _explain(error))
+        if raising and not isinstance(error, Cancelled):
+            raise
+    else:
+        jobs.finish(job_id, attempt, "done", "", result)
+    return True
+
+
+def _explain(error: BaseException) -> str:
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, OperationalError):
+        return describe_failure(error)
+    return f"It stopped with an unexpected {type(error).__name__}. The worker's log has the details."
+
+
+@contextmanager
+def _alive(run: Run, attempt: int) -> Iterator[None]:
+    """Report progress while the job runs, and stop its writes if it stops being ours."""
+    outer = write_guard.get()
+
+    def guard() -> None:
+        if outer:
+            outer()
+        if not jobs.still_ours(run.id, attempt):
+            raise Cancelled
+
+    ended = threading.Event()
+    app: Flask = current_app._get_current_object()  # type: ignore[attr-defined]
+    heart = threading.Thread(target=_beat, args=(app, run, attempt, ended), daemon=True)
+    heart.start()
+    token = write_guard.set(guard)
+    try:
+        yield
+    finally:
+        write_guard.reset(token)
+        ended.set()
+        heart.join()
+
+
+def _beat(app: Flask, run: Run, attempt: int, ended: threading.Event) -> None:
+    while not ended.wait(HEARTBEAT_SECONDS):
+        with app.app_context():
+            try:
+                run.stopping = not jobs.beat(run.id, attempt, run.fraction, run.message)
+            except OperationalError as error:
+                log.warning("Job %s could not report progress. %s", run.id, describe_failure(error))

@@ -1,0 +1,71 @@
+"""How a module in `webapp.jobs` declares a kind of job, and when one is due."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from webapp.store.tables.projects import Project
+
+Progress = Callable[[float, str], None]
+
+
+class Cancelled(Exception):
+    """Raised inside a job that was cancelled, or that another worker has taken over."""
+
+
+@dataclass
+class Run:
+    """One attempt at a job, as its handler sees it."""
+
+    id: int
+    project: Project
+    arguments: dict[str, Any]
+    listener: Progress | None = None
+    fraction: float = 0.0
+    message: str = ""
+    stopping: bool = field(default=False, repr=False)
+
+    def progress(self, fraction: float, message: str) -> None:
+        """Cheap enough to call often. This is also where a cancelled job stops."""
+        if self.stopping:
+            raise Cancelled
+        self.fraction, self.message = min(max(float(fraction), 0.0), 1.0), message
+        if self.listener:
+            self.listener(self.fraction, message)
+
+
+Handler = Callable[[Run], dict[str, Any] | None]
+Watcher = Callable[[Project], None]
+
+
+@dataclass(frozen=True)
+class Kind:
+    handler: Handler
+    lane: str | None
+    isolated: bool
+    role: str
+
+
+KINDS: dict[str, Kind] = {}
+WATCHERS: list[Watcher] = []
+
+
+def job(
+    name: str, *, lane: str | None, isolated: bool, role: str = "coordinator"
+) -> Callable[[Handler], Handler]:
+    """A project runs one job of a `lane` at a time. An `isolated` job gets a process of its own from a
+    worker, which gives the memory of its libraries back afterwards. `role` may cancel it. A handler must be
+    safe to run again.
+    """
+
+    def register(handler: Handler) -> Handler:
+        KINDS[name] = Kind(handler, lane, isolated, role)
+        return handler
+
+    return register
+
+
+def watcher(check: Watcher) -> Watcher:
+    """Workers call this every few seconds for each project that is not archived. It may request jobs."""
+    WATCHERS.append(check)
+    return check

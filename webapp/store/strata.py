@@ -1,0 +1,220 @@
+"""The sampling design: which stratum each item is in, and which items are in the random sample.
+
+Within a stratum the sample is a simple random one. Splitting keeps that true, because each part inherits
+the items drawn so far, and those are its smallest keys.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sqlalchemy import delete, select, update
+
+from labeling.assignment import random_keys, sample_of
+from webapp.store import lineups, projects, tallies
+from webapp.store.database import db, writing
+from webapp.store.query import Query
+from webapp.store.tables.projects import Project
+from webapp.store.tables.sampling import Lineup, Stratum
+
+Ids = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+# A text with more copies is likelier to be in a sample of rows, so such samples are stratified by copies.
+_COPY_BANDS = (2, 3, 5, 9, 17, 65)
+
+_STATE = Query("""
+    SELECT item_id, CAST(opened AS INTEGER), CAST(status = 'open' AS INTEGER), CAST(sampled AS INTEGER)
+    FROM tallies WHERE item_id > :base AND item_id <= :last""")
+_RETIRED = Query("SELECT id FROM items WHERE id > :base AND id <= :last AND retired")
+_RECORD = Query("""
+    UPDATE tallies SET sampled = TRUE, queued = CASE WHEN queued IS NOT NULL THEN :now + (item_id & 1023) END
+    WHERE item_id IN :items""")
+
+
+class Design(NamedTuple):
+    """An entry per item that is not retired, in order of id."""
+
+    item_ids: Ids
+    stratum: Ids  # the stratum's id
+    in_sample: Flags
+    drawn: Flags  # in the sample by a draw or a declaration, and not only because its stratum is a census
+    declared: Flags  # in the sample because an import said so
+
+
+class _Standing(NamedTuple):
+    """Flags by item number (id less the project's base)."""
+
+    retired: Flags
+    waiting: Flags
+    sampled: Flags
+    in_play: Flags
+
+
+def add(project: Project, item_ids: ArrayLike) -> None:
+    """Make new items a stratum, which is what lets them be handed out. Call it when publishing them."""
+    ids = np.unique(np.asarray(item_ids, np.int64))
+    if len(ids):
+        ordered = ids[np.argsort(random_keys(ids, project.salt))]
+        with writing(keep_loaded=True):
+            stratum = _create(project, ordered, ordered[:0], 1.0)
+            lineups.replace(project, stratum.id, ordered)
+
+
+def design(project: Project) -> Design:
+    strata = _strata(project)
+    standing = _standing(project)
+    size = len(standing.retired)
+    stratum_of = np.zeros(size, np.int64)
+    in_sample, drawn, declared = np.zeros((3, size), bool)
+    for stratum in strata:
+        numbers, sample = _sample(project, stratum, standing)
+        declared[lineups.unpack(project, stratum.declared) - project.id_base] = True
+        stratum_of[numbers] = stratum.id
+        in_sample[numbers] = sample
+        drawn[numbers] = sample & (standing.sampled[numbers] | declared[numbers]).any()
+    live = np.flatnonzero(stratum_of)
+    return Design(live + project.id_base, stratum_of[live], in_sample[live], drawn[live], declared[live])
+
+
+def split(project: Project, item_ids: ArrayLike, weight: float | None = None) -> None:
+    """Give these items strata of their own, sampled at `weight` times the usual rate if that is given."""
+    chosen = np.asarray(item_ids, np.int64)
+    standing = _standing(project)
+    with writing():
+        projects.touch(project)
+        for stratum in _strata(project):
+            inside = np.isin(lineups.unpack(project, stratum.members), chosen)
+            if inside.any():
+                _divide(project, stratum, inside, standing, weight)
+
+
+def sample_evenly(project: Project) -> None:
+    """End any steering."""
+    with writing():
+        for table in (Stratum, Lineup):
+            db.session.execute(update(table).filter_by(project_id=project.id).values(weight=1.0))
+
+
+def is_steered(project: Project) -> bool:
+    query = select(Lineup.id).filter_by(project_id=project.id).where(Lineup.weight != 1).limit(1)
+    return db.session.scalar(query) is not None
+
+
+def declare_sample(project: Project, row_items: ArrayLike, labelled_items: ArrayLike) -> None:
+    """Record that an import's labelled rows are a random sample of it. `row_items` has each row's items.
+
+    A file with nothing but labels for existing items is taken as a sample of the strata that they are in.
+    """
+    labelled = np.unique(np.asarray(labelled_items, np.int64))
+    population, copies = np.unique(np.asarray(row_items, np.int64), return_counts=True)
+    with writing():
+        projects.touch(project)
+        if len(labelled) < len(population):
+            bands = np.digitize(copies, _COPY_BANDS)
+            for band in np.unique(bands):
+                split(project, population[bands == band])
+        for stratum in _strata(project):
+            own = np.intersect1d(lineups.unpack(project, stratum.members), labelled)
+            stratum.declared = lineups.pack(
+                project, np.union1d(own, lineups.unpack(project, stratum.declared))
+            )
+
+
+def forget(project: Project, removed_items: ArrayLike, undeclared_items: ArrayLike = ()) -> None:
+    """Take back an import: drop its items from the design, and what it declared about others."""
+    with writing():
+        projects.touch(project)
+        for stratum in _strata(project):
+            members = lineups.unpack(project, stratum.members)
+            kept = members[~np.isin(members, removed_items)]
+            declared = np.setdiff1d(lineups.unpack(project, stratum.declared), undeclared_items)
+            stratum.members = lineups.pack(project, kept)
+            stratum.declared = lineups.pack(project, np.intersect1d(declared, kept))
+            if not len(kept):
+                db.session.delete(stratum)
+        lineups.publish_ranking(project, [])
+    refresh(project, rebuild=True)
+
+
+def refresh(project: Project, rebuild: bool = False) -> None:
+    """Record items that the draw has passed as sampled, and keep lineups free of long runs of taken items.
+
+    Pass `rebuild` after retiring items or bringing them back.
+    """
+    strata = _strata(project)
+    standing = _standing(project)
+    left = select(Lineup.stratum_id, Lineup.size - Lineup.position).filter_by(project_id=project.id)
+    lined_up = {stratum_id: count for stratum_id, count in db.session.execute(left)}
+    for stratum in strata:
+        numbers, sample = _sample(project, stratum, standing)
+        unrecorded = (
+            numbers[sample & standing.in_play[numbers] & ~standing.sampled[numbers]] + project.id_base
+        )
+        for start in range(0, len(unrecorded), tallies.BATCH):
+            batch = np.sort(unrecorded[start : start + tallies.BATCH]).tolist()
+            with writing(patient=True, keep_loaded=True):
+                tallies.lock(batch)
+                _RECORD(items=batch, now=tallies.queue_time())
+        if rebuild or lined_up.get(stratum.id, 0) > 4 * standing.waiting[numbers].sum():
+            with writing(patient=True, keep_loaded=True):
+                still_there = select(Stratum.id).filter_by(id=stratum.id).with_for_update()
+                if db.session.scalar(still_there):
+                    _line_up(project, stratum, standing)
+    if lined_up.get(None) and not standing.waiting.any():
+        lineups.publish_ranking(project, [])
+
+
+def _strata(project: Project) -> list[Stratum]:
+    query = select(Stratum).filter_by(project_id=project.id).order_by(Stratum.id)
+    return list(db.session.scalars(query.execution_options(populate_existing=True)))
+
+
+def _standing(project: Project) -> _Standing:
+    last = db.session.scalar(select(Project.last_item_id).filter_by(id=project.id)) or 0
+    bounds = {"base": project.id_base, "last": last}
+    retired, taken, sampled, in_play = np.zeros((4, max(last - project.id_base, 0) + 1), bool)
+    retired[0] = True
+    retired[_RETIRED.columns(**bounds)[0] - project.id_base] = True
+    ids, opened, is_open, recorded = _STATE.columns(**bounds)
+    numbers = ids - project.id_base
+    taken[numbers] = opened | (1 - is_open)
+    sampled[numbers] = recorded
+    in_play[numbers] = opened | is_open
+    return _Standing(retired, ~taken & ~retired, sampled, in_play)
+
+
+def _sample(project: Project, stratum: Stratum, standing: _Standing) -> tuple[Ids, Flags]:
+    numbers = lineups.unpack(project, stratum.members) - project.id_base
+    numbers = numbers[~standing.retired[numbers]]
+    declared = np.isin(numbers, lineups.unpack(project, stratum.declared) - project.id_base)
+    return numbers, sample_of(standing.waiting[numbers], standing.sampled[numbers] | declared)
+
+
+def _create(project: Project, members: Ids, declared: Ids, weight: float) -> Stratum:
+    stratum = Stratum(
+        project_id=project.id,
+        weight=weight,
+        members=lineups.pack(project, members),
+        declared=lineups.pack(project, declared),
+    )
+    db.session.add(stratum)
+    db.session.flush()
+    return stratum
+
+
+def _divide(
+    project: Project, whole: Stratum, inside: Flags, standing: _Standing, weight: float | None
+) -> None:
+    members = lineups.unpack(project, whole.members)
+    declared = lineups.unpack(project, whole.declared)
+    for part, rate in ((members[inside], weight or whole.weight), (members[~inside], whole.weight)):
+        if len(part):
+            _line_up(project, _create(project, part, np.intersect1d(declared, part), rate), standing)
+    db.session.execute(delete(Stratum).filter_by(id=whole.id))
+
+
+def _line_up(project: Project, stratum: Stratum, standing: _Standing) -> None:
+    numbers, sample = _sample(project, stratum, standing)
+    waiting = numbers[standing.waiting[numbers]] + project.id_base
+    lineups.replace(project, stratum.id, waiting, stratum.weight, int(sample.sum()))

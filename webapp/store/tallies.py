@@ -1,0 +1,160 @@
+"""Derives where items stand from their votes, claims and decisions.
+
+Everything that changes one of those ends in `rejudge`, the click included. Nothing is counted up or down in
+place, so tallies cannot drift from the votes, and running it again is always safe.
+"""
+
+import time
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Row
+
+from labeling.consensus.verdict import Verdicts, judge
+from labeling.votes import Floats, Votes
+from webapp.store import crowd_weights
+from webapp.store.database import on_postgres, writing
+from webapp.store.query import Query
+from webapp.store.tables.projects import Project
+
+BATCH = 500
+
+
+def published(table: str) -> str:
+    """SQL for: this vote or decision does not belong to an unfinished import."""
+    return (
+        f"({table}.import_id IS NULL OR {table}.import_id IN (SELECT id FROM imports WHERE status = 'done'))"
+    )
+
+
+# SQL for: the vote `v` is its annotator's standing answer, or skip, and was not a test of the annotator.
+STANDING = f"v.current AND v.stream NOT IN ('repeat', 'check') AND {published('v')}"
+
+_LOCK = Query("SELECT id FROM items WHERE id IN :items ORDER BY id FOR NO KEY UPDATE")
+_TRY_LOCK = Query("SELECT id FROM items WHERE id = :item FOR NO KEY UPDATE SKIP LOCKED")
+_VOTES = Query(f"""
+    SELECT v.item_id, v.member_id, v.label, m.evidence FROM votes v JOIN members m ON m.id = v.member_id
+    WHERE v.item_id IN :items AND {STANDING} AND NOT m.excluded ORDER BY v.id""")
+_ITEMS = Query(f"""
+    SELECT i.id, i.retired, p.region, t.status, t.opened, t.sampled, t.free, t.queued,
+           d.label AS decided, d.source,
+           (SELECT count(*) FROM claims c JOIN members m ON m.id = c.member_id
+            WHERE c.item_id = i.id AND c.status || '' = 'held' AND c.stream IN ('sample', 'uncertain')
+              AND NOT m.excluded) AS held
+    FROM items i
+    LEFT JOIN posts p ON p.id = i.post_id
+    LEFT JOIN tallies t ON t.item_id = i.id
+    LEFT JOIN decisions d ON d.id = (
+        SELECT id FROM decisions WHERE item_id = i.id AND NOT undone AND {published("decisions")}
+        ORDER BY source = 'imported', id DESC LIMIT 1)
+    WHERE i.id IN :items""")
+_FIELDS = (
+    *("project_id", "status", "label", "source", "best", "majority", "confidence", "posterior"),
+    *("votes", "skips", "wanted", "opened", "sampled", "free", "queued", "region"),
+)
+_SAVE = Query(f"""
+    INSERT INTO tallies (item_id, {", ".join(_FIELDS)}) VALUES (:item_id, :{", :".join(_FIELDS)})
+    ON CONFLICT (item_id) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in _FIELDS)}""")
+
+
+def queue_time() -> int:
+    return time.time_ns() // 1000
+
+
+def lock(item_ids: Sequence[int]) -> None:
+    """On PostgreSQL, whoever changes an item's votes, claims or tally holds the item's row."""
+    if on_postgres():
+        _LOCK(items=list(item_ids)).all()
+
+
+def try_lock(item_id: int) -> bool:
+    return not on_postgres() or _TRY_LOCK(item=item_id).first() is not None
+
+
+def rejudge_all(project: Project, item_ids: Iterable[int]) -> None:
+    """`rejudge` any number of items, in transactions short enough for labelling to go on."""
+    ordered = sorted({int(item) for item in item_ids})
+    for start in range(0, len(ordered), BATCH):
+        with writing(patient=True):
+            rejudge(project, ordered[start : start + BATCH])
+
+
+def rejudge(project: Project, item_ids: Sequence[int], opening: str | None = None) -> list[dict[str, Any]]:
+    """Rewrite these items' tallies, inside the caller's transaction, and return them.
+
+    `opening` names the stream that is handing them out for the first time.
+    """
+    item_ids = [int(item) for item in item_ids]
+    lock(item_ids)
+    items = _ITEMS(items=item_ids).all()
+    if not items:
+        return []
+    position = {item.id: number for number, item in enumerate(items)}
+    answers = {(vote.item_id, vote.member_id): vote for vote in _VOTES(items=list(position)).all()}
+    skips = [0] * len(items)
+    cast = []
+    for vote in answers.values():
+        if vote.label is None:
+            skips[position[vote.item_id]] += 1
+        else:
+            cast.append(vote)
+    votes = Votes(
+        np.array([position[vote.item_id] for vote in cast], np.intp),
+        np.arange(len(cast)),
+        np.array([vote.label for vote in cast], np.intp),
+        len(items),
+        len(cast),
+        len(project.label_list),
+    )
+    counts = votes.counts()
+    posterior = crowd_weights.load(project, [vote.evidence for vote in cast]).posterior(votes)
+    verdicts = _by_item(judge(counts, posterior, project.rule), posterior, counts.sum(axis=1).tolist())
+
+    now = queue_time()
+    rows = []
+    for number, (item, tally) in enumerate(zip(items, verdicts, strict=True)):
+        tally.update(item_id=item.id, project_id=project.id, skips=skips[number], region=item.region)
+        if item.decided is not None:
+            tally.update(status="settled", source=item.source, label=item.decided, best=item.decided)
+            tally.update(confidence=1.0, wanted=tally["votes"])
+        rows.append(tally | _place_in_queue(item, tally, opening, now + number))
+    _SAVE.many(rows)
+    return rows
+
+
+def _by_item(verdicts: Verdicts, posterior: Floats, totals: list[int]) -> list[dict[str, Any]]:
+    columns = (column.tolist() for column in verdicts)
+    return [
+        {
+            "status": "settled" if label >= 0 else "contested" if contested else "open",
+            "label": label if label >= 0 else None,
+            "source": "consensus" if label >= 0 else None,
+            "best": best if best >= 0 else None,
+            "majority": majority if majority >= 0 else None,
+            "confidence": confidence if total else None,
+            "posterior": odds.tobytes() if total else None,
+            "votes": total,
+            "wanted": wanted,
+        }
+        for label, best, majority, confidence, wanted, contested, odds, total in zip(
+            *columns, posterior.astype(np.float32), totals, strict=True
+        )
+    ]
+
+
+def _place_in_queue(item: Row[Any], tally: dict[str, Any], opening: str | None, now: int) -> dict[str, Any]:
+    # A settled item has left the lineups, so one that reopens can only be served from the queue.
+    reopened = tally["status"] == "open" and item.status not in (None, "open")
+    opened = bool(item.opened or opening or reopened)
+    free = 0 if item.retired else max(tally["wanted"] - tally["votes"] - item.held, 0)
+    queued = None
+    if opened and free:
+        # A new slot goes to the back, where annotators who have passed the item will meet it again.
+        queued = item.queued if item.queued and free <= item.free else now
+    return {
+        "opened": opened,
+        "sampled": bool(item.sampled or opening == "sample"),
+        "free": free,
+        "queued": queued,
+    }
