@@ -1,0 +1,159 @@
+"""What all recipes share: the scikit-learn interface, and fitted state that is only arrays and JSON."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.utils.validation import check_is_fitted
+
+from labeling.errors import InputError
+from labeling.labels import PRESETS, Label, label_named
+from training.text.grams import text_keys
+from training.text.lexicon import Lexicon, Scorer, starter_lexicon
+from training.text.mentions import Targets
+from training.text.tokens import combine, tokenize
+from training.text.tweets import Tweets
+
+# Called with the share of a step that is done. It may raise to cancel the work.
+Progress = Callable[[float], None]
+FOLDS = 5
+BATCH = 20_000
+
+
+def no_progress(share: float) -> None:
+    pass
+
+
+def part_of(progress: Progress, start: float, end: float) -> Progress:
+    return lambda share: progress(start + share * (end - start))
+
+
+def copy_groups(tweets: Tweets, seed: int) -> np.ndarray:
+    """A random number below 2**31 for each tweet, which copies share and which no label affects."""
+    keys = combine(combine(text_keys(tweets.text, tokenize(tweets.text)), seed), 0)
+    return (combine(keys, 0) >> np.uint64(33)).astype(np.int64)
+
+
+class Recipe(ClassifierMixin, BaseEstimator):
+    """A classifier of raw text. `X` is a list of texts, or a table with `text` and optionally `target`,
+    `author` and `link_words`.
+
+    A recipe fills in `_fit` and `_probabilities`, and `_search` if it has settings to choose. It keeps what
+    it learns in `state_`, as arrays, which is why a stored model can be loaded without running any code.
+    """
+
+    needs_labels: ClassVar[bool] = True
+
+    def __init__(
+        self,
+        language: str = "en",
+        seed: int = 0,
+        targets: Targets | None = None,
+        lexicon: Lexicon | None = None,
+        labels: Sequence[Label] | None = None,
+    ) -> None:
+        self.language = language
+        self.seed = seed
+        self.targets = targets
+        self.lexicon = lexicon
+        self.labels = labels
+
+    def fit(self, X: Any, y: Any = None, unlabelled: Any = (), progress: Progress = no_progress) -> Self:
+        """`unlabelled` is more of the same corpus, for recipes that can learn from it."""
+        tweets = Tweets.of(X)
+        self.classes_, codes = self._encode_labels(y, len(tweets))
+        self._prepared: dict[str, Any] = {"unlabelled": Tweets.of(unlabelled)}
+        self.choices_ = self._search(tweets, codes, part_of(progress, 0, 0.7))
+        self.state_ = self._fit(tweets, codes, part_of(progress, 0.7 if self.choices_ else 0, 1))
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        parts = [self._probabilities(batch) for batch in Tweets.of(X).batches(BATCH)]
+        return np.vstack(parts) if parts else np.empty((0, len(self.classes_)))
+
+    def predict(self, X: Any) -> np.ndarray:
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def quick(self) -> "Recipe":
+        """This model in the form that suits a large corpus."""
+        return self
+
+    def held_out(self, tweets: Tweets, y: np.ndarray, progress: Progress = no_progress) -> np.ndarray:
+        """Probabilities for the training data, each from a refit that saw neither the tweet nor a copy."""
+        folds = copy_groups(tweets, self.seed) % FOLDS
+        probabilities = np.zeros((len(tweets), len(self.classes_)))
+        for fold in np.unique(folds):
+            out = folds == fold
+            step = part_of(progress, fold / FOLDS, (fold + 1) / FOLDS)
+            probabilities[out] = self.refit_and_predict(tweets[~out], y[~out], tweets[out], step)
+        return probabilities
+
+    def refit_and_predict(
+        self, tweets: Tweets, y: np.ndarray, others: Tweets, progress: Progress = no_progress
+    ) -> np.ndarray:
+        """Fit a copy with the settings already chosen. The columns stay those of this model."""
+        if not self.needs_labels:
+            return self.predict_proba(others)
+        probabilities = np.zeros((len(others), len(self.classes_)))
+        present, codes = np.unique(y, return_inverse=True)
+        columns = np.searchsorted(self.classes_, present)
+        if len(present) < 2:
+            probabilities[:, columns if len(present) else slice(None)] = 1
+            return probabilities / probabilities.sum(axis=1, keepdims=True)
+        copy = clone(self)
+        copy.classes_, copy.choices_, copy._prepared = present, self.choices_, {"scorer": self._scorer()}
+        copy.state_ = copy._fit(tweets, codes, progress)
+        probabilities[:, columns] = copy.predict_proba(others)
+        return probabilities
+
+    def _search(self, tweets: Tweets, y: np.ndarray, progress: Progress) -> dict[str, Any]:
+        return {}
+
+    def _fit(self, tweets: Tweets, y: np.ndarray, progress: Progress) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def _probabilities(self, tweets: Tweets) -> np.ndarray:
+        raise NotImplementedError
+
+    def _encode_labels(self, y: Any, n_tweets: int) -> tuple[np.ndarray, np.ndarray]:
+        given = np.array([] if y is None else list(y))
+        if y is not None and len(given) != n_tweets:
+            raise InputError(f"There are {n_tweets:,} texts but {len(given):,} labels.")
+        if not self.needs_labels and (self.labels or not len(given)):
+            classes = np.unique([label.name for label in self.labels or self._default_labels()])
+            return classes, np.searchsorted(classes, given.astype(str))
+        classes, codes = np.unique(given, return_inverse=True)
+        if len(classes) < 2:
+            raise InputError("Training needs examples of at least two labels.")
+        return classes, codes
+
+    def _default_labels(self) -> Sequence[Label]:
+        return PRESETS["sentiment"]
+
+    def _meanings(self) -> list[Label]:
+        """What each class stands for: the study's own labels, or the usual meaning of its name."""
+        numbers = [Label(str(sign), str(sign), sign) for sign in (-1, 1)]
+        known = {label.name: label for label in self.labels or (*PRESETS["tass"], *numbers)}
+        return [known.get(str(name)) or label_named(str(name)) for name in self.classes_]
+
+    def _once(self, name: str, build: Callable[[], Any]) -> Any:
+        """Something derived from the parameters or the state, which is not worth storing."""
+        if name not in self._prepared:
+            self._prepared[name] = build()
+        return self._prepared[name]
+
+    def _scorer(self) -> Scorer:
+        """The starter lexicon, with the study's own entries laid over it."""
+        return self._once(
+            "scorer",
+            lambda: Scorer({**starter_lexicon(self.language), **(self.lexicon or {})}, self.language),
+        )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = True
+        tags.input_tags.two_d_array = False
+        return tags

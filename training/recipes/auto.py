@@ -1,0 +1,137 @@
+"""The default: character and word features, a lexicon and the target, with the encoder if installed.
+
+A ridge classifier with balanced classes, calibrated on its own held-out scores. With the encoder there are
+two: a teacher that reads sentence vectors too, and a sparse student that learns from the gold and from the
+teacher's scores on unlabelled tweets. The student serves corpora that are too large to encode.
+"""
+
+import copy
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.special import softmax
+
+from labeling.labels import Label
+from training.recipe import FOLDS, Progress, Recipe, copy_groups, no_progress
+from training.ridge import balanced_weights, calibrate, solve_ridge
+from training.text.encoder import EncoderUnavailable, configured_encoder, shared_encoder
+from training.text.features import Features, Reading, featurize, learn_vocabulary, read
+from training.text.lexicon import Lexicon
+from training.text.mentions import Targets
+from training.text.tweets import Tweets
+
+# The most texts that `auto` encodes just to classify them: a minute or two of CPU.
+ENCODE_LIMIT = 4000
+_PENALTY = {"sparse": 3.0, "joint": 5.0}
+_VECTOR_WEIGHT = 1.15
+
+
+class Auto(Recipe):
+    """`encoder` is a hub id, a folder or "off". By default it is the setting TAGVOTE_ENCODER."""
+
+    encodes_everything: ClassVar[bool] = False
+
+    def __init__(
+        self,
+        language: str = "en",
+        seed: int = 0,
+        targets: Targets | None = None,
+        lexicon: Lexicon | None = None,
+        labels: Sequence[Label] | None = None,
+        encoder: str | None = None,
+    ) -> None:
+        super().__init__(language, seed, targets, lexicon, labels)
+        self.encoder = encoder
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        tweets = Tweets.of(X)
+        return Recipe.predict_proba(self if len(tweets) <= ENCODE_LIMIT else self.quick(), tweets)
+
+    def quick(self) -> Recipe:
+        if self.encodes_everything or not self.choices_:
+            return self
+        student = copy.copy(self)
+        student.choices_ = {}
+        return student
+
+    def held_out(self, tweets: Tweets, y: np.ndarray, progress: Progress = no_progress) -> np.ndarray:
+        return self.state_[f"{self._form} held out"]
+
+    @property
+    def _form(self) -> str:
+        return "joint" if self.choices_ else "sparse"
+
+    def _search(self, tweets: Tweets, y: np.ndarray, progress: Progress) -> dict[str, Any]:
+        name = configured_encoder(self.encoder)
+        if name is None:
+            return {}
+        try:
+            shared_encoder(name).encode(self._with_unlabelled(tweets).text, progress)
+        except EncoderUnavailable as error:
+            if self.encodes_everything:
+                raise
+            logging.getLogger(__name__).warning("%s Training without it.", error)
+            return {}
+        return {"encoder": name}
+
+    def _fit(self, tweets: Tweets, y: np.ndarray, progress: Progress) -> dict[str, Any]:
+        progress(0)
+        everything = self._with_unlabelled(tweets) if self.choices_ else tweets
+        reading = self._read(everything)
+        state = learn_vocabulary(reading)
+        features = featurize(reading, state)
+        # Problems 0 to FOLDS - 1 each leave out one fold. The last has all the labels.
+        folds = copy_groups(tweets, self.seed) % FOLDS
+        n_classes, labelled = len(self.classes_), slice(len(y))
+        row_weights = np.zeros((len(everything), FOLDS + 1))
+        row_weights[labelled] = np.column_stack(
+            [balanced_weights(y, folds != out) for out in range(FOLDS + 1)]
+        )
+        goals = np.zeros((len(everything), FOLDS + 1, n_classes))
+        goals[labelled] = (np.eye(n_classes)[y] - 1 / n_classes)[:, None]
+
+        def fit_form(form: str, features: Features) -> np.ndarray:
+            weights = solve_ridge(features, goals, row_weights, _PENALTY[form])
+            scores = features.times(weights.reshape(len(weights), -1)).reshape(goals.shape)
+            held_out = scores[np.arange(len(y)), folds].astype(float)
+            sharpness, offsets = calibrate(held_out, y)
+            state[f"{form} weights"], state[f"{form} offsets"] = sharpness * weights[:, -1], offsets
+            state[f"{form} held out"] = softmax(sharpness * held_out + offsets, axis=1)
+            return scores
+
+        if self.choices_:
+            vectors = shared_encoder(self.choices_["encoder"]).encode(everything.text)
+            state["vector mean"], state["vector spread"] = vectors.mean(axis=0), vectors.std(axis=0) + 1e-3
+            # Each fold's student hears only that fold's teacher, so held-out labels stay unseen.
+            goals[len(y) :] = fit_form("joint", _joined(features, vectors, state))[len(y) :]
+            row_weights[len(y) :] = 1
+            progress(0.5)
+        fit_form("sparse", features)
+        return state
+
+    def _probabilities(self, tweets: Tweets) -> np.ndarray:
+        features = featurize(self._read(tweets), self.state_)
+        if self.choices_:
+            features = _joined(
+                features, shared_encoder(self.choices_["encoder"]).encode(tweets.text), self.state_
+            )
+        scores = features.times(self.state_[f"{self._form} weights"]) + self.state_[f"{self._form} offsets"]
+        return softmax(scores, axis=1)
+
+    def _read(self, tweets: Tweets) -> Reading:
+        return read(tweets, self.language, self.targets, self._scorer())
+
+    def _with_unlabelled(self, tweets: Tweets) -> Tweets:
+        return Tweets.joined([tweets, self._prepared.get("unlabelled", tweets[:0])])
+
+
+def _joined(features: Features, vectors: np.ndarray, state: dict[str, Any]) -> Features:
+    vectors = (vectors - state["vector mean"]) / state["vector spread"]
+    vectors *= _VECTOR_WEIGHT / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-6)
+    return replace(features, cues=np.hstack([features.cues, vectors]))
+
+
+RECIPE = Auto

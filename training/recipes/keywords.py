@@ -1,0 +1,42 @@
+"""Netherlands baseline: a tweet is political if it names a party or a leader. Needs no labels."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from labeling.errors import InputError
+from labeling.labels import PRESETS, Label
+from training.recipe import Progress, Recipe
+from training.text.mentions import find_mentions
+from training.text.tokens import tokenize
+from training.text.tweets import Tweets
+
+
+class Keywords(Recipe):
+    """The keywords are the names and aliases in `targets`."""
+
+    needs_labels: ClassVar[bool] = False
+
+    def _fit(self, tweets: Tweets, y: np.ndarray, progress: Progress) -> dict[str, Any]:
+        progress(0)
+        if not self.targets:
+            raise InputError(
+                "The keywords recipe looks for the targets' names and aliases. Add targets first."
+            )
+        political = np.array([label.political for label in self._meanings()])
+        if political.all() or not political.any():
+            raise InputError("The keywords recipe needs a political label and one named not-political.")
+        # The rule can't tell political labels apart, and no label may leak into it: they share equally.
+        return {"answers": np.array([~political / (~political).sum(), political / political.sum()])}
+
+    def _probabilities(self, tweets: Tweets) -> np.ndarray:
+        tokens = tokenize(tweets.text)
+        own, other = find_mentions(tokens, tweets.target, self.targets)
+        return self.state_["answers"][(tokens.total(own | other) > 0).astype(int)]
+
+    def _default_labels(self) -> Sequence[Label]:
+        return PRESETS["political"]
+
+
+RECIPE = Keywords

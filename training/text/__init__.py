@@ -1,0 +1,1 @@
+"""From raw text to tokens, counts, lexicon scores and sentence vectors."""

@@ -1,0 +1,31 @@
+"""The twelve cleaning steps of the Chile study."""
+
+import re
+
+import numpy as np
+
+from training.text.grams import Grams, listed_tokens, word_grams
+from training.text.languages import stemmer, stop_words
+from training.text.tokens import URL, unaccent
+
+_MARKS = {"!": "PUNC_EXCL", "?": "PUNC_QUES"}
+_USERS_AND_DIGITS = re.compile(r"@\w+|\d")
+_REPEATS = re.compile(r"(\w)\1\1+")
+_WORDS = re.compile(r"[^\W_]+|[!?]")
+
+
+def clean(text: str, language: str, stem: bool = True) -> list[str]:
+    """Without `stem`, this gives the paper's Table 2, which shows tweets before the last step."""
+    text = _USERS_AND_DIGITS.sub("", unaccent(URL.sub(" ", text))).lower()
+    # Accents go first, so accented stop words such as "más" survive, as they do in the paper's table.
+    stops = stop_words(language)
+    root = stemmer(language) if stem else str
+    return [
+        _MARKS.get(word) or root(word)
+        for word in _WORDS.findall(_REPEATS.sub(r"\1\1", text))
+        if word not in stops
+    ]
+
+
+def stems(texts: np.ndarray, language: str) -> Grams:
+    return word_grams(listed_tokens([clean(text, language) for text in texts]), [1])

@@ -1,0 +1,110 @@
+"""The optional sentence encoder. This is the only module that touches PyTorch, and only on a cache miss."""
+
+import html
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, cached_property
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+from labeling.errors import InputError
+from training.archives import DamagedArchive, pack, unpack
+from training.text.tokens import URL, hash_strings
+
+DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+HOW_TO_INSTALL = "Install it with: pip install 'tagvote[encoder]'"
+_CACHE_SIZE = 100_000
+_BATCH = 32
+_MAX_TOKENS = 128
+
+
+def configured_encoder(choice: str | None = None) -> str | None:
+    """The hub id or folder to use: `choice`, else TAGVOTE_ENCODER, else the default. None if there is none."""
+    name = choice or os.environ.get("TAGVOTE_ENCODER") or DEFAULT_ENCODER
+    return name if name.lower() != "off" and find_spec("sentence_transformers") else None
+
+
+class EncoderUnavailable(InputError):
+    """The weights can't be loaded: a wrong name, or no network on first use."""
+
+
+class SentenceEncoder:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._vectors: dict[int, np.ndarray] = {}
+
+    def encode(self, texts: np.ndarray, progress: Callable[[float], None] | None = None) -> np.ndarray:
+        plain = [_plain(text) for text in texts]
+        keys = hash_strings(plain).tolist()
+        if len(self._vectors) > _CACHE_SIZE:
+            self._vectors = {key: self._vectors[key] for key in keys if key in self._vectors}
+        missing = {key: text for key, text in zip(keys, plain, strict=True) if key not in self._vectors}
+        queue = sorted(missing, key=lambda key: len(missing[key]))  # Like lengths need little padding.
+        for start in range(0, len(queue), _BATCH):
+            if progress:
+                progress(start / len(queue))
+            batch = queue[start : start + _BATCH]
+            self._vectors.update(zip(batch, self._run([missing[key] for key in batch]), strict=True))
+        return np.array([self._vectors[key] for key in keys], dtype=np.float32)
+
+    def memory(self, texts: np.ndarray | None = None) -> bytes:
+        """The vectors known so far, or only those of `texts`, for `remember` in another process."""
+        keys = list(
+            self._vectors
+            if texts is None
+            else self._vectors.keys() & hash_strings(map(_plain, texts)).tolist()
+        )
+        vectors = np.array([self._vectors[key] for key in keys], np.float16)
+        return pack({"encoder": self.name, "keys": np.array(keys, np.uint64), "vectors": vectors})
+
+    def remember(self, memory: bytes | None) -> None:
+        """Damaged bytes, and another encoder's, are ignored: those texts are encoded again."""
+        with suppress(DamagedArchive):
+            archive = unpack(memory)
+            if archive["encoder"] == self.name:
+                self._vectors.update(zip(archive["keys"].tolist(), archive["vectors"], strict=True))
+
+    def _run(self, texts: list[str]) -> np.ndarray:
+        import torch
+
+        model = self._model
+        features = model.preprocess(texts)
+        with torch.inference_mode():
+            output = model({k: v.to(model.device) if torch.is_tensor(v) else v for k, v in features.items()})
+        if layers := output.get("all_layer_embeddings"):
+            # The last layer is tuned to paraphrase and forgets tone, so average the upper half.
+            mask = output["attention_mask"].unsqueeze(-1)
+            vectors = (torch.stack(layers[len(layers) // 2 :]).mean(0) * mask).sum(1) / mask.sum(1)
+        else:
+            vectors = output["sentence_embedding"]
+        return vectors.float().cpu().numpy().astype(np.float16)
+
+    @cached_property
+    def _model(self) -> Any:
+        from sentence_transformers import SentenceTransformer
+        from transformers.utils import logging
+
+        logging.disable_progress_bar()
+        try:
+            model = SentenceTransformer(self.name, config_kwargs={"output_hidden_states": True})
+        except (OSError, ValueError) as error:
+            raise EncoderUnavailable(
+                f"The encoder {self.name!r} could not be loaded ({str(error).splitlines()[0]}). "
+                "Set TAGVOTE_ENCODER to a hub id, a folder or off."
+            ) from error
+        if (model.max_seq_length or 0) > _MAX_TOKENS and hasattr(model[0], "auto_model"):
+            model.max_seq_length = _MAX_TOKENS
+        return model.eval()
+
+
+@cache
+def shared_encoder(name: str) -> SentenceEncoder:
+    """One per process, so that folds, refits and clones encode no text twice."""
+    return SentenceEncoder(name)
+
+
+def _plain(text: str) -> str:
+    return " ".join(URL.sub(" ", html.unescape(text)).split())

@@ -1,0 +1,126 @@
+"""A tokeniser for whole batches.
+
+Tweets repeat their words, so Arrow splits the batch at white space and only the distinct pieces are
+normalised, as one long string. Everything after that is arithmetic on arrays.
+"""
+
+import html
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+SMILE, FROWN = "🙂", "🙁"
+LINK = "http"
+URL = re.compile(r"(?:https?://|www\.)\S+", re.IGNORECASE)
+
+_SMILES = re.compile(r"(?<![\w(])(?:[:;=]-?[)\]]+|[:;]-?[DPp]+\b|[xX]D+\b|<3+|\^_?\^)|:-?\)+")
+_FROWNS = re.compile(r"(?<!\w)(?:[:;=]['-]?[(\[]+|:-?/(?!\S)|-[_.]-|</3)|:'?-?\(+")
+_HASHTAG = re.compile(r"#\w+")
+_HUMP = re.compile(r"(?<=[a-zà-ÿ])(?=[A-ZÀ-Þ])|(?<=[A-Z])(?=[A-Z][a-z])")
+_ACCENTS = re.compile("[\u0300-\u036f\ufe0f\u200b-\u200d\U0001f3fb-\U0001f3ff]")
+_STRETCHED = re.compile(r"(.)\1\1+")
+# Python's \w leaves out the vowel signs of Indic scripts and Thai. Chinese and Japanese have no spaces,
+# so each of their characters is a token.
+_LETTER = r"(?:[^\W\u3040-\u9fff]|[\u0900-\u0eff])"
+_TOKEN = re.compile(rf"@?{_LETTER}+(?:'t\b)?|\n|\S")
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+
+
+def unaccent(text: str) -> str:
+    return _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
+
+
+def mark_emoticons(text: str) -> str:
+    return _FROWNS.sub(f" {FROWN} ", _SMILES.sub(f" {SMILE} ", text))
+
+
+def hash_strings(strings: Iterable[str]) -> np.ndarray:
+    """64-bit keys that are the same in every process."""
+    return pd.util.hash_array(np.fromiter(strings, dtype=object), categorize=False)
+
+
+def combine(first: np.ndarray, second: np.ndarray | int) -> np.ndarray:
+    """The key of an ordered pair of keys."""
+    return (first ^ (first >> np.uint64(29))) * _MIX + np.uint64(1) + np.asarray(second, dtype=np.uint64)
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """All tokens of a batch, in order: the i-th is `words[word[i]]`, in text `row[i]`."""
+
+    words: np.ndarray
+    word: np.ndarray
+    row: np.ndarray
+    n_rows: int
+
+    @cached_property
+    def word_keys(self) -> np.ndarray:
+        return hash_strings(self.words)
+
+    @cached_property
+    def keys(self) -> np.ndarray:
+        return self.word_keys[self.word]
+
+    def among(self, words: Iterable[str]) -> np.ndarray:
+        """For each token, whether it is one of `words`."""
+        return np.isin(self.word_keys, hash_strings(words))[self.word]
+
+    def runs(self, length: int) -> tuple[np.ndarray, np.ndarray]:
+        """Where each run of `length` tokens within a text starts, and its key."""
+        count = max(len(self.word) - length + 1, 0)
+        keys = self.keys[:count]
+        for offset in range(1, length):
+            keys = combine(keys, self.keys[offset : offset + count])
+        starts = np.flatnonzero(self.row[:count] == self.row[length - 1 : length - 1 + count])
+        return starts, keys[starts]
+
+    def phrases(self) -> Iterable[tuple[int, np.ndarray, np.ndarray]]:
+        """Each text taken as one phrase: per length, the texts of that length and their run keys."""
+        lengths = np.bincount(self.row, minlength=self.n_rows)
+        for length in np.unique(lengths[lengths > 0]):
+            starts, keys = self.runs(length)
+            whole = lengths[self.row[starts]] == length
+            yield int(length), self.row[starts[whole]], keys[whole]
+
+    def segments(self, stops: Iterable[str]) -> np.ndarray:
+        """A number for each token's stretch of text. A stretch ends with one of `stops`."""
+        opens = np.ones(len(self.word), dtype=bool)
+        opens[1:] = self.among(stops)[:-1] | (self.row[1:] != self.row[:-1])
+        return np.cumsum(opens) - 1
+
+    def total(self, values: np.ndarray) -> np.ndarray:
+        """Sum a value of each token over its text."""
+        return np.bincount(self.row, weights=values, minlength=self.n_rows)
+
+
+def tokenize(texts: Sequence[str] | np.ndarray) -> Tokens:
+    """Lower-case tokens without accents: words, mentions, emoji and marks. Hashtags split into words."""
+    split = pc.utf8_split_whitespace(pa.array(texts, type=pa.large_string()))
+    pieces = split.flatten()
+    # Every link is distinct, and none says anything.
+    is_link = pc.or_(pc.starts_with(pieces, "https://"), pc.starts_with(pieces, "http://"))
+    pieces = pc.if_else(is_link, pa.scalar(LINK, pa.large_string()), pieces).dictionary_encode()
+    found = _TOKEN.findall(_normalize("\n".join(["", *pieces.dictionary.to_pylist(), ""])))
+    codes, words = pd.factorize(np.array(found, dtype=object))
+    breaks = np.flatnonzero(codes == 0)  # The string opens with a line break, so that is word 0.
+    piece = pieces.indices.to_numpy()
+    lengths = (np.diff(breaks) - 1)[piece]
+    positions = np.repeat(breaks[piece] + 1 - (np.cumsum(lengths) - lengths), lengths)
+    positions += np.arange(len(positions))
+    rows = np.repeat(pc.list_parent_indices(split).to_numpy(), lengths)
+    return Tokens(words[1:], codes[positions] - 1, rows, len(texts))
+
+
+def _normalize(text: str) -> str:
+    # An entity such as &#10; must not add a line: lines stand for pieces.
+    text = re.sub(r"&#?\w{1,8};", lambda entity: html.unescape(entity[0]).replace("\n", " "), text)
+    text = mark_emoticons(URL.sub(f" {LINK} ", text))
+    text = _HASHTAG.sub(lambda tag: _HUMP.sub(" ", tag[0]), text)
+    return _STRETCHED.sub(r"\1\1", unaccent(text).casefold().replace("’", "'"))

@@ -1,0 +1,53 @@
+"""The one input shape of every recipe."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from labeling.errors import InputError
+
+COLUMNS = ("text", "target", "author", "link_words")
+
+
+@dataclass(frozen=True)
+class Tweets:
+    """Parallel arrays of strings. What is unknown is the empty string."""
+
+    text: np.ndarray
+    target: np.ndarray
+    author: np.ndarray
+    link_words: np.ndarray
+
+    @classmethod
+    def of(cls, data: Any) -> "Tweets":
+        """Accept texts, or a table or dict with `text` and any of the other columns."""
+        if isinstance(data, Tweets):
+            return data
+        if isinstance(data, str):
+            raise InputError("Pass a list of texts, not a single text.")
+        if not isinstance(data, pd.DataFrame | dict):
+            data = {"text": data}
+        if "text" not in data:
+            raise InputError("The table needs a column named text.")
+        blank = np.full(len(data["text"]), "", dtype=object)
+        return cls(*(_strings(data[column]) if column in data else blank for column in COLUMNS))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Tweets"]) -> "Tweets":
+        return cls(*(np.concatenate([getattr(part, column) for part in parts]) for column in COLUMNS))
+
+    def __len__(self) -> int:
+        return len(self.text)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "Tweets":
+        return Tweets(*(getattr(self, column)[rows] for column in COLUMNS))
+
+    def batches(self, size: int) -> Iterator["Tweets"]:
+        return (self[start : start + size] for start in range(0, len(self), size))
+
+
+def _strings(values: Any) -> np.ndarray:
+    return pd.Series(values, dtype=object).fillna("").map(str).to_numpy(dtype=object)
