@@ -14,15 +14,15 @@ from matplotlib.figure import Figure
 MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
 
 PAPER = "#ffffff"
-INK = "#1f2933"
-MUTED = "#5f6b7a"
-GRID = "#e3e7ec"
-# After Okabe and Ito, so that colour-blind readers can tell the first six apart on either theme.
+INK = "#1d2327"
+MUTED = "#585f64"
+GRID = "#e0dcd1"
+# The site's colours, which show on either theme.
 COLOURS = (
-    "#2f7fc1", "#d9622b", "#1b9e77", "#c46fa3", "#c99a06", "#56b4e9",
-    "#8a6fd1", "#8c8c3a", "#d6455d", "#7d8b99",
+    "#1f8a90", "#d9833b", "#7a6fbe", "#c95d7c", "#7ea04d", "#4a86c5",
+    "#b99b2e", "#8b918e", "#a4664a", "#5fb8d6",
 )  # fmt: skip
-_IN_THE_DARK = {PAPER: "#1b2027", INK: "#e6e9ee", MUTED: "#a3adba", GRID: "#333b46"}
+_IN_THE_DARK = {PAPER: "#1e2226", INK: "#e9e7e1", MUTED: "#a9b0b5", GRID: "#333a40"}
 
 matplotlib.rcParams.update(
     {
@@ -40,6 +40,7 @@ matplotlib.rcParams.update(
         "axes.titlesize": 11,
         "date.converter": "concise",
         "figure.facecolor": PAPER,
+        "font.sans-serif": ["Helvetica", "Arial", "DejaVu Sans"],
         "font.size": 10,
         "grid.color": GRID,
         "legend.frameon": False,

@@ -1,0 +1,165 @@
+"""Coverage is checked on many small worlds at once: each region is one independent repetition."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from labeling.consensus.crowd import Crowd
+from labeling.labels import PRESETS
+from labeling.votes import Votes
+from training.estimates.annotators import resample_annotators
+from training.estimates.corpus import AS_TOTALS, UNKNOWN, Corpus, Items, Links, Sides
+from training.estimates.estimator import Estimator
+from training.estimates.periods import NO_DAY
+from training.estimates.planner import labels_needed
+from training.estimates.results import Estimates
+
+SIDES = np.array([[0.45, 0.3, 0.25], [0.2, 0.55, 0.25], [0.08, 0.6, 0.32]])
+
+
+def world(size, worlds=1, accuracy=0.7, seed=0):
+    rng, n = np.random.default_rng(seed), size * worlds
+    target = rng.choice(3, n, p=[0.5, 0.35, 0.15])
+    truth = (rng.random((n, 1)) > SIDES[target].cumsum(1)).sum(1)
+    guess = np.where(rng.random(n) < accuracy, truth, 0)
+    nowhere = np.zeros(n, dtype=bool)
+    items = Items(
+        target, nowhere * 0, nowhere, truth, np.full((n, 2), np.nan), nowhere, AS_TOTALS[guess], guess
+    )
+    links = Links(np.arange(n), np.full(n, NO_DAY), np.arange(n) % worlds)
+    return Corpus(items, links, ["A", "B", "C"], [str(i) for i in range(worlds)]), rng
+
+
+def hidden(corpus, sampled, labelled=None, **changes):
+    gold = np.where(sampled if labelled is None else labelled, corpus.items.gold, UNKNOWN)
+    return replace(corpus, items=replace(corpus.items, sampled=sampled, gold=gold, **changes))
+
+
+def by_world(corpus):
+    estimator = Estimator(corpus)
+    return estimator.estimate(estimator.cells(by_region=True))
+
+
+def coverage(corpus, partial, metric="voting_intention"):
+    truth, found = by_world(corpus).read(metric), by_world(partial)
+    low, high = found.read(metric, "low"), found.read(metric, "high")
+    given = ~np.isnan(low + truth)
+    assert given.mean() > 0.5
+    return np.mean((low[given] <= truth[given] + 1e-9) & (truth[given] <= high[given] + 1e-9))
+
+
+def width(corpus):
+    found = by_world(corpus)
+    return np.mean(found.read("voting_intention", "high") - found.read("voting_intention", "low"))
+
+
+@pytest.mark.parametrize("accuracy", [0, 0.6])
+def test_intervals_cover_about_95_times_in_100(accuracy):
+    corpus, rng = world(500, 500, accuracy)
+    partial = hidden(corpus, rng.random(250_000) < 0.3)
+    assert 0.93 <= coverage(corpus, partial) <= 0.98
+
+
+@pytest.mark.parametrize("accuracy", [0, 0.6, 0.95])
+@pytest.mark.parametrize("metric", ["voting_intention", "positive_share", "share_of_negative"])
+def test_a_thin_cell_is_still_covered(accuracy, metric):
+    corpus, rng = world(100, 500, accuracy)
+    assert coverage(corpus, hidden(corpus, rng.random(50_000) < 0.15), metric) >= 0.93
+
+
+@pytest.mark.parametrize("rate", [0, 0.01, 0.1])
+def test_a_later_import_that_differs_is_covered_however_little_of_it_was_sampled(rate):
+    corpus, rng = world(300, 300)
+    late = rng.random(90_000) < np.where(corpus.items.gold == 0, 0.7, 0.1)
+    sampled = rng.random(90_000) < np.where(late, rate, 0.5)
+    assert coverage(corpus, hidden(corpus, sampled, stratum=late * 1)) >= 0.93
+
+
+def test_skipped_items_widen_the_interval_and_items_not_yet_seen_do_not():
+    corpus, rng = world(400, 200)
+    sampled = rng.random(80_000) < 0.5
+    missing = sampled & (corpus.items.gold == 0) & (rng.random(80_000) < 0.4)
+    skipped = hidden(corpus, sampled, sampled & ~missing, skipped=missing)
+    waiting = hidden(corpus, sampled, sampled & ~missing)
+    assert coverage(corpus, skipped) >= 0.93
+    assert width(skipped) > width(waiting) == width(hidden(corpus, sampled & ~missing))
+
+
+def test_the_posterior_stands_in_for_an_unsettled_item():
+    corpus, rng = world(400, 200)
+    sampled = rng.random(80_000) < 0.4
+    unsettled = sampled & (corpus.items.gold == 0)
+    posterior = np.where(unsettled[:, None], [0.7, 0.1], np.nan)
+    assert coverage(corpus, hidden(corpus, sampled, sampled & ~unsettled, posterior=posterior)) >= 0.93
+
+
+def test_labels_chosen_on_purpose_bias_the_count_and_not_the_estimate():
+    corpus, rng = world(400, 200, accuracy=0)
+    sampled = rng.random(80_000) < 0.2
+    partial = hidden(corpus, sampled, sampled | ((corpus.items.gold == 0) & (rng.random(80_000) < 0.5)))
+    truth, found = by_world(corpus).read("positive_share")[:, 0], by_world(partial)
+    assert abs(np.mean(found.read("positive_share")[:, 0] - truth)) < 0.015
+    assert np.mean(found.read("positive_share", "counted_gold")[:, 0] - truth) > 0.15
+
+
+def test_a_better_model_narrows_the_interval():
+    sampled = np.random.default_rng(1).random(10_000) < 0.05
+    useless, good = (width(hidden(world(10_000, accuracy=a)[0], sampled)) for a in (0, 0.9))
+    assert good < 0.7 * useless
+
+
+def test_the_lead_has_an_interval_of_its_own():
+    corpus, rng = world(1500)
+    truth = {(row["target"], row["over"]): row["lead"] for row in Estimator(corpus).leads()}
+    shares = by_world(corpus).read("voting_intention")[0]
+    assert truth["A", "B"] == pytest.approx(shares[0] - shares[1])
+    leads = [Estimator(hidden(corpus, rng.random(1500) < 0.2)).leads()[0] for _ in range(100)]
+    assert 90 <= sum(row["low"] <= truth[row["target"], row["over"]] <= row["high"] for row in leads) < 100
+
+
+def test_the_planned_labels_reach_the_goal():
+    corpus, rng = world(20_000)
+    order = rng.permutation(20_000)
+    more = labels_needed(by_world(hidden(corpus, order < 300)), 1.5)[0]
+    after = by_world(hidden(corpus, order < 300 + more))
+    assert after.read("voting_intention", "margin").max() == pytest.approx(0.015, rel=0.15)
+    assert labels_needed(after, 3)[0] == labels_needed(by_world(corpus), 0.1)[0] == 0
+
+
+def test_annotators_who_differ_move_the_result_and_annotators_who_agree_do_not():
+    corpus, rng = world(600)
+    item, annotator = np.repeat(np.arange(600), 3), np.tile(np.arange(3), 600)
+
+    def spread(label):
+        votes, crowd = Votes(item, annotator, label, 600, 3, 4), Crowd.untrained(3, 4)
+        ranges = resample_annotators(
+            Estimator(corpus), votes, crowd.posterior, Sides(PRESETS["election"]), rng
+        )
+        return np.ptp(ranges["positive_share"][0])
+
+    assert spread(corpus.items.gold[item]) == 0
+    assert spread(np.where(annotator == 0, 1, corpus.items.gold[item])) > 0.2
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(st.integers(1, 40), st.integers(0, 10**6), st.floats(0, 1), st.floats(0, 1), st.booleans())
+def test_any_state_of_labelling_gives_coherent_figures(size, seed, rate, answered, every_post):
+    corpus, rng = world(size, 3, seed=seed)
+    n = size * 3
+    item = np.append(np.arange(n), rng.integers(0, n, n))
+    corpus = replace(corpus, links=Links(item, np.full(2 * n, NO_DAY), rng.integers(-1, 3, 2 * n)))
+    posterior = np.where(rng.random((n, 1)) < 0.2, rng.dirichlet([1, 1, 1], n)[:, :2], np.nan)
+    changes = {"stratum": rng.integers(0, 3, n), "skipped": rng.random(n) < 0.2, "posterior": posterior}
+    partial = hidden(corpus, rng.random(n) < rate, rng.random(n) < answered, **changes)
+    found = Estimator(partial, every_post=every_post).table()
+    for row in Estimates.from_bytes(found.to_bytes(), found.targets, found.regions).rows():
+        if row["reason"]:
+            assert row["estimate"] is row["low"] is row["high"] is None
+        else:
+            ceiling = 1e12 if row["metric"] == "positivity_ratio" else 1
+            assert 0 <= row["low"] <= row["estimate"] <= row["high"] <= ceiling
+    sums = found.read("voting_intention").sum(1)
+    assert sums[~np.isnan(sums)] == pytest.approx(1)
