@@ -58,6 +58,7 @@ class Decision(Base):
     """Gold that does not come from votes. A coordinator's outranks an imported one, a later an earlier."""
 
     __tablename__ = "decisions"
+    __table_args__ = (partial_index("ix_decisions_log", "project_id", "id", where="source = 'coordinator'"),)
 
     id: Mapped[Key]
     project_id: Mapped[ProjectId]

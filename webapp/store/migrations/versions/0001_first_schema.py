@@ -281,6 +281,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_decisions")),
     )
     op.create_index(op.f("ix_decisions_item_id"), "decisions", ["item_id"], unique=False)
+    op.create_index(
+        "ix_decisions_log",
+        "decisions",
+        ["project_id", "id"],
+        unique=False,
+        sqlite_where=sa.text("source = 'coordinator'"),
+        postgresql_where=sa.text("source = 'coordinator'"),
+    )
     op.create_index(op.f("ix_decisions_project_id"), "decisions", ["project_id"], unique=False)
     op.create_table(
         "flags",
