@@ -1,0 +1,109 @@
+"""What training reads: gold, texts, and the items that are still to be handed out."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from sqlalchemy import select
+
+from webapp.store.database import db
+from webapp.store.query import Query
+from webapp.store.tables.corpus import Target
+from webapp.store.tables.projects import Project
+
+_IDS_A_QUERY = 20_000
+_OWN = "t.item_id > :base AND t.item_id <= :last"
+_GOLD = Query(f"""
+    SELECT t.item_id, i.fingerprint, t.label,
+           CAST(t.source = 'imported' OR (t.source = 'consensus' AND NOT t.opened) AS INTEGER)
+    FROM tallies t JOIN items i ON i.id = t.item_id
+    WHERE {_OWN} AND t.status = 'settled' AND NOT i.retired ORDER BY t.item_id""")
+_GOLD_STATE = Query(f"""
+    SELECT count(*), coalesce(sum((t.label + 1) * ((t.item_id & 65535) + 1)), 0), count(DISTINCT t.label)
+    FROM tallies t WHERE {_OWN} AND t.status = 'settled'""")
+_EXCLUDED = Query("SELECT coalesce(sum(id), 0) FROM members WHERE project_id = :project AND excluded")
+_CORPUS_STATE = Query("""
+    SELECT last_item_id, (SELECT count(*) FROM imports WHERE project_id = :project AND status = 'done'),
+           (SELECT max(id) FROM imports WHERE project_id = :project AND status = 'done')
+    FROM projects WHERE id = :project""")
+_UNAVAILABLE = Query(f"""
+    SELECT t.item_id FROM tallies t WHERE {_OWN} AND (t.opened OR t.status <> 'open')
+    UNION ALL SELECT id FROM items WHERE id > :base AND id <= :last AND retired""")
+_COLUMNS = ("id", "text", "target", "author", "link_words")
+_ITEMS = """
+    SELECT i.id, i.text, coalesce(t.name, ''), coalesce(p.author, ''), coalesce(p.link_words, '')
+    FROM items i LEFT JOIN targets t ON t.id = i.target_id LEFT JOIN posts p ON p.id = i.post_id"""
+_BY_ID = Query(f"{_ITEMS} WHERE i.id IN :items")
+_BY_RANGE = Query(f"{_ITEMS} WHERE i.id > :after AND i.id <= :last ORDER BY i.id")
+_IDENTITIES = Query("""
+    SELECT i.id, i.fingerprint, p.time FROM items i LEFT JOIN posts p ON p.id = i.post_id WHERE i.id IN :items""")
+
+Table = dict[str, Any]
+
+
+class Gold(NamedTuple):
+    """In order of id. Tallies count the votes of kept annotators only, so gold does too."""
+
+    item_ids: np.ndarray
+    fingerprints: np.ndarray
+    labels: np.ndarray
+    imported: np.ndarray
+
+
+class GoldState(NamedTuple):
+    items: int
+    checksum: int
+    labels: int
+    excluded: int
+
+
+def gold(project: Project) -> Gold:
+    return Gold(*_GOLD.columns(**_bounds(project)))
+
+
+def gold_state(project: Project) -> GoldState:
+    counts = (*_GOLD_STATE(**_bounds(project)).one(), _EXCLUDED(project=project.id).scalar_one())
+    return GoldState(*map(int, counts))
+
+
+def corpus_state(project: Project) -> str:
+    """Changes when items are added or taken back."""
+    return ".".join(map(str, _CORPUS_STATE(project=project.id).one()))
+
+
+def unavailable(project: Project) -> np.ndarray:
+    """Items that the ranking has no say over: handed out already, settled or retired."""
+    return _UNAVAILABLE.columns(**_bounds(project))[0]
+
+
+def targets(project: Project) -> dict[str, list[str]]:
+    query = select(Target.name, Target.aliases).filter_by(project_id=project.id).order_by(Target.id)
+    return {name: list(aliases) for name, aliases in db.session.execute(query)}
+
+
+def items_between(after: int, last: int) -> Table:
+    return _table(_BY_RANGE(after=after, last=last).all())
+
+
+def items(item_ids: np.ndarray) -> Table:
+    """In the order given. An item that has gone meanwhile is blank."""
+    found = {row[0]: row for row in _by_ids(_BY_ID, item_ids)}
+    return _table([found.get(item, (item, "", "", "", "")) for item in item_ids.tolist()])
+
+
+def fingerprints_and_times(item_ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    found = {row[0]: row for row in _by_ids(_IDENTITIES, item_ids)}
+    rows = [found.get(item, (item, 0, None)) for item in item_ids.tolist()]
+    return np.array([row[1] for row in rows], np.int64), np.array([row[2] for row in rows], float)
+
+
+def _by_ids(query: Query, item_ids: np.ndarray) -> list[Any]:
+    starts = range(0, len(item_ids), _IDS_A_QUERY)
+    return [row for start in starts for row in query(items=item_ids[start : start + _IDS_A_QUERY].tolist())]
+
+
+def _table(rows: Any) -> Table:
+    return dict(zip(_COLUMNS, zip(*rows, strict=True) if rows else [()] * len(_COLUMNS), strict=True))
+
+
+def _bounds(project: Project) -> dict[str, int]:
+    return {"base": project.id_base, "last": project.last_item_id}
