@@ -384,6 +384,29 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_members_project_id"), "members", ["project_id"], unique=False)
     op.create_table(
+        "models",
+        sa.Column("id", BIG, nullable=False),
+        sa.Column("project_id", BIG, nullable=False),
+        sa.Column("number", BIG, nullable=False),
+        sa.Column("recipe", sa.Text(), nullable=False),
+        sa.Column("seed", BIG, nullable=False),
+        sa.Column("automatic", sa.Boolean(), nullable=False),
+        sa.Column("ready", sa.Boolean(), nullable=False),
+        sa.Column("active", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("predictions", sa.Text(), nullable=True),
+        sa.Column("corpus", sa.Text(), nullable=True),
+        sa.Column("facts", sa.JSON(), nullable=False),
+        sa.Column("details", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_models_project_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_models")),
+        sa.UniqueConstraint("project_id", "number", name=op.f("uq_models_project_id_number")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_models_project_id"), "models", ["project_id"], unique=False)
+    op.create_table(
         "strata",
         sa.Column("id", BIG, nullable=False),
         sa.Column("project_id", BIG, nullable=False),
@@ -422,6 +445,21 @@ def upgrade() -> None:
         sa.UniqueConstraint("project_id", "name", name=op.f("uq_targets_project_id_name")),
     )
     op.create_index(op.f("ix_targets_project_id"), "targets", ["project_id"], unique=False)
+    op.create_table(
+        "training",
+        sa.Column("project_id", BIG, autoincrement=False, nullable=False),
+        sa.Column("automatic", sa.Boolean(), nullable=False),
+        sa.Column("strategy", sa.Text(), nullable=False),
+        sa.Column("tried_gold", BIG, nullable=False),
+        sa.Column("tried_checksum", BIG, nullable=False),
+        sa.Column("tried_excluded", BIG, nullable=False),
+        sa.Column("tried_corpus", sa.Text(), nullable=False),
+        sa.Column("lexicon", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_training_project_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("project_id", name=op.f("pk_training")),
+    )
     op.create_table(
         "api_tokens",
         sa.Column("id", BIG, nullable=False),
