@@ -1,0 +1,1 @@
+"""From the files that researchers hold to posts, items and existing labels."""

@@ -1,0 +1,113 @@
+"""Find the header in a grid of cells, as a CSV file or a sheet holds it, and cut the rest into columns."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from labeling.corpus import limits
+from labeling.corpus.names import HEADER_WORDS, plain_name
+from labeling.corpus.rows import Rejection, Rows, Source
+from labeling.errors import InputError
+
+HEAD_ROWS = 200
+_TITLE_ROWS = 30
+_NUMBER_OR_DATE = re.compile(r"[-+]?\d[\d.,:/ TZeE+-]*")
+
+
+@dataclass
+class Grid:
+    """Consecutive rows of a file. An unreadable row is empty here and listed in `rejected`."""
+
+    rows: list[list[str]]
+    done: float
+    rejected: list[Rejection] = field(default_factory=list)
+
+
+def width(row: Sequence[str]) -> int:
+    return next((place for place in range(len(row), 0, -1) if row[place - 1].strip()), 0)
+
+
+def names_a_column(row: Sequence[str], source: Source) -> bool:
+    words = HEADER_WORDS.union(map(plain_name, source.expected_columns))
+    return any(plain_name(cell) in words for cell in row if len(cell) < 100 and not cell.endswith(":"))
+
+
+def find_header(rows: Sequence[Sequence[str]], source: Source) -> tuple[int, list[str]]:
+    """The number of rows before the data, and the columns' names."""
+    filled = [(place, row) for place, row in enumerate(rows[:HEAD_ROWS]) if width(row)]
+    if not filled:
+        return 0, []
+    widths = Counter(width(row) for _, row in filled)
+    if max(widths) > limits.MAX_COLUMNS:
+        raise InputError(f"{source.name} has more than {limits.MAX_COLUMNS:,} columns.")
+    if not source.header:
+        return 0, _unique([""] * max(widths))
+    usual = max(widths, key=lambda each: (widths[each], each))
+    top = filled[:_TITLE_ROWS]
+    wide = [(place, row) for place, row in top if width(row) >= usual and _count(row) >= min(usual, 2)]
+    # A title is narrower than the table. Rows with stray separators are wider than their header.
+    above = [(place, row) for place, row in top if not wide or place <= wide[0][0]]
+    if named := [(place, row) for place, row in above if names_a_column(row, source)]:
+        place, header = max(named, key=lambda each: (not _looks_like_data(each[1]), _count(each[1])))
+    elif named := [
+        each for each in wide if names_a_column(each[1], source) and not _looks_like_data(each[1])
+    ]:
+        place, header = named[0]
+    else:
+        titles = [each for each in above if 2 * _count(each[1]) > usual and not _looks_like_data(each[1])]
+        if not titles:
+            first = next((place for place, row in above if _count(row) >= min(usual, 2)), 0)
+            return first, _unique([""] * usual)
+        place, header = titles[-1]
+    return place + 1, _unique(header[: max(width(header), usual)])
+
+
+def _count(row: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def _looks_like_data(row: Sequence[str]) -> bool:
+    values = sum(len(cell.split()) > 5 or bool(_NUMBER_OR_DATE.fullmatch(cell.strip())) for cell in row)
+    return 3 * values >= _count(row)
+
+
+def _unique(names: Sequence[str]) -> list[str]:
+    unique: dict[str, None] = {}
+    for place, name in enumerate(names, 1):
+        name = " ".join(name.replace("\ufeff", "").split()) or f"column {place}"
+        while name in unique:
+            name = f"{name} ({place})"
+        unique[name] = None
+    return list(unique)
+
+
+def to_columns(grids: Iterable[Grid], source: Source, separator: str = ",") -> Iterator[Rows]:
+    names: list[str] = []
+    header: list[str] | None = None
+    read = 0
+    for grid in grids:
+        skip = 0
+        if not names:
+            skip, names = find_header(grid.rows, source)
+            header = grid.rows[skip - 1] if skip else None
+        size = len(names)
+        numbers, kept, rejected = [], [], grid.rejected
+        for number, row in enumerate(grid.rows[skip:], read + skip + 1):
+            # Files that were joined end to end repeat their header.
+            if not (row and (row[0].strip() or width(row))) or row == header:
+                continue
+            if len(row) != size:
+                if size == 1:
+                    row = [separator.join(row[: width(row)])]
+                elif width(row) > size:
+                    reason = f"It has {width(row)} cells, but the header has {size}."
+                    rejected.append(Rejection(number, reason, separator.join(row)))
+                    continue
+                else:
+                    row = (row + [""] * size)[:size]
+            numbers.append(number)
+            kept.append(row)
+        read += len(grid.rows)
+        columns = zip(*kept, strict=True) if kept else [()] * size
+        yield Rows(numbers, dict(zip(names, columns, strict=True)), grid.done, rejected)

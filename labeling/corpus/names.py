@@ -1,0 +1,37 @@
+"""The names that columns usually go by, best first."""
+
+import re
+import unicodedata
+
+_NAMES = {
+    "text": """fulltext tweettext text rawtext rawcontent content tweetcontent texto tekst texte tweet tweets
+        tuit body message mensaje mensagem bericht contenido conteudo inhoud comment comentario headline
+        sentence statustext posttext post""",
+    "id": "tweetid idstr statusid postid idtweet id docid itemid item commentid messageid uri",
+    "time": """createdat tweetcreated tweetcreatedat timestamp datetime date time postdate tweetdate
+        publishedat postedat created createdutc timestamputc""",
+    "region": "region regiao regio",
+    "author": """screenname userscreenname authorusername username handle author user autor auteur usuario
+        userusername""",
+    "language": "lang language idioma taal",
+    "context": "quotedtext parenttext",
+    "links": "expandedurl expandedurls urls links",
+    "reply": "inreplytostatusid inreplytostatusidstr inreplytotweetid inreplytoid isreply",
+}
+USUAL_NAMES = {role: names.split() for role, names in _NAMES.items()}
+HEADER_WORDS = {name for names in USUAL_NAMES.values() for name in names} | {"label", "annotator", "worker"}
+
+_MARKS = re.compile("[\u0300-\u036f]+")
+_PUNCTUATION = re.compile(r"[\W_]+")
+
+
+def fold(text: str) -> str:
+    """Lower case, without accents."""
+    if text.isascii():
+        return text.lower()
+    return _MARKS.sub("", unicodedata.normalize("NFKD", text)).casefold()
+
+
+def plain_name(name: str) -> str:
+    """`Tweet ID`, `tweet_id` and `tweetId` are one name."""
+    return _PUNCTUATION.sub("", fold(name))

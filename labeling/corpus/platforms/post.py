@@ -1,0 +1,47 @@
+"""The row that every platform's posts become."""
+
+import html
+import re
+from collections.abc import Iterable
+from typing import Any
+
+Record = dict[str, Any]
+
+POST_ROLES = {
+    role: role for role in ("id", "text", "time", "author", "language", "context", "links", "reply")
+}
+# html.unescape alone would also turn the "&copy=1" of a link into a sign.
+_ENTITY = re.compile(r"&#?\w{1,10};")
+
+
+def decode_entities(text: str) -> str:
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text) if "&" in text else text
+
+
+def join_present(parts: Iterable[str | None], separator: str) -> str:
+    return separator.join(dict.fromkeys(part for part in parts if part))
+
+
+def post(
+    *,
+    id: Any,
+    text: str,
+    time: Any,
+    author: str | None,
+    language: str | None,
+    context: Iterable[str | None],
+    links: Iterable[str | None],
+    reply: Any,
+    **others: Any,
+) -> Record:
+    return {
+        "id": id,
+        "text": text,
+        "time": time,
+        "author": author,
+        "language": language,
+        "context": join_present(context, "\n\n"),
+        "links": join_present(links, " "),
+        "reply": "yes" if reply else "",
+        **others,
+    }

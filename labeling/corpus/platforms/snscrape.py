@@ -1,0 +1,34 @@
+"""snscrape's JSON Lines for Twitter, before and after it renamed `content` and `outlinks`."""
+
+from collections.abc import Iterator
+
+from labeling.corpus.platforms.post import POST_ROLES, Record, decode_entities, post
+
+NAME = "snscrape"
+ROLES = POST_ROLES
+
+
+def recognises(record: Record) -> bool:
+    return "renderedContent" in record or record.get("_type") == "snscrape.modules.twitter.Tweet"
+
+
+def _text(tweet: Record) -> str:
+    return decode_entities(tweet.get("rawContent") or tweet.get("content") or "")
+
+
+def rows(record: Record) -> Iterator[Record]:
+    original = record.get("retweetedTweet") or record
+    user = record.get("user") or {}
+    yield post(
+        id=record.get("id"),
+        text=_text(original),
+        time=record.get("date"),
+        author=user.get("username"),
+        language=original.get("lang"),
+        context=[_text(original.get("quotedTweet") or {})],
+        links=original.get("outlinks") or [link.get("url") for link in original.get("links") or ()],
+        reply=record.get("inReplyToTweetId"),
+        location=user.get("location"),
+        place=(record.get("place") or {}).get("fullName"),
+        retweet_of=original.get("id") if original is not record else None,
+    )

@@ -1,0 +1,15 @@
+"""Keep CSV cells from running as formulas, in a way that importing can undo exactly.
+
+A risky cell gets an apostrophe in front. So does one that would look guarded already.
+"""
+
+import re
+from collections.abc import Sequence
+
+RISKY = r"^'*(?:[ \n]*[=+\-@＝＋－＠]|[\t\r])"
+NUMBER = r"^[-+]?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?$"
+_RISKY = re.compile(RISKY)
+
+
+def unguard(cells: Sequence[str]) -> list[str]:
+    return [cell[1:] if cell[:1] == "'" and _RISKY.match(cell) else cell for cell in cells]
