@@ -291,6 +291,17 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_decisions_project_id"), "decisions", ["project_id"], unique=False)
     op.create_table(
+        "estimate_settings",
+        sa.Column("project_id", BIG, autoincrement=False, nullable=False),
+        sa.Column("out_of_race", sa.JSON(), nullable=False),
+        sa.Column("every_post", sa.Boolean(), nullable=False),
+        sa.Column("own_dates", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_estimate_settings_project_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("project_id", name=op.f("pk_estimate_settings")),
+    )
+    op.create_table(
         "flags",
         sa.Column("id", BIG, nullable=False),
         sa.Column("project_id", BIG, nullable=False),
@@ -406,6 +417,25 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_models_project_id"), "models", ["project_id"], unique=False)
+    op.create_table(
+        "polls",
+        sa.Column("id", BIG, nullable=False),
+        sa.Column("project_id", BIG, nullable=False),
+        sa.Column("file_name", sa.Text(), nullable=False),
+        sa.Column("pollster", sa.Text(), nullable=False),
+        sa.Column("first_day", sa.Text(), nullable=False),
+        sa.Column("last_day", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("sample_size", BIG, nullable=True),
+        sa.Column("region", sa.Text(), nullable=True),
+        sa.Column("shares", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_polls_project_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_polls")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_polls_project_id"), "polls", ["project_id"], unique=False)
     op.create_table(
         "strata",
         sa.Column("id", BIG, nullable=False),
