@@ -1,0 +1,49 @@
+"""When two texts are copies: they differ only in links, a retweet prefix, case and spacing."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+
+from labeling.corpus.keys import Keys, combine, hash_texts
+from labeling.corpus.platforms.post import decode_entities
+
+_RETWEET = re.compile(r"(?:rt\s*@[\w.]+\s*:?\s*)+")
+# A shortened retweet can end in the first few letters of a link.
+_LINK = re.compile(r"https?://\S*|https?:?/?…")
+_BARE_LINK = re.compile(r"\b(?:www\.|pic\.(?:twitter|x)\.com/|t\.co/)\S+")
+_INVISIBLE = re.compile("[\u200b\u2060\ufeff]")
+
+
+def essence(text: str) -> str:
+    """What copies have in common. A text that is only links keeps them, since they are all it says."""
+    core = (decode_entities(text) if "&" in text else text).casefold()
+    if not core.isascii():
+        core = _INVISIBLE.sub("", unicodedata.normalize("NFC", core))
+    if core.startswith("rt") and (prefix := _RETWEET.match(core)):
+        core = core[prefix.end() :]
+    if "http" in core:
+        core = _LINK.sub(" ", core)
+    if "www." in core or ".co" in core:
+        core = _BARE_LINK.sub(" ", core)
+    return " ".join(core.split()) or " ".join(re.findall(r"\S*[/.]\S+", text) or text.split())
+
+
+def essences(texts: Sequence[str]) -> list[str]:
+    distinct = dict.fromkeys(texts, "")
+    for text in distinct:
+        distinct[text] = essence(text.strip())
+    return list(map(distinct.__getitem__, texts))
+
+
+def text_keys(texts: Sequence[str]) -> Keys:
+    """Copies share a key."""
+    return hash_texts(essences(texts))
+
+
+def with_context(keys: Keys, contexts: Sequence[str]) -> Keys:
+    """The same words under another tweet mean something else."""
+    if not any(contexts):
+        return keys
+    return combine(keys, np.where([bool(context) for context in contexts], text_keys(contexts), 0))

@@ -1,0 +1,101 @@
+"""The votes and gold that an import brings, gathered as compact arrays."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labeling.corpus import limits
+from labeling.corpus.label_names import NONE, LabelNames
+from labeling.corpus.posts import PostReader, Posts
+from labeling.errors import InputError
+from labeling.labels import Label
+
+VOTE = np.dtype(
+    [("item", "i4"), ("annotator", "i4"), ("label", "i2"), ("time", "i8"), ("ms", "i4"), ("aside", "?")]
+)
+"""An unknown time or duration is -1. `aside` marks what was a hidden repeat or check where it was cast."""
+
+_DAY_MS = 86_400_000
+
+
+class FoundLabels:
+    def __init__(self, labels: Sequence[Label], mapping: Mapping[str, str]) -> None:
+        self.names = LabelNames(labels, mapping)
+        self.annotators: list[str] = []
+        self.excluded: set[int] = set()
+        self._numbers: dict[str, int] = {}
+        self._n_labels = len(labels)
+        self._votes = [np.empty(0, VOTE)]
+        self._gold = [np.empty(0, np.int64)]
+
+    def add(
+        self, posts: Posts, reader: PostReader, rows: NDArray[np.int64], items: NDArray[np.int64]
+    ) -> None:
+        """Row `rows[i]` of the batch is about item `items[i]`."""
+        columns = posts.columns
+        for name in columns.annotators:
+            self._add_votes(self._votes_of(posts.rows.column(name), [name] * len(posts.ids)), rows, items)
+        if columns.get("annotator"):
+            votes = self._votes_of(posts.cells("label"), posts.cells("annotator"))
+            votes["time"] = [time or -1 for time in reader.times(posts.rows, "voted_at")]
+            if columns.get("ms") or columns.get("seconds"):
+                role, unit = ("ms", 1) if columns.get("ms") else ("seconds", 1000)
+                votes["ms"] = [_duration(cell, unit) for cell in posts.cells(role)]
+            votes["aside"] = [stream in ("repeat", "check") for stream in posts.cells("stream")]
+            excluded = np.array([cell.lower() == "true" for cell in posts.cells("excluded")], bool)
+            self.excluded.update(votes["annotator"][excluded].tolist())
+            self._add_votes(votes, rows, items)
+        gold = "gold" if columns.get("gold") or columns.get("annotator") else "label"
+        if columns.get(gold):
+            labels = self.names.places(posts.cells(gold))[rows]
+            self._gold.append((items * self._n_labels + labels)[labels != NONE])
+
+    def _votes_of(self, labels: Sequence[str], annotators: Sequence[str]) -> NDArray[np.void]:
+        votes = np.zeros(len(labels), VOTE)
+        votes["label"] = self.names.places(labels)
+        votes["time"] = votes["ms"] = -1
+        numbers = {name: self._annotator(name) for name in dict.fromkeys(annotators)}
+        votes["annotator"] = [numbers[name] for name in annotators]
+        return votes
+
+    def _annotator(self, name: str) -> int:
+        name = " ".join(name.split())
+        if name.casefold() not in self._numbers:
+            if len(self.annotators) >= limits.MAX_ANNOTATORS:
+                raise InputError(
+                    f"The annotator column has more than {limits.MAX_ANNOTATORS:,} different values. "
+                    "Is it the right column?"
+                )
+            self._numbers[name.casefold()] = len(self.annotators)
+            self.annotators.append(name)
+        return self._numbers[name.casefold()]
+
+    def _add_votes(self, votes: NDArray[np.void], rows: NDArray[np.int64], items: NDArray[np.int64]) -> None:
+        votes = votes[rows]
+        votes["item"] = items
+        self._votes.append(votes[votes["label"] != NONE])
+
+    def votes(self) -> NDArray[np.void]:
+        """In the order of the files."""
+        return np.concatenate(self._votes)
+
+    def gold(self) -> tuple[NDArray[np.int64], NDArray[np.int64], int]:
+        """Items, their labels, and how many items' rows disagree. Most rows win; a tie gives `NONE`."""
+        pairs, counts = np.unique(np.concatenate(self._gold), return_counts=True)
+        if not len(pairs):
+            return pairs, pairs, 0
+        items, labels = np.divmod(pairs, self._n_labels)
+        order = np.lexsort((-counts, items))
+        items, labels, counts = items[order], labels[order], counts[order]
+        first = np.flatnonzero(np.diff(items, prepend=-1))
+        disputed = np.diff(first, append=len(items)) > 1
+        tied = disputed & (counts[np.minimum(first + 1, len(items) - 1)] == counts[first])
+        return items[first], np.where(tied, NONE, labels[first]), int(disputed.sum())
+
+
+def _duration(cell: str, unit: int) -> int:
+    try:
+        return max(-1, min(round(float(cell) * unit), _DAY_MS))
+    except (ValueError, OverflowError):
+        return -1

@@ -1,0 +1,228 @@
+"""Add posts to a corpus: which are new, which items they belong to, and which labels they bring.
+
+Posts, items and targets are numbered from 0, continuing from those that the corpus has. Only 64-bit keys
+stay in memory; texts pass through a batch at a time.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, tzinfo
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labeling.corpus import limits
+from labeling.corpus.account import Account
+from labeling.corpus.copies import essences, with_context
+from labeling.corpus.found_labels import FoundLabels
+from labeling.corpus.keys import KeyIndex, Keys, combine, hash_texts
+from labeling.corpus.label_names import spelling
+from labeling.corpus.near_duplicates import NearDuplicates
+from labeling.corpus.options import Options
+from labeling.corpus.posts import PostReader, Posts, TextsById
+from labeling.corpus.rows import Source
+from labeling.corpus.sentences import split_sentences
+from labeling.corpus.tables import open_table
+from labeling.corpus.targets import Matcher, Target, means_no_target
+from labeling.errors import InputError
+from labeling.labels import Label
+
+Numbers = NDArray[np.int64]
+NO_TARGET = -1
+
+
+def item_keys(fingerprints: Keys, targets: Numbers | int) -> Keys:
+    return combine(fingerprints, np.asarray(targets) + 1)
+
+
+@dataclass
+class Corpus:
+    """What an import has to know of the project. A new one is empty."""
+
+    labels: Sequence[Label] = ()
+    targets: list[Target] = field(default_factory=list)
+    posts: KeyIndex = field(default_factory=KeyIndex)
+    items: KeyIndex = field(default_factory=KeyIndex)
+    retired: Numbers = field(default_factory=lambda: np.empty(0, np.int64))
+    zone: tzinfo = UTC
+    texts_by_id: TextsById = lambda ids: {}
+
+
+@dataclass
+class Addition:
+    """What one batch adds. `rows` and `item_rows` are places in `posts`."""
+
+    done: float
+    posts: Posts
+    rows: list[int]
+    post_numbers: Numbers
+    post_keys: Keys
+    item_rows: list[int]
+    item_numbers: Numbers
+    item_texts: list[str]
+    item_fingerprints: Keys
+    item_targets: Numbers
+    links: NDArray[np.int64]
+    """Pairs of post and item numbers. One whose post came before this batch may exist already."""
+
+
+class Intake:
+    def __init__(self, corpus: Corpus, options: Options) -> None:
+        self.corpus, self.options = corpus, options
+        self.account = Account()
+        self.labels = FoundLabels(corpus.labels, options.map)
+        self._first_post, self._had_items = corpus.posts.size, corpus.items.size > 0
+        self._matcher = Matcher(corpus.targets)
+        self._known_targets = len(corpus.targets)
+        self._target_numbers = {
+            spelling(name): number
+            for names in ([target.aliases for target in corpus.targets], [[t.name] for t in corpus.targets])
+            for number, spellings in enumerate(names)
+            for name in spellings
+        }
+        self._renamed = {spelling(old): new for old, new in options.map.items()}
+        self._near = NearDuplicates(options.near_duplicates) if options.near_duplicates else None
+
+    def remember(self, texts: Sequence[str], contexts: Sequence[str]) -> None:
+        """Show the corpus's items, so that near-duplicates can join them."""
+        cores = essences(texts)
+        self._fingerprints(cores, hash_texts(cores), contexts, merge=False)
+
+    def read(self, sources: Sequence[Source]) -> Iterator[Addition]:
+        """Unknown labels raise at the end, once all are counted; nothing is yielded after the first."""
+        sizes = [source.path.stat().st_size for source in sources]
+        for place, source in enumerate(sources):
+            table = open_table(source) if sizes[place] or len(sources) == 1 else None
+            if table is None or not len(table.head):
+                self._skip(source, table and table.head.rejected, alone=len(sources) == 1)
+                continue
+            reader = PostReader(table, self.options, self.account, self.corpus.zone, self.corpus.texts_by_id)
+            self.account.files.append(
+                {"name": source.name, "format": table.format, "columns": reader.columns.roles}
+            )
+            for posts in reader:
+                done = (sum(sizes[:place]) + posts.rows.done * sizes[place]) / sum(sizes)
+                addition = self._add(posts, reader, done)
+                if not self.labels.names.unknown:
+                    yield addition
+        self.labels.names.check()
+        if not self.account.files:
+            raise InputError("None of the files holds any tweets.")
+        if self.account.rejected + self.account.notices == self.account.rows:
+            file, row, reason, _ = self.account.rejections[0]
+            raise InputError(f"No row could be imported. Row {row} of {file} is the first: {reason}")
+
+    def _skip(self, source: Source, rejected: Sequence[tuple[int, str, str]] | None, alone: bool) -> None:
+        if rejected:
+            raise InputError(f"No row of {source.name} can be read. Row {rejected[0][0]}: {rejected[0][1]}")
+        if alone:
+            raise InputError(
+                f"{source.name} holds no tweets: it has no rows, or only notices, counts or users."
+            )
+        self.account.notes.append(f"{source.name} holds no tweets.")
+
+    def _add(self, posts: Posts, reader: PostReader, done: float) -> Addition:
+        if self.options.targets_only:
+            posts = self._about_a_target(posts)
+        text_keys = hash_texts(posts.essences)
+        # The text is part of the key, because files reuse ids such as 1, 2, 3 for different tweets.
+        post_keys = combine(hash_texts(posts.ids), text_keys)
+        post_numbers, new_rows = self.corpus.posts.number(post_keys)
+
+        rows, texts, cores = np.arange(len(posts.ids)), posts.texts, posts.essences
+        if self.options.sentences:
+            pieces = [split_sentences(text) for text in texts]
+            rows = np.repeat(rows, [len(each) for each in pieces])
+            texts = [sentence for each in pieces for sentence in each]
+            text_keys = hash_texts(cores := essences(texts))
+        contexts = [posts.contexts[row] for row in rows.tolist()] if any(posts.contexts) else []
+        fingerprints = self._fingerprints(cores, text_keys, contexts)
+
+        if posts.columns.get("target"):
+            units, targets = np.arange(len(rows)), self._named_targets(posts.cells("target"))[rows]
+        else:
+            units, targets = self._found_targets(fingerprints, cores)
+            wanted = np.ones(len(units), bool)
+            if not posts.columns.has_labels:
+                wanted &= post_numbers[rows[units]] >= self._first_post
+            if self.options.targets_only:
+                wanted &= targets != NO_TARGET
+            units, targets = units[wanted], targets[wanted]
+        item_numbers, new = self.corpus.items.number(item_keys(fingerprints[units], targets))
+        rows = rows[units]
+        if posts.columns.has_labels:
+            self.labels.add(posts, reader, rows, item_numbers)
+
+        self.account.posts += len(new_rows)
+        self.account.repeated += len(posts.ids) - len(new_rows)
+        self.account.items += len(new)
+        self.account.copies += int(
+            np.isin(post_numbers[new_rows], post_numbers[rows[new]], invert=True).sum()
+        )
+        pairs = np.unique(post_numbers[rows] << 32 | item_numbers)
+        return Addition(
+            done=done,
+            posts=posts,
+            rows=new_rows.tolist(),
+            post_numbers=post_numbers,
+            post_keys=post_keys,
+            item_rows=rows[new].tolist(),
+            item_numbers=item_numbers[new],
+            item_texts=[texts[unit] for unit in units[new].tolist()],
+            item_fingerprints=fingerprints[units[new]],
+            item_targets=targets[new],
+            links=np.column_stack([pairs >> 32, pairs & 0xFFFFFFFF]),
+        )
+
+    def _fingerprints(
+        self, cores: Sequence[str], keys: Keys, contexts: Sequence[str], merge: bool = True
+    ) -> Keys:
+        fingerprints = with_context(keys, contexts)
+        if self._near is None:
+            return fingerprints
+        # Texts that name different candidates stay apart, however alike they are otherwise.
+        apart = fingerprints - keys
+        for mentions in self._matcher.match_essences(cores).T:
+            apart = combine(apart * 31, mentions)
+        return self._near.group(fingerprints, cores, apart, merge)
+
+    def _about_a_target(self, posts: Posts) -> Posts:
+        if posts.columns.get("target"):
+            kept = self._named_targets(posts.cells("target")) != NO_TARGET
+        elif self._known_targets:
+            kept = self._matcher.match_essences(posts.essences).any(axis=1)
+        else:
+            raise InputError("The project has no targets yet. Add some, or name a target column (--target).")
+        self.account.filters["no target"] += int((~kept).sum())
+        return posts.take(np.flatnonzero(kept).tolist())
+
+    def _named_targets(self, cells: Sequence[str]) -> Numbers:
+        numbers = {}
+        for cell in dict.fromkeys(cells):
+            name = " ".join(self._renamed.get(spelling(cell), cell).split())
+            if spelling(name) not in self._target_numbers and not means_no_target(name):
+                if len(self.corpus.targets) >= limits.MAX_TARGETS:
+                    raise InputError(
+                        f"A project can have {limits.MAX_TARGETS} targets, and the target column has more "
+                        "different values. Is it the right column?"
+                    )
+                self._target_numbers[spelling(name)] = len(self.corpus.targets)
+                self.corpus.targets.append(Target(name))
+            numbers[cell] = self._target_numbers.get(spelling(name), NO_TARGET)
+        return np.fromiter(map(numbers.__getitem__, cells), np.int64, len(cells))
+
+    def _found_targets(self, fingerprints: Keys, cores: Sequence[str]) -> tuple[Numbers, Numbers]:
+        """Pairs of text and target. A text that the corpus has keeps its targets; aliases decide for others."""
+        if not self._known_targets:
+            return np.arange(len(cores)), np.full(len(cores), NO_TARGET)
+        distinct, first, inverse = np.unique(fingerprints, return_index=True, return_inverse=True)
+        about = np.zeros((len(distinct), self._known_targets + 1), bool)
+        if self._had_items:
+            for target in range(NO_TARGET, self._known_targets):
+                items = self.corpus.items.find(item_keys(distinct, target))
+                about[:, target + 1] = (items >= 0) & ~np.isin(items, self.corpus.retired)
+        fresh = np.flatnonzero(~about.any(axis=1))
+        about[fresh, 1:] = self._matcher.match_essences([cores[place] for place in first[fresh].tolist()])
+        about[~about.any(axis=1), 0] = True
+        units, targets = np.nonzero(about[inverse])
+        return units, targets - 1

@@ -1,0 +1,66 @@
+"""Match a file's labels to the project's, whatever their case, padding or number format."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labeling.corpus.names import fold
+from labeling.errors import InputError
+from labeling.labels import Label
+
+NONE = -1
+_UNKNOWN = -2
+_MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "<na>")
+_WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,]0+)?")
+_JOINER = re.compile(r"(?<=\w)[\s_-]+(?=\w)")
+_LISTED = 30
+
+
+class UnknownLabelsError(InputError):
+    def __init__(self, counts: Counter[str], labels: Sequence[Label]) -> None:
+        self.counts = dict(counts.most_common(_LISTED))
+        listed = ", ".join(f'"{name[:60]}" ({count:,})' for name, count in self.counts.items())
+        more = f" and {len(counts) - _LISTED:,} more" if len(counts) > _LISTED else ""
+        super().__init__(
+            f"Unknown labels, with their counts: {listed}{more}. The project's labels are "
+            f"{', '.join(label.name for label in labels)}. Map each one (--map OLD=NEW), "
+            "or map it to nothing (--map OLD=) to leave its rows unlabelled."
+        )
+
+
+def spelling(name: str) -> str:
+    name = fold(name.strip()).replace("−", "-")
+    return number[1] if (number := _WHOLE_NUMBER.fullmatch(name)) else _JOINER.sub(" ", name)
+
+
+class LabelNames:
+    def __init__(self, labels: Sequence[Label], mapping: Mapping[str, str]) -> None:
+        self._labels = labels
+        self._places = dict.fromkeys(_MISSING, NONE)
+        self._places |= {spelling(label.title): place for place, label in enumerate(labels)}
+        self._places |= {spelling(label.name): place for place, label in enumerate(labels)}
+        self._exact = {label.name: place for place, label in enumerate(labels)}
+        self._mapping = {spelling(old): new for old, new in mapping.items()}
+        self.unknown: Counter[str] = Counter()
+        self._shown: dict[str, str] = {}
+
+    def places(self, cells: Sequence[str]) -> NDArray[np.int16]:
+        """Each cell's label index. Unknown labels are counted, for `check`."""
+        places = {}
+        for cell, count in Counter(cells).items():
+            name = self._mapping.get(spelling(cell), cell).strip()
+            place = self._exact.get(name, self._places.get(spelling(name), _UNKNOWN))
+            if place == _UNKNOWN and name != cell.strip():
+                known = ", ".join(label.name for label in self._labels)
+                raise InputError(f'"{cell.strip()}" is mapped to "{name}", which is none of: {known}.')
+            if place == _UNKNOWN and len(self.unknown) < 10_000:
+                self.unknown[self._shown.setdefault(spelling(cell), name)] += count
+            places[cell] = max(place, NONE)
+        return np.fromiter(map(places.__getitem__, cells), np.int16, len(cells))
+
+    def check(self) -> None:
+        if self.unknown:
+            raise UnknownLabelsError(self.unknown, self._labels)

@@ -1,0 +1,299 @@
+"""Turn one file's rows into posts: check them, filter them, and give each its id and time."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, tzinfo
+from functools import cached_property
+from itertools import chain
+from typing import TYPE_CHECKING
+
+import numpy as np
+import orjson
+from xxhash import xxh3_64_hexdigest
+
+from labeling.corpus import limits
+from labeling.corpus.account import Account
+from labeling.corpus.columns import Columns, check_columns, find_columns
+from labeling.corpus.copies import essences
+from labeling.corpus.dates import AmbiguousDatesError, Order, find_order, parse_times
+from labeling.corpus.links import link_words
+from labeling.corpus.options import Options
+from labeling.corpus.rows import Rejection, Rows, Table
+from labeling.corpus.tables import File, open_table, unpacked
+from labeling.corpus.targets import Matcher, means_no_target
+from labeling.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+TextsById = Callable[[Sequence[str]], dict[str, tuple[str, str]]]
+"""Looks up the text and context of posts that the project has already."""
+
+NO_TEXT = "(no text) "
+_DAMAGED_ID = re.compile(r"\d(?:[.,]\d+)?[eE]\+?\d\d|\d{16,}[.,]0+")
+_FLOAT_ID = re.compile(r"(\d{1,15})\.0")
+_NO_VALUE = frozenset(("", "na", "n/a", "nan", "null", "none", "false", "0", "no"))
+_NO_ID = _NO_VALUE - {"0", "no", "false"}
+
+
+def tidy(cells: Sequence[str]) -> list[str]:
+    """Trim, and drop what not every database and export format can keep."""
+    tidied = list(map(str.strip, cells))
+    whole = "".join(tidied)
+    if "\r" in whole or "\0" in whole:
+        return [cell.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "").strip() for cell in tidied]
+    return tidied
+
+
+@dataclass
+class Posts:
+    """A batch of rows that are fit to import."""
+
+    rows: Rows
+    columns: Columns
+    ids: list[str]
+    texts: list[str]
+    contexts: list[str]
+    times: list[int | None]
+
+    def cells(self, role: str) -> list[str]:
+        name = self.columns.get(role)
+        return tidy(self.rows.column(name)) if name else [""] * len(self.rows)
+
+    def take(self, places: Sequence[int]) -> "Posts":
+        ids, texts, contexts = ([each[at] for at in places] for each in (self.ids, self.texts, self.contexts))
+        return Posts(
+            self.rows.take(places), self.columns, ids, texts, contexts, [self.times[at] for at in places]
+        )
+
+    @cached_property
+    def essences(self) -> list[str]:
+        return essences(self.texts)
+
+    @cached_property
+    def link_words(self) -> list[str]:
+        sources = self.cells("links") if self.columns.get("links") else self.texts
+        return [link_words(each) if each.count("://") > each.count("://t.co/") else "" for each in sources]
+
+    def other_columns(self) -> list[str | None]:
+        """As JSON, so that nothing in the file is lost."""
+        used = {*self.columns.roles.values(), *self.columns.annotators} - {self.columns.get("language")}
+        names = [name for name, cells in self.rows.cells.items() if name not in used and any(cells)]
+        if not names:
+            return [None] * len(self.rows)
+        rows = zip(*map(self.rows.column, names), strict=True)
+        return [orjson.dumps(dict(zip(names, row, strict=False))).decode() for row in rows]
+
+
+class PostReader:
+    def __init__(
+        self,
+        table: Table,
+        options: Options,
+        account: Account,
+        zone: tzinfo = UTC,
+        texts_by_id: TextsById = lambda ids: {},
+    ) -> None:
+        self.columns = find_columns(table, options)
+        check_columns(table, self.columns, options)
+        self._table, self._options, self._account, self._zone = table, options, account, zone
+        self._name = table.source.name
+        self._texts_by_id = texts_by_id
+        self._labels_known_posts = False
+        self._orders: dict[str, Order | None] = {}
+        self._undated: list[tuple[int, str]] = []
+        self._counts = dict.fromkeys(("undated", "dated", "damaged", "rounded"), 0)
+
+    def __iter__(self) -> Iterator[Posts]:
+        for rows in self._table.batches():
+            self._account.rows += len(rows) + len(rows.rejected) + rows.notices
+            self._account.notices += rows.notices
+            for rejection in rows.rejected:
+                self._account.reject(self._name, rejection)
+            yield self._filtered(self._checked(self.convert(rows)))
+        self._add_notes()
+
+    def convert(self, rows: Rows) -> Posts:
+        """Every row as a post, fit or not."""
+        texts, contexts, ids = (
+            tidy(rows.column(self.columns.get(role))) for role in ("text", "context", "id")
+        )
+        ids = self._usable(ids)
+        if not self.columns.get("text"):
+            texts, contexts = self._looked_up(ids)
+        if not all(ids):
+            ids = self._with_made_ids(ids, texts, rows.numbers)
+        return Posts(rows, self.columns, ids, texts, contexts, self.times(rows, "time"))
+
+    def _usable(self, ids: list[str]) -> list[str]:
+        if all(map(str.isdigit, ids)):
+            if len(ids) > 2 and all(len(each) > 17 and not each[15:].strip("0") for each in ids):
+                self._counts["rounded"] += len(ids)
+            return ids
+        usable = []
+        for each in ids:
+            if _DAMAGED_ID.fullmatch(each):
+                self._counts["damaged"] += 1
+                each = ""
+            elif whole := _FLOAT_ID.fullmatch(each):
+                each = whole[1]
+            usable.append("" if each.lower() in _NO_ID else each)
+        return usable
+
+    def _with_made_ids(self, ids: list[str], texts: list[str], numbers: Sequence[int]) -> list[str]:
+        file = self._table.source.digest[:10]
+        places: Sequence[object] = numbers
+        if self.columns.get("annotator"):
+            places = [xxh3_64_hexdigest(text.encode())[:10] for text in texts]
+        return [each or f"row-{file}-{place}" for each, place in zip(ids, places, strict=True)]
+
+    def _looked_up(self, ids: list[str]) -> tuple[list[str], list[str]]:
+        """Labels without text go onto posts with their id. If no id is known, each stands in for its text."""
+        known = self._texts_by_id(ids)
+        self._labels_known_posts |= any(not text.startswith(NO_TEXT) for text, _ in known.values())
+        found = [
+            known.get(each) or (NO_TEXT + each if each and not self._labels_known_posts else "", "")
+            for each in ids
+        ]
+        return [text for text, _ in found], [context for _, context in found]
+
+    def times(self, rows: Rows, role: str) -> list[int | None]:
+        name = self.columns.get(role)
+        if not name:
+            return [None] * len(rows)
+        cells = rows.column(name)
+        times = parse_times(cells, self._options.dates or self._orders.get(name), self._zone)
+        # Only a date such as 01/02/2024 is worth reading ahead for.
+        unread = [cell for cell, time in zip(cells, times, strict=True) if time is None and cell]
+        if unread and not self._options.dates and name not in self._orders and _depends_on_order(unread):
+            if not self._settle_order(role, name):
+                return [None] * len(rows)
+            times = parse_times(cells, self._orders[name], self._zone)
+        if role == "time":
+            failed = [
+                at
+                for at, time in enumerate(times)
+                if time is None and cells[at].strip().lower() not in _NO_ID
+            ]
+            self._undated = self._undated or [(rows.numbers[at], cells[at][:40]) for at in failed[:1]]
+            self._counts["undated"] += len(failed)
+            self._counts["dated"] += len(times) - times.count(None)
+        return times
+
+    def _settle_order(self, role: str, name: str) -> bool:
+        try:
+            column = chain.from_iterable(rows.column(name) for rows in self._table.batches())
+            self._orders[name] = find_order(column, name)
+        except AmbiguousDatesError as question:
+            if not (role == "time" and self.columns.time_is_guessed):
+                raise
+            # Nobody asked for this column, so it does not stop the import.
+            del self.columns.roles["time"]
+            self._account.notes.append(f"{self._name} was read without times. {question}")
+            return False
+        return True
+
+    def _checked(self, posts: Posts) -> Posts:
+        no_text = "It has no text." if self.columns.get("text") else "It has no text, and no post has its id."
+        reasons = {} if all(posts.texts) else {at: no_text for at, text in enumerate(posts.texts) if not text}
+        lengths = [
+            ("text", posts.texts, limits.MAX_TEXT_LENGTH),
+            ("context", posts.contexts, limits.MAX_TEXT_LENGTH),
+            ("id", posts.ids, limits.MAX_ID_LENGTH),
+        ]
+        for role in ("target", "annotator", "region"):
+            lengths.append((role, posts.rows.column(self.columns.get(role)), limits.MAX_NAME_LENGTH))
+        for role, cells, limit in lengths:
+            if max(map(len, cells), default=0) > limit:
+                reason = f"Its {role} is longer than {limit:,} characters."
+                reasons |= {at: reason for at, cell in enumerate(cells) if len(cell.strip()) > limit}
+        if self.columns.get("annotator"):
+            votes = enumerate(zip(posts.cells("annotator"), posts.cells("label"), strict=True))
+            reasons |= {
+                at: "It has a label but no annotator." for at, (who, label) in votes if label and not who
+            }
+        for at, reason in sorted(reasons.items()):
+            content = ", ".join(cells[at] for cells in posts.rows.cells.values())
+            self._account.reject(self._name, Rejection(posts.rows.numbers[at], reason, content))
+        return posts.take([at for at in range(len(posts.ids)) if at not in reasons]) if reasons else posts
+
+    def _filtered(self, posts: Posts) -> Posts:
+        kept = np.ones(len(posts.ids), bool)
+        for reason, passes in self._filters(posts):
+            self._account.filters[reason] += int((kept & ~np.array(passes, bool)).sum())
+            kept &= np.array(passes, bool)
+        return posts if kept.all() else posts.take(np.flatnonzero(kept).tolist())
+
+    def _filters(self, posts: Posts) -> Iterator[tuple[str, list[bool]]]:
+        options = self._options
+        if options.drop_replies and self.columns.get("reply"):
+            yield "replies", [cell.lower() in _NO_VALUE for cell in posts.cells("reply")]
+        elif options.drop_replies:
+            yield "replies", [not text.startswith("@") for text in posts.texts]
+        if options.language:
+            wanted = _language(options.language)
+            yield "other languages", [_language(cell) == wanted for cell in posts.cells("language")]
+        if options.min_words:
+            counts = (
+                sum(word[0] != "@" and "://" not in word for word in core.split()) for core in posts.essences
+            )
+            yield "too short", [count >= options.min_words for count in counts]
+        if options.keywords:
+            yield (
+                "no keyword",
+                Matcher.of_keywords(options.keywords).match_essences(posts.essences)[:, 0].tolist(),
+            )
+
+    def _add_notes(self) -> None:
+        counts, notes = self._counts, self._account.notes
+        if self._undated:
+            row, cell = self._undated[0]
+            where = f'column "{self.columns.get("time")}" of {self._name}, such as "{cell}" in row {row}'
+            if not counts["dated"]:
+                raise InputError(f"No date can be read in {where}. Write them as YYYY-MM-DD.")
+            notes.append(f"{counts['undated']:,} dates cannot be read in {where}. Those posts have no time.")
+        self._account.damaged_ids += counts["damaged"] + counts["rounded"]
+        if counts["damaged"]:
+            notes.append(
+                f"A spreadsheet damaged {counts['damaged']:,} ids in {self._name}: they read like 1.4e+18. "
+                "Those posts were kept apart and given new ids."
+            )
+        if counts["rounded"]:
+            notes.append(
+                f"A spreadsheet seems to have damaged {counts['rounded']:,} ids in {self._name}: all end in "
+                "zeros. Posts with different texts were kept apart."
+            )
+
+
+def _language(code: str) -> str:
+    return code.strip().lower().replace("_", "-").partition("-")[0]
+
+
+def _depends_on_order(cells: Sequence[str]) -> bool:
+    return any(parse_times(cells, "day-first"))
+
+
+def read_posts(file: File, options: Options | None = None, zone: tzinfo = UTC) -> Iterator["pd.DataFrame"]:
+    """One row per row of the file, in order: id, text, context, links (their words), target, time and region."""
+    import pandas as pd
+
+    options = options or Options()
+    with unpacked([file], options.sheet, expected=options.named_columns) as sources:
+        for table in map(open_table, sources):
+            if not len(table.head):
+                raise InputError(f"{table.source.name} holds no tweets.")
+            reader = PostReader(table, options, Account(), zone)
+            for rows in table.batches():
+                for row, reason, _ in rows.rejected:
+                    raise InputError(f"Row {row} of {table.source.name} cannot be read. {reason}")
+                posts = reader.convert(rows)
+                cells = {
+                    "id": posts.ids,
+                    "text": posts.texts,
+                    "context": posts.contexts,
+                    "links": posts.link_words,
+                }
+                cells["target"] = ["" if means_no_target(name) else name for name in posts.cells("target")]
+                times = pd.to_datetime(pd.array(posts.times, dtype="Int64"), unit="s", utc=True)
+                yield pd.DataFrame(cells, dtype="str").assign(time=times, region=posts.cells("region"))
