@@ -28,7 +28,7 @@ def catalogue(language: str) -> dict[str, str]:
 
 
 def current() -> str:
-    if request.blueprint not in _TRANSLATED_AREAS:
+    if request.blueprint not in _TRANSLATED_AREAS or request.endpoint == "home.new":
         return "en"
     chosen = getattr(current_user, "locale", None) or session.get("language")
     wanted = [chosen, *(tag.partition("-")[0].lower() for tag in request.accept_languages.values())]
@@ -37,6 +37,15 @@ def current() -> str:
 
 def translate(text: str) -> str:
     return catalogue(current()).get(text, text)
+
+
+@cache
+def tweet_languages() -> dict[str, str]:
+    """Every language with a two-letter code, by its English name, the best supported first."""
+    from babel import Locale
+
+    names = {code: name for code, name in Locale("en").languages.items() if len(code) == 2}
+    return dict(sorted(names.items(), key=lambda entry: (entry[0] not in LANGUAGES, entry[1])))
 
 
 def install(app: Flask) -> None:

@@ -175,7 +175,7 @@ def reset_path(user: User, actor: Member | None = None, subject: Member | None =
         links.forget(user_id=user.id, kind="reset")
         link = links.add("reset", RESET_DAYS, {"issuer": actor.user_id if actor else None}, user_id=user.id)
         if actor:
-            audit.record(actor.project, actor, "members", "Made a password reset link", subject)
+            audit.record(actor.project, actor, "member", "Made a password reset link.", subject)
         return f"/reset/{links.secret_of(link)}"
 
 

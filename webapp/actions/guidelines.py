@@ -59,7 +59,9 @@ def published(project: Project) -> Guide:
     return preview(project, *source(project))
 
 
-def publish(project: Project, actor: Member | None, markdown: str, examples: Sequence[Sequence[str]] = ()) -> None:
+def publish(
+    project: Project, actor: Member | None, markdown: str, examples: Sequence[Sequence[str]] = ()
+) -> None:
     markdown, tidy = _tidy(project, markdown, examples)
     if (markdown, tidy) == source(project):
         return
@@ -68,4 +70,4 @@ def publish(project: Project, actor: Member | None, markdown: str, examples: Seq
         project.guidelines_version += 1
         version = project.guidelines_version
         db.session.add(Guidelines(project_id=project.id, version=version, markdown=markdown, examples=tidy))
-        audit.record(project, actor, "settings", f"Published version {version} of the guidelines")
+        audit.record(project, actor, "settings", f"Published version {version} of the guidelines.")

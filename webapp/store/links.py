@@ -8,9 +8,9 @@ import hmac
 import time
 from typing import Any
 
-from flask import current_app
-from sqlalchemy import delete, select, update
+from sqlalchemy import Select, delete, select, update
 
+from webapp.store import server_facts
 from webapp.store.database import db
 from webapp.store.identities import digest, new_secret
 from webapp.store.tables.people import Link, Member
@@ -20,7 +20,8 @@ DAY = 86400
 
 
 def secret_of(link: Link) -> str:
-    key = current_app.config["SECRET_KEY"].encode()
+    if not (key := db.session.info.get("link_key")):  # a roster asks thousands of times
+        key = db.session.info["link_key"] = server_facts.secret_key().encode()
     return hmac.new(key, f"link:{link.details['nonce']}".encode(), "sha256").hexdigest()[:24]
 
 
@@ -37,7 +38,13 @@ def _live() -> tuple[Any, ...]:
 
 
 def find(secret: str, *kinds: str) -> Link | None:
-    return db.session.scalar(select(Link).where(Link.digest == digest(secret), Link.kind.in_(kinds), *_live()))
+    return db.session.scalar(
+        select(Link).where(Link.digest == digest(secret), Link.kind.in_(kinds), *_live())
+    )
+
+
+def spent(secret: str, kind: str) -> Link | None:
+    return db.session.scalar(select(Link).filter_by(digest=digest(secret), kind=kind).where(Link.uses > 0))
 
 
 def use(link: Link, *, once: bool) -> bool:
@@ -61,3 +68,8 @@ def personal_links(project: Project, member: Member | None = None) -> list[tuple
 
 def forget(**owner: int | str) -> None:
     db.session.execute(delete(Link).filter_by(**owner))
+
+
+def invited(project: Project) -> Select[Any]:
+    """A query for the ids of members whose personal link waits to be used."""
+    return select(Link.member_id).filter_by(project_id=project.id, kind="personal").where(*_live())

@@ -1,0 +1,194 @@
+"""A class list in, and personal links and a participation sheet out."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from labeling.errors import InputError
+from webapp.actions import accounts, invitations, members
+from webapp.store import audit, links, projects, roster
+from webapp.store.database import db, writing
+from webapp.store.identities import fold
+from webapp.store.tables.people import ROLES, Member
+from webapp.store.tables.projects import Project
+
+MAX_ROWS = 20_000
+_BATCH = 200
+_HEADINGS = {
+    "name": "name|full ?name|student( ?name)?|nombre( completo)?|naam|nome( completo)?",
+    "first": "(first|given) ?name|voornaam",
+    "last": "(last|family) ?name|surname|apellidos?|achternaam|sobrenome|apelido",
+    "region": "regi[oó]n|regio|região",
+    "quota": "quota|cuota|quotum|cota",
+    "role": "role?",
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    region: str = ""
+    quota: int | None = None
+    role: str = "annotator"
+
+
+def typed_entries(names: str) -> list[Entry]:
+    return [Entry(accounts.clean_name(line)) for line in names.splitlines() if line.strip()]
+
+
+def read_entries(path: Path, name: str) -> list[Entry]:
+    from labeling.corpus.tables import read_table
+
+    table = read_table(path, name=name)
+    found = {
+        field: column
+        for column in reversed(table.columns)
+        for field, pattern in _HEADINGS.items()
+        if re.fullmatch(pattern, fold(column).replace("_", " "))
+    }
+    if not found and len(table.columns) == 1:  # a bare list of names
+        table = read_table(path, name=name, header=False)
+        found = {"name": table.columns[0]}
+    if "name" not in found and "last" not in found:
+        raise InputError(f"The roster needs a “name” column. It has: {', '.join(table.columns[:12])}.")
+    _refuse_too_many(len(table))
+    rows = table[list(found.values())].set_axis(list(found), axis=1).to_dict("records")
+    return [_entry(row) for row in rows if any(row.values())]
+
+
+def _entry(row: dict[str, str]) -> Entry:
+    name = f"{row.get('first') or row.get('name', '')} {row['last']}" if "last" in row else row["name"]
+    try:
+        role = row.get("role", "").lower() or "annotator"
+        if role not in ROLES and role != "student":
+            raise InputError(f"A role is one of: {', '.join(ROLES)}.")
+        quota = members.parse_quota(row.get("quota", ""))
+        return Entry(
+            accounts.clean_name(name), row.get("region", ""), quota, role.replace("student", "annotator")
+        )
+    except InputError as error:
+        cells = ", ".join(filter(None, row.values()))[:100]
+        raise InputError(f"In the row “{cells}”: {error}") from None
+
+
+def _refuse_too_many(count: int) -> None:
+    if count > MAX_ROWS:
+        raise InputError(f"A roster has at most {MAX_ROWS:,} names.")
+
+
+def enrol(project: Project, actor: Member | None, entries: Sequence[Entry]) -> tuple[int, int]:
+    """Give every name without an account a personal link, and return how many were new and how many known.
+
+    A known name keeps its place, role and link, and takes the roster's region and quota.
+    """
+    if not entries:
+        raise InputError("Choose a file, or type some names.")
+    _refuse_too_many(len(entries))
+    by_name: dict[str, Entry] = {}
+    for entry in entries:
+        if by_name.setdefault(fold(entry.name), entry) is not entry:
+            raise InputError(
+                f"“{entry.name}” is on the roster twice. Tell the two apart, with an initial say."
+            )
+    known_regions = roster.regions(project)
+    regions = {
+        typed: invitations.spelled_as_in_corpus(known_regions, typed) for typed in {e.region for e in entries}
+    }
+    names, added, invited = list(by_name), 0, roster.not_joined(project)
+    for start in range(0, len(names), _BATCH):
+        batch = {name: by_name[name] for name in names[start : start + _BATCH]}
+        with writing(patient=True):
+            added += _enrol_batch(project, batch, regions, invited)
+    audit.record(project, actor, "member", f"Added {added:,} of {len(names):,} names from a roster.")
+    return added, len(names) - added
+
+
+def _enrol_batch(
+    project: Project, batch: dict[str, Entry], regions: dict[str, str | None], invited: set[int]
+) -> int:
+    projects.touch(project)
+    known = roster.named(project, list(batch))
+    new = {
+        folded: Member(project_id=project.id, name=entry.name, folded_name=folded, role=entry.role)
+        for folded, entry in batch.items()
+        if folded not in known
+    }
+    for folded, member in (known | new).items():
+        member.region = regions[batch[folded].region] or member.region
+        member.quota = batch[folded].quota or member.quota
+    db.session.add_all(new.values())
+    db.session.flush()
+    for member in (known | new).values():
+        if member.user_id is None and not member.removed and member.id not in invited:
+            links.add("personal", invitations.PERSONAL_DAYS, project_id=project.id, member_id=member.id)
+    return len(new)
+
+
+def personal_links(project: Project, actor: Member | None) -> dict[str, list[Any]]:
+    waiting = links.personal_links(project)
+    columns = {
+        "name": [member.name for member, _ in waiting],
+        "link": [invitations.url_of(link) for _, link in waiting],
+    }
+    audit.record(project, actor, "export", "Downloaded the personal links.")
+    return columns
+
+
+def participation(project: Project, actor: Member | None) -> dict[str, list[Any]]:
+    """Work done by each member. Whether their votes were discarded changes no other column."""
+    zone = ZoneInfo(project.time_zone)
+
+    def local(seconds: float | None) -> str:
+        return f"{datetime.fromtimestamp(seconds, zone):%Y-%m-%d %H:%M}" if seconds else ""
+
+    def yes(condition: bool) -> str:
+        return "yes" if condition else "no"
+
+    columns: dict[str, list[Any]] = {}
+    for member, account, skips, ms, first_vote_at in roster.participation(project):
+        quota = member.quota or project.quota
+        row = {
+            "name": member.name,
+            "account": account or "",
+            "role": member.role,
+            "region": member.region or "",
+            "labelled": member.done,
+            "quota": quota,
+            "quota_met": yes(member.done >= quota) if quota else "",
+            "skipped": skips or 0,
+            "minutes": round(int(ms or 0) / 60_000, 1),
+            "first_vote": local(first_vote_at),
+            "last_vote": local(member.last_vote_at),
+            "consented": local(member.consented_at),
+            "practised": local(member.practised_at),
+            "discarded": yes(member.excluded),
+            "removed": yes(member.removed),
+        }
+        for column, value in row.items():
+            columns.setdefault(column, []).append(value)
+    audit.record(project, actor, "export", "Downloaded the participation sheet.")
+    return columns
+
+
+def shortage(project: Project) -> str | None:
+    """A warning, if some annotators may run out of tweets before they reach their quota."""
+    owed, largest = roster.votes_owed(project)
+    if not owed:
+        return None
+    items = project.last_item_id - project.id_base
+    if largest > items:
+        return (
+            f"A quota of {largest:,} cannot be reached with {items:,} items, since each person gets an item "
+            "once. Import more tweets, or lower the quota."
+        )
+    wanted = roster.votes_wanted(project)
+    if wanted >= owed:
+        return None
+    return (
+        f"There may be too little work to go round: quotas still call for {owed:,} votes, and the open items "
+        f"ask for {wanted:,}. Import more tweets, raise the votes per item, or lower the quota."
+    )

@@ -1,0 +1,114 @@
+"""A project's members as a coordinator sees them: lists, work done and work owed."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, and_, case, func, or_, select, update
+
+from webapp.store import links
+from webapp.store.database import db
+from webapp.store.identities import fold
+from webapp.store.tables.corpus import Post
+from webapp.store.tables.labelling import Flag, Tally, Vote
+from webapp.store.tables.people import Member, User
+from webapp.store.tables.projects import Project
+
+# A tweet left open over lunch is not an hour of work.
+LONGEST_READING_MS = 120_000
+_POSTS_LOOKED_AT = 10_000
+
+
+def by_id(project: Project, member_id: int) -> Member | None:
+    return db.session.scalar(select(Member).filter_by(project_id=project.id, id=member_id))
+
+
+def named(project: Project, folded_names: list[str]) -> dict[str, Member]:
+    query = select(Member).where(Member.project_id == project.id, Member.folded_name.in_(folded_names))
+    return {member.folded_name: member for member in db.session.scalars(query)}
+
+
+def _quota(project: Project) -> ColumnElement[int | None]:
+    return Member.quota.expression if project.quota is None else func.coalesce(Member.quota, project.quota)
+
+
+def search(project: Project, text: str, show: str, offset: int, limit: int) -> tuple[list[Member], int]:
+    conditions: dict[str, ColumnElement[bool]] = {
+        "invited": Member.id.in_(links.invited(project)),
+        "behind": and_(Member.done < _quota(project), Member.role == "annotator"),
+        "discarded": Member.excluded.is_(True),
+        "team": Member.role != "annotator",
+    }
+    query = select(Member).filter_by(project_id=project.id, removed=show == "removed")
+    if show in conditions:
+        query = query.where(conditions[show])
+    if text := text.strip():
+        in_name = Member.folded_name.contains(fold(text), autoescape=True)
+        query = query.where(or_(in_name, Member.region.icontains(text, autoescape=True)))
+    total = db.session.scalar(select(func.count()).select_from(query.subquery())) or 0
+    return list(db.session.scalars(query.order_by(Member.folded_name).offset(offset).limit(limit))), total
+
+
+def not_joined(project: Project) -> set[int]:
+    return set(db.session.scalars(links.invited(project)))
+
+
+def regions(project: Project) -> list[str]:
+    """The commonest regions among the oldest and newest posts, which costs the same in any corpus."""
+    first, last = project.id_base + 1, project.last_post_id
+    found: set[str] = set()
+    for start in {first, max(first, last - _POSTS_LOOKED_AT)}:
+        query = select(Post.region).where(Post.id.between(start, min(last, start + _POSTS_LOOKED_AT)))
+        query = query.group_by(Post.region).order_by(func.count().desc(), Post.region).limit(100)
+        found.update(filter(None, db.session.scalars(query)))
+    return sorted(found, key=fold)
+
+
+def votes_owed(project: Project) -> tuple[int, int]:
+    """What annotators still have to do to reach their quotas, and the largest of those quotas."""
+    quota = _quota(project)
+    query = select(func.sum(quota - Member.done), func.max(quota)).where(
+        Member.project_id == project.id,
+        Member.role == "annotator",
+        ~Member.removed,
+        ~Member.excluded,
+        Member.done < quota,
+        or_(Member.user_id.is_not(None), Member.id.in_(links.invited(project))),
+    )
+    owed, largest = db.session.execute(query).one()
+    return int(owed or 0), largest or 0
+
+
+def votes_wanted(project: Project) -> int:
+    """The votes that items ask for now. Doubtful ones may ask for more later."""
+    query = select(func.count(), func.sum(Tally.wanted - Tally.votes))
+    touched, wanted = db.session.execute(
+        query.where(Tally.item_id.between(project.id_base, project.last_item_id))
+    ).one()
+    return int(wanted or 0) + (project.last_item_id - project.id_base - touched) * project.min_votes
+
+
+def participation(project: Project) -> Sequence[Any]:
+    work = (
+        select(
+            Vote.member_id,
+            func.count().filter(Vote.current, Vote.label.is_(None)).label("skips"),
+            func.sum(case((Vote.ms > LONGEST_READING_MS, LONGEST_READING_MS), else_=Vote.ms)).label("ms"),
+            func.min(Vote.time).label("first_vote_at"),
+        )
+        .where(Vote.project_id == project.id, Vote.claim_id.is_not(None))
+        .group_by(Vote.member_id)
+        .subquery()
+    )
+    query = select(Member, User.name.label("account"), work.c.skips, work.c.ms, work.c.first_vote_at)
+    query = query.outerjoin(Member.user).outerjoin(work, work.c.member_id == Member.id)
+    return db.session.execute(query.where(Member.project_id == project.id).order_by(Member.folded_name)).all()
+
+
+def erase_notes(member: Member) -> None:
+    db.session.execute(
+        update(Flag).filter_by(project_id=member.project_id, member_id=member.id).values(note="")
+    )
+
+
+def has_other_places(user: User) -> bool:
+    return db.session.scalar(select(Member.id).filter_by(user_id=user.id).limit(1)) is not None
