@@ -39,11 +39,7 @@ class Votes:
 
     def turns(self) -> Ints:
         """For each vote, how many votes on its item come before it."""
-        order = np.argsort(self.item, kind="stable")
-        per_item = np.bincount(self.item, minlength=self.n_items)
-        turn = np.empty(len(self), np.intp)
-        turn[order] = np.arange(len(self)) - np.repeat(np.cumsum(per_item) - per_item, per_item)
-        return turn
+        return places_within(self.item)
 
 
 class NamedVotes(NamedTuple):
@@ -73,18 +69,33 @@ def from_columns(
     label_index = np.array([-1 if _is_missing(name) else order.index(name) for name in seen], int)[
         label_index
     ]
-    voted = np.flatnonzero(label_index >= 0)[::-1]
+    voted = np.flatnonzero(label_index >= 0)
     for what, index, names in (("item", item_index, items), ("annotator", annotator_index, annotators)):
         if np.array([_is_missing(name) for name in names], bool)[index[voted]].any():
             raise InputError(f"A vote has no {what}. Fill it in or drop the row.")
-    _, last = np.unique(item_index[voted] * len(annotators) + annotator_index[voted], return_index=True)
+    last = last_of_each(item_index[voted] * len(annotators) + annotator_index[voted])
     votes = Votes(item_index, annotator_index, label_index, len(items), len(annotators), max(len(order), 1))
-    return NamedVotes(votes.select(np.sort(voted[last])), items, annotators, order)
+    return NamedVotes(votes.select(voted[last]), items, annotators, order)
 
 
 def sum_rows(group: Ints, rows: Floats, n_groups: int) -> Floats:
     """Add up the rows of each group."""
     return np.stack([np.bincount(group, column, n_groups) for column in rows.T], axis=1, dtype=float)
+
+
+def places_within(group: Ints) -> Ints:
+    """For each entry, how many entries of its group come before it."""
+    sizes = np.bincount(group)
+    place = np.empty(len(group), np.intp)
+    place[np.argsort(group, kind="stable")] = np.arange(len(group)) - np.repeat(
+        np.cumsum(sizes) - sizes, sizes
+    )
+    return place
+
+
+def last_of_each(key: Ints) -> Ints:
+    """The positions, in order, at which each key occurs for the last time."""
+    return np.sort(len(key) - 1 - np.unique(key[::-1], return_index=True)[1])
 
 
 def _as_list(column: Iterable[Any]) -> list[Any]:

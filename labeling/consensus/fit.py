@@ -41,6 +41,7 @@ def fit_crowd(votes: Votes, known: Ints | None = None) -> Crowd:
     kept = teaches[votes.item]
     item = (np.cumsum(teaches) - 1)[votes.item[kept]]
     cell = votes.annotator[kept].astype(np.intp) * n_labels + votes.label[kept]
+    n_cells = votes.n_annotators * n_labels
     known = known[teaches]
     certain = np.flatnonzero(known >= 0)
 
@@ -48,7 +49,7 @@ def fit_crowd(votes: Votes, known: Ints | None = None) -> Crowd:
     belief = np.ascontiguousarray(shares[teaches].T)
     belief[:, certain] = np.eye(n_labels)[:, known[certain]]
     for _ in range(MAX_ROUNDS):
-        seen = np.stack([np.bincount(cell, row.take(item), votes.n_annotators * n_labels) for row in belief])
+        seen = np.array([np.bincount(cell, row.take(item), n_cells) for row in belief], float)
         evidence = _maximise(seen.reshape(n_labels, -1, n_labels))
         previous, belief = belief, _expect(evidence, prior, item, cell, len(known))
         belief[:, certain] = previous[:, certain]

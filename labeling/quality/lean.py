@@ -3,7 +3,7 @@
 It says something about a person's politics, so it is for coordinators only and discards nobody.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 

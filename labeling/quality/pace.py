@@ -25,13 +25,8 @@ def measure_pace(votes: Votes, ms: Floats | None = None) -> Pace:
     """Votes are in the order cast. `ms` is NaN where a vote was not timed."""
     who, size = votes.annotator.astype(np.intp), votes.n_annotators
     ms = np.full(len(votes), np.nan) if ms is None else np.asarray(ms, float)
-    timed = ms >= 0
-    n_timed = np.bincount(who[timed], minlength=size)
-    ordered = ms[timed][np.lexsort((ms[timed], who[timed]))]
+    median, n_timed = median_times(who, ms, size)
     some = n_timed > 0
-    start, n = (np.cumsum(n_timed) - n_timed)[some], n_timed[some]
-    median = np.full(size, np.nan)
-    median[some] = (ordered[start + (n - 1) // 2] + ordered[start + n // 2]) / 2
     typical = np.median(median[some]) if some.any() else 0
     hasty = (n_timed >= MIN_TIMED) & (median < min(READING_MS, typical / 3))
 
@@ -43,3 +38,18 @@ def measure_pace(votes: Votes, ms: Floats | None = None) -> Pace:
     np.maximum.at(longest, key[starts] // votes.n_labels, np.diff(starts, append=len(key)))
     share = pressed.max(axis=1) / np.maximum(pressed.sum(axis=1), 1)
     return Pace(median, hasty, pressed.argmax(axis=1), share, longest)
+
+
+def median_times(group: Ints, ms: Floats, n_groups: int) -> tuple[Floats, Ints]:
+    """Each group's median over its timed votes, and their number."""
+    timed = ms >= 0
+    group, ms = group[timed], ms[timed].round()
+    n_timed = np.bincount(group, minlength=n_groups)
+    # One sort of numbers is several times faster than sorting by two keys.
+    span = ms.max(initial=0) + 1
+    ordered = np.sort(group * span + ms) % span
+    some = n_timed > 0
+    start, n = (np.cumsum(n_timed) - n_timed)[some], n_timed[some]
+    median = np.full(n_groups, np.nan)
+    median[some] = (ordered[start + (n - 1) // 2] + ordered[start + n // 2]) / 2
+    return median, n_timed

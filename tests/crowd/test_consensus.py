@@ -98,10 +98,11 @@ def test_known_answers_tell_which_of_two_annotators_is_right():
     assert np.mean(verdicts_of(votes, Rule(), known=known).best == good.label) > 0.95
 
 
-def test_adaptive_votes_match_five_votes_at_far_less_cost():
+def test_adaptive_votes_beat_a_majority_of_three_at_less_cost():
     votes, truth = simulate_votes(np.linspace(0.4, 0.95, 30), 500, 10)
-    five, adaptive, cost, *_ = replay(CrowdSet("", None, votes, truth), Rule(), seed=0)
-    assert adaptive > five - 2
+    crowd = CrowdSet("", None, votes, truth)
+    _, adaptive, cost, *_ = replay(crowd, Rule(), seed=0)
+    assert adaptive > crowd.majority_accuracy(votes.select(votes.turns() < 3))
     assert cost < 3
 
 

@@ -1,0 +1,135 @@
+"""Brings weights, exclusions, gold and their summaries up to date with the votes.
+
+A click judges its own item with the weights last stored. This refits the weights, works out what every
+tally should now say, and has only those that differ rewritten. Interrupted, it simply runs again.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from labeling.consensus.crowd import Crowd
+from labeling.consensus.verdict import judge
+from labeling.quality.review import AUTOMATIC, KEEP, Review, review_annotators
+from labeling.votes import Flags
+from webapp.actions import crowd_summaries
+from webapp.runner import execution
+from webapp.runner.registry import Progress
+from webapp.store import (
+    audit,
+    claims,
+    crowd_weights,
+    exclusions,
+    jobs,
+    projects,
+    strata,
+    summaries,
+    tallies,
+    vote_sheet,
+)
+from webapp.store.database import writing
+from webapp.store.tables.projects import Project
+from webapp.store.vote_sheet import CONTESTED, OPEN, SETTLED, Sheet, Standing
+
+# Every vote moves the weights a little. A stored confidence is left alone while it is this close.
+CONFIDENCE_DRIFT = 0.005
+# Below these sizes, settling fits in a page load.
+QUICK_VOTES, QUICK_ITEMS = 10_000, 100_000
+
+
+def is_current(project: Project) -> bool:
+    return summaries.stamp_of(project, "progress") == summaries.current_stamp(project)
+
+
+def settle(project: Project, progress: Progress | None = None) -> None:
+    """Return once every vote so far is taken into account. Call it outside any transaction."""
+    if not is_current(project):
+        execution.run_now("settle", project, progress)
+
+
+def settle_soon(project: Project) -> None:
+    """Settle a small project now, and leave a large one to a worker."""
+    if is_current(project):
+        return
+    if vote_sheet.is_small(project, QUICK_VOTES, QUICK_ITEMS):
+        settle(project)
+    elif summaries.stamp_of(project, "progress") is None and not jobs.active(project.id, "settle"):
+        execution.request("settle", project)
+
+
+def run(project: Project, progress: Progress) -> dict[str, Any]:
+    """The job's work. Its lane keeps two from running at once."""
+    if is_current(project):
+        return {"rejudged": 0}
+    progress(0.0, "Reading votes")
+    sheet = vote_sheet.read(project)
+    progress(0.2, "Weighing annotators")
+    review = review_annotators(
+        sheet.votes,
+        known=sheet.known,
+        repeats=sheet.repeats,
+        checks=sheet.checks,
+        ms=sheet.ms,
+        overrule=np.where(
+            sheet.overrule == AUTOMATIC, AUTOMATIC if sheet.auto_discard else KEEP, sheet.overrule
+        ),
+        excluded=sheet.excluded,
+    )
+    stamp = _apply_exclusions(project, sheet, review)
+    crowd_weights.save(project, review.crowd, sheet.member_ids.tolist())
+
+    standing = standing_of(sheet, review.crowd, review.excluded)
+    changed = sheet.item_ids[_differs(standing, sheet.stored)]
+    for start in range(0, len(changed), 10 * tallies.BATCH):
+        progress(0.4 + 0.5 * start / len(changed), "Settling items")
+        tallies.rejudge_all(project, changed[start : start + 10 * tallies.BATCH])
+    strata.refresh(project)
+    progress(0.9, "Measuring agreement")
+    crowd_summaries.store(project, sheet, review, standing, stamp)
+    return {"rejudged": len(changed)}
+
+
+def standing_of(sheet: Sheet, crowd: Crowd, excluded: Flags) -> Standing:
+    """What the tallies would say with these weights and exclusions."""
+    counted = sheet.votes.select(~excluded[sheet.votes.annotator])
+    counts = counted.counts()
+    verdicts = judge(counts, crowd.posterior(counted), sheet.rule)
+    decided, total = sheet.known >= 0, counts.sum(axis=1)
+    return Standing(
+        status=np.select([decided | (verdicts.label >= 0), verdicts.contested], [SETTLED, CONTESTED], OPEN),
+        source=sheet.known_source,
+        best=np.where(decided, sheet.known, verdicts.best),
+        majority=verdicts.majority,
+        confidence=np.where(decided, 1.0, verdicts.confidence),
+        votes=total,
+        skips=np.bincount(sheet.skips.item[~excluded[sheet.skips.annotator]], minlength=len(total)),
+        wanted=np.where(decided, total, verdicts.wanted),
+    )
+
+
+def _differs(now: Standing, stored: Standing) -> Flags:
+    # All the other columns are whole numbers, so the same allowance does for them.
+    return np.any(
+        [np.abs(new - old) > CONFIDENCE_DRIFT for new, old in zip(now, stored, strict=True)], axis=0
+    )
+
+
+def _apply_exclusions(project: Project, sheet: Sheet, review: Review) -> str:
+    """Returns the sheet's stamp, moved on past these changes alone, which the summaries will include."""
+    stamp, titles = sheet.stamp, [label.title for label in sheet.labels]
+    changed = np.flatnonzero(review.excluded != sheet.excluded)
+    for start in range(0, len(changed), 20):
+        with writing(patient=True):
+            for number in changed[start : start + 20]:
+                member = exclusions.member(project, int(sheet.member_ids[number]))
+                reason = review.reason(number, titles) if review.excluded[number] else None
+                if not exclusions.set_automatically(member.id, bool(review.excluded[number]), reason):
+                    continue
+                if reason is not None:
+                    claims.release(project, member)
+                text = "Restored automatically." if reason is None else f"Discarded automatically. {reason}"
+                audit.record(project, None, "exclusion", text, member)
+            projects.touch(project)
+        revision, answers = stamp.split(".")
+        stamp = f"{int(revision) + 1}.{answers}"
+    return stamp

@@ -1,0 +1,54 @@
+"""Who is discarded, and on whose word."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Row, select, update
+
+from webapp.errors import NotFound
+from webapp.store.database import db
+from webapp.store.identities import fold
+from webapp.store.query import Query
+from webapp.store.tables.corpus import Target
+from webapp.store.tables.people import Member
+from webapp.store.tables.projects import Project
+
+_ROSTER = Query("""
+    SELECT id, name, excluded, overruled, exclusion_reason FROM members WHERE project_id = :project""")
+_QUOTAS = Query("""
+    SELECT coalesce(quota, :quota), done FROM members
+    WHERE project_id = :project AND role = 'annotator' AND NOT excluded AND NOT removed
+      AND (user_id IS NOT NULL OR issued > 0)""")
+
+
+def roster(project: Project) -> dict[int, Row[Any]]:
+    return {row.id: row for row in _ROSTER(project=project.id).all()}
+
+
+def member(project: Project, who: int | str) -> Member:
+    """By id or by name."""
+    key = {"id": who} if isinstance(who, int) else {"folded_name": fold(who)}
+    found = db.session.scalar(select(Member).filter_by(project_id=project.id, **key))
+    if found is None:
+        raise NotFound(f"The project has no annotator “{who}”.")
+    return found
+
+
+def set_automatically(member_id: int, excluded: bool, reason: str | None) -> bool:
+    """Returns False if a coordinator has ruled in the meantime."""
+    statement = update(Member).filter_by(id=member_id, overruled=False)
+    changed = db.session.connection().execute(statement.values(excluded=excluded, exclusion_reason=reason))
+    return bool(changed.rowcount)
+
+
+def quota_left(project: Project) -> int | None:
+    """Votes that annotators still owe, unless one of them may go on without end."""
+    rows: Sequence[Row[Any]] = _QUOTAS(project=project.id, quota=project.quota).all()
+    if not rows or any(quota is None for quota, _ in rows):
+        return None
+    return sum(max(quota - done, 0) for quota, done in rows)
+
+
+def target_names(project: Project) -> dict[int, str]:
+    query = select(Target.id, Target.name).filter_by(project_id=project.id)
+    return {row.id: row.name for row in db.session.execute(query)}
