@@ -1,4 +1,4 @@
-"""Models, and how a project trains them. A model's gold, weights and predictions are blobs."""
+"""Models, and how a project trains them. A model's weights and predictions are blobs."""
 
 import time
 from typing import Any
@@ -23,6 +23,9 @@ class Model(Base):
     ready: Mapped[bool] = mapped_column(default=False)
     active: Mapped[bool] = mapped_column(default=False)
     created_at: Mapped[float] = mapped_column(default=time.time)
+    # With the recipe and the seed, all that it takes to fit the model again.
+    gold: Mapped[bytes] = mapped_column(deferred=True)
+    parameters: Mapped[dict[str, Any]] = mapped_column(deferred=True)
     # The blob with its predictions, and the state of the corpus that they cover.
     predictions: Mapped[str | None]
     corpus: Mapped[str | None]

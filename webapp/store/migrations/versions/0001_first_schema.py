@@ -405,6 +405,8 @@ def upgrade() -> None:
         sa.Column("ready", sa.Boolean(), nullable=False),
         sa.Column("active", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("gold", sa.LargeBinary(), nullable=False),
+        sa.Column("parameters", sa.JSON(), nullable=False),
         sa.Column("predictions", sa.Text(), nullable=True),
         sa.Column("corpus", sa.Text(), nullable=True),
         sa.Column("facts", sa.JSON(), nullable=False),
