@@ -95,7 +95,7 @@ class Site:
         return client
 
     def label(self, member, answer, count=10**9):
-        """Vote until `count` votes are cast or no work is left. `answer` is a label or maps a claim to one."""
+        """Vote `count` times, or until no work is left. `answer` is a label, or a function of the claim."""
         votes = []
         for cast in range(count):
             claims = voting.submit(member, votes, 1)["claims"]

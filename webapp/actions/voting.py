@@ -5,8 +5,6 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Row
-
 from labeling.errors import InputError
 from webapp.actions.dealing import Dealer
 from webapp.store import answers, claims, lineups, tallies
@@ -141,7 +139,7 @@ def _why_idle(project: Project, seat: Seat) -> str:
     return "waiting" if claims.others_hold_work(project, seat.id) or lineups.any_left(project) else "done"
 
 
-def _present(project: Project, claim: Row[Any]) -> dict[str, Any]:
+def _present(project: Project, claim: Any) -> dict[str, Any]:
     return {
         "claim": claim.token,
         "text": claim.text,

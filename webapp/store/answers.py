@@ -24,14 +24,16 @@ _SUPERSEDE = Query("UPDATE votes SET current = FALSE WHERE item_id = :item AND c
 _ADD = Query("""
     INSERT INTO votes (project_id, item_id, member_id, label, stream, time, ms, current, claim_id, revision,
                        guidelines_version)
-    VALUES (:project, :item, :member, :label, :stream, :time, :ms, :current, :claim, :revision, :guidelines)""")
+    VALUES (:project, :item, :member, :label, :stream, :time, :ms, :current, :claim, :revision, :guidelines)
+""")
 _CLOSE = Query("""
     UPDATE claims SET status = :status, revision = :revision, label = :label, expires_at = :expires_at
     WHERE id = :claim""")
 _FLAG = Query("""
     INSERT INTO flags (project_id, item_id, member_id, note, resolved, time)
     VALUES (:project, :item, :member, :note, FALSE, :time)
-    ON CONFLICT (item_id, member_id) DO UPDATE SET note = excluded.note, resolved = FALSE, time = excluded.time""")
+    ON CONFLICT (item_id, member_id)
+    DO UPDATE SET note = excluded.note, resolved = FALSE, time = excluded.time""")
 
 
 @dataclass
@@ -71,18 +73,18 @@ class Answer:
 
 
 def take_seat(member_id: int) -> Seat:
-    fields: list[Any] = list(_SEAT(member=member_id).one())
+    fields: list[Any] = list(_SEAT.row(member=member_id))
     fields[-1] = orjson.loads(fields[-1])
     return Seat(*fields)
 
 
 def leave_seat(seat: Seat) -> None:
-    _SAVE_SEAT(**vars(seat) | {"places": orjson.dumps(seat.places).decode()})
+    _SAVE_SEAT.rows(**vars(seat) | {"places": orjson.dumps(seat.places).decode()})
 
 
 def own_claims(seat: Seat, tokens: Sequence[str]) -> dict[str, ClaimState]:
     """The member's claims among these, by id, with their items locked."""
-    rows = _CLAIMS(tokens=list(tokens), member=seat.id).all()
+    rows = _CLAIMS.rows(tokens=list(tokens), member=seat.id)
     tallies.lock([row.item_id for row in rows])
     return {token: ClaimState(*fields) for token, *fields in rows}
 
@@ -98,8 +100,8 @@ def add(project: Project, seat: Seat, claim: ClaimState, answer: Answer, now: fl
     where = {"project": project.id, "item": claim.item_id, "member": seat.id, "claim": claim.id, "time": now}
     what = {"label": answer.label, "revision": answer.revision}
     if claim.revision >= 0:
-        _SUPERSEDE(**where)
-    _ADD(
+        _SUPERSEDE.rows(**where)
+    _ADD.rows(
         **where,
         **what,
         stream=claim.stream,
@@ -107,9 +109,9 @@ def add(project: Project, seat: Seat, claim: ClaimState, answer: Answer, now: fl
         current=status != "held",
         guidelines=project.guidelines_version,
     )
-    _CLOSE(**what, claim=claim.id, status=status, expires_at=now + project.lease_seconds)
+    _CLOSE.rows(**what, claim=claim.id, status=status, expires_at=now + project.lease_seconds)
     if answer.flag is not None:
-        _FLAG(**where, note=answer.flag)
+        _FLAG.rows(**where, note=answer.flag)
     seat.done += (status == "voted") - (claim.status == "voted")
     seat.answers += 1
     seat.last_vote_at = now

@@ -5,8 +5,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Row
-
 from webapp.store import projects, tallies
 from webapp.store.database import writing
 from webapp.store.query import Query
@@ -36,19 +34,22 @@ _TAKE_SLOT = Query(f"""
     UPDATE tallies SET free = free - 1, queued = CASE WHEN free > 1 THEN queued END
     WHERE item_id = :item AND free > 0 AND {_unseen(":item")} RETURNING sampled""")
 _QUEUE_LENGTH = Query("""
-    SELECT count(*) FROM (SELECT 1 FROM tallies WHERE project_id = :project AND queued IS NOT NULL LIMIT :most) q
+    SELECT count(*)
+    FROM (SELECT 1 FROM tallies WHERE project_id = :project AND queued IS NOT NULL LIMIT :most) q
 """)
 _ISSUE = Query("""
     INSERT INTO claims (token, project_id, member_id, item_id, ordinal, stream, is_repeat, status, expires_at,
                         revision)
     VALUES (:token, :project, :member, :item, :ordinal, :stream, :is_repeat, 'held', :expires_at, -1)
     ON CONFLICT (item_id, member_id, is_repeat) DO UPDATE
-    SET status = 'held', ordinal = excluded.ordinal, stream = excluded.stream, expires_at = excluded.expires_at""")
+    SET status = 'held', ordinal = excluded.ordinal, stream = excluded.stream,
+        expires_at = excluded.expires_at""")
 _REPEATABLE = Query("""
     SELECT c.item_id FROM claims c JOIN items i ON i.id = c.item_id
     WHERE c.member_id = :member AND c.ordinal = :ordinal AND c.status = 'voted' AND NOT i.retired
       AND c.stream IN ('sample', 'uncertain')
-      AND NOT EXISTS (SELECT 1 FROM claims r WHERE r.item_id = c.item_id AND r.member_id = :member AND r.is_repeat)
+      AND NOT EXISTS (SELECT 1 FROM claims r
+                      WHERE r.item_id = c.item_id AND r.member_id = :member AND r.is_repeat)
 """)
 _UNSEEN_CHECK = Query(f"""
     SELECT k.item_id FROM known_answers k JOIN tallies t ON t.item_id = k.item_id
@@ -75,43 +76,42 @@ _OVERDUE_HERE = Query("""
     LIMIT :most""")
 _OWN = Query(f"SELECT c.id, c.item_id FROM claims c WHERE {_HELD}")
 _EXPIRE = Query("""
-    UPDATE claims SET status = 'expired' WHERE id IN :claims AND status || '' = 'held' AND expires_at <= :now""")
+    UPDATE claims SET status = 'expired'
+    WHERE id IN :claims AND status || '' = 'held' AND expires_at <= :now""")
 
 
-def first_in_queue(
-    project: Project, member_id: int, sampled: bool, after: int, region: str | None
-) -> Row[Any] | None:
+def first_in_queue(project: Project, member_id: int, sampled: bool, after: int, region: str | None) -> Any:
     """The item queued soonest after `after` that the member has not had."""
     query = _OWN_REGION if region else _ANY_REGION
-    return query(project=project.id, member=member_id, sampled=sampled, after=after, region=region).first()
+    return query.row(project=project.id, member=member_id, sampled=sampled, after=after, region=region)
 
 
 def take_slot(member_id: int, item_id: int) -> str | None:
     """Reserve one of the item's free slots and return its stream, if the member can have one."""
     if not tallies.try_lock(item_id):
         return None
-    taken = _TAKE_SLOT(item=item_id, member=member_id).all()
+    taken = _TAKE_SLOT.rows(item=item_id, member=member_id)
     return ("sample" if taken[0].sampled else "uncertain") if taken else None
 
 
 def queue_length(project: Project, most: int) -> int:
-    return _QUEUE_LENGTH(project=project.id, most=most).scalar_one()
+    return _QUEUE_LENGTH.value(project=project.id, most=most)
 
 
 def repeatable(member_id: int, ordinal: int) -> int | None:
-    return _REPEATABLE(member=member_id, ordinal=ordinal).scalar()
+    return _REPEATABLE.value(member=member_id, ordinal=ordinal)
 
 
 def unseen_check(project: Project, member_id: int) -> int | None:
-    return _UNSEEN_CHECK(project=project.id, member=member_id).scalar()
+    return _UNSEEN_CHECK.value(project=project.id, member=member_id)
 
 
 def has_practice(project: Project) -> bool:
-    return _ANY_PRACTICE(project=project.id).first() is not None
+    return _ANY_PRACTICE.row(project=project.id) is not None
 
 
 def issue(project: Project, member_id: int, item_id: int, stream: str, ordinal: int, now: float) -> None:
-    _ISSUE(
+    _ISSUE.rows(
         token=secrets.token_hex(12),
         project=project.id,
         member=member_id,
@@ -125,34 +125,34 @@ def issue(project: Project, member_id: int, item_id: int, stream: str, ordinal: 
 
 def renew(project: Project, member_id: int, now: float) -> int:
     """Extend the member's leases once they are half used, and return how many there are."""
-    count, soonest = _COUNT_HELD(project=project.id, member=member_id).one()
+    count, soonest = _COUNT_HELD.row(project=project.id, member=member_id)
     if count and soonest < now + project.lease_seconds / 2:
-        _RENEW(project=project.id, member=member_id, expires_at=now + project.lease_seconds)
+        _RENEW.rows(project=project.id, member=member_id, expires_at=now + project.lease_seconds)
     return count
 
 
-def held(project: Project, member_id: int) -> list[Row[Any]]:
+def held(project: Project, member_id: int) -> list[Any]:
     # Sorted here: asked to sort, SQLite would walk all of the member's claims in order.
-    return sorted(_SHOWN(project=project.id, member=member_id).all(), key=lambda claim: claim.ordinal)
+    return sorted(_SHOWN.rows(project=project.id, member=member_id), key=lambda claim: claim.ordinal)
 
 
 def others_hold_work(project: Project, member_id: int) -> bool:
-    return _HELD_BY_OTHERS(project=project.id, member=member_id).first() is not None
+    return _HELD_BY_OTHERS.row(project=project.id, member=member_id) is not None
 
 
 def release(project: Project, member: Member) -> None:
     """Give up everything that the member holds. Votes that arrive later are still kept."""
     with writing(keep_loaded=True):
-        _expire(project, _OWN(project=project.id, member=member.id).all(), float("inf"))
+        _expire(project, _OWN.rows(project=project.id, member=member.id), float("inf"))
 
 
 def expire_overdue(project: Project, now: float) -> bool:
-    return _expire(project, _OVERDUE_HERE(project=project.id, now=now, most=tallies.BATCH).all(), now)
+    return _expire(project, _OVERDUE_HERE.rows(project=project.id, now=now, most=tallies.BATCH), now)
 
 
 def expire_everywhere(now: float) -> None:
     by_project = defaultdict(list)
-    for claim in _OVERDUE(now=now, most=tallies.BATCH).all():
+    for claim in _OVERDUE.rows(now=now, most=tallies.BATCH):
         by_project[claim.project_id].append(claim)
     for project_id, overdue in by_project.items():
         with writing(patient=True):
@@ -160,11 +160,11 @@ def expire_everywhere(now: float) -> None:
                 _expire(project, overdue, now)
 
 
-def _expire(project: Project, overdue: Sequence[Row[Any]], now: float) -> bool:
+def _expire(project: Project, overdue: Sequence[Any], now: float) -> bool:
     if not overdue:
         return False
     items = [claim.item_id for claim in overdue]
     tallies.lock(items)
-    _EXPIRE(claims=[claim.id for claim in overdue], now=now)
+    _EXPIRE.rows(claims=[claim.id for claim in overdue], now=now)
     tallies.rejudge(project, items)
     return True

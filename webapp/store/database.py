@@ -13,7 +13,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from flask import Flask, current_app
 from flask_sqlalchemy import SQLAlchemy
-from sqlalchemy import URL, Table, event, make_url
+from sqlalchemy import URL, Connection, Table, event, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, OperationalError
 
@@ -30,6 +30,7 @@ db = SQLAlchemy(metadata=Base.metadata, session_options={"expire_on_commit": Fal
 
 # Set while a job runs, so that a worker which has lost its job can no longer write.
 write_guard: ContextVar[Callable[[], None] | None] = ContextVar("write_guard", default=None)
+_writing_on: ContextVar[Connection | None] = ContextVar("writing_on", default=None)
 
 
 def settings() -> Settings:
@@ -38,6 +39,11 @@ def settings() -> Settings:
 
 def on_postgres() -> bool:
     return bool(settings().database_url)
+
+
+def current_connection() -> Connection:
+    """The session's connection, without asking the session again for each statement of a transaction."""
+    return _writing_on.get() or db.session.connection()
 
 
 def connect(app: Flask) -> None:
@@ -84,17 +90,17 @@ def writing(*, patient: bool = False, keep_loaded: bool = False) -> Iterator[Non
     Bulk work passes `patient` to let waiting clicks go first. Rows loaded earlier are read again when
     next used, unless `keep_loaded`.
     """
-    session = db.session()
-    if session.info.get("writing"):
+    if _writing_on.get():
         yield
         return
+    session = db.session()
     if not keep_loaded:
         session.expire_all()
     postgres = on_postgres()
     lock: AbstractContextManager[None] = nullcontext() if postgres else write_lock(settings().data, patient)
     connection = session.connection()
     with lock:
-        session.info["writing"] = True
+        token = _writing_on.set(connection)
         try:
             if not postgres:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
@@ -106,7 +112,7 @@ def writing(*, patient: bool = False, keep_loaded: bool = False) -> Iterator[Non
             session.rollback()
             raise
         finally:
-            session.info["writing"] = False
+            _writing_on.reset(token)
 
 
 def retrying_deadlocks(action: Callable[P, T]) -> Callable[P, T]:

@@ -1,10 +1,10 @@
-"""Hands out items that nobody has had yet, in a stored order, at a cost that does not depend on their number."""
+"""Hands out items that nobody has had yet, in a stored order, at the same cost however many there are."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sqlalchemy import Row, delete, insert
+from sqlalchemy import delete, insert
 
 from labeling.assignment import random_keys
 from webapp.store import tallies
@@ -79,31 +79,31 @@ def replace(
 
 
 def any_left(project: Project) -> bool:
-    return _ANY_LEFT(project=project.id).first() is not None
+    return _ANY_LEFT.row(project=project.id) is not None
 
 
 def open_next(project: Project, stream: str) -> dict[str, Any] | None:
     """Open the stream's next item and return its tally."""
     choose = _NEXT_STRATUM if stream == "sample" else _RANKING
     tried = [0]
-    while lineup := choose(project=project.id, tried=tried).first():
+    while lineup := choose.row(project=project.id, tried=tried):
         if tally := _open_from(project, lineup, stream):
             return tally
         tried.append(lineup.id)
     return None
 
 
-def _open_from(project: Project, lineup: Row[Any], stream: str) -> dict[str, Any] | None:
+def _open_from(project: Project, lineup: Any, stream: str) -> dict[str, Any] | None:
     at = taken_up_to = lineup.position
     last_taken = None
     tally = None
     look = _FIRST_LOOK
     while tally is None and at < min(lineup.size, lineup.position + _MOST_PASSED):
-        packed = _CHUNK(lineup=lineup.id, number=at // CHUNK).scalar()
+        packed = _CHUNK.value(lineup=lineup.id, number=at // CHUNK)
         if packed is None:  # replaced a moment ago
             break
         window = unpack(project, packed)[at % CHUNK :][:look].tolist()
-        waiting = set(_WAITING(items=window).scalars())
+        waiting = {row.id for row in _WAITING.rows(items=window)}
         look = CHUNK
         for item_id in window:
             at += 1

@@ -4,7 +4,9 @@
 needs none.
 """
 
+import functools
 import re
+from collections import namedtuple
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,8 +14,9 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 from sqlalchemy import CursorResult
+from sqlalchemy.exc import DBAPIError
 
-from webapp.store.database import db
+from webapp.store.database import current_connection
 
 _ROW_LOCK = re.compile(r"FOR (NO KEY )?UPDATE( OF \w+)?( SKIP LOCKED)?")
 _LIST = re.compile(r"\bIN :(\w+)")
@@ -22,23 +25,44 @@ _PARAMETER = re.compile(r":(\w+)")
 
 class Query:
     def __init__(self, sql: str) -> None:
-        self._lists = _LIST.findall(sql)
+        self._lists = set(_LIST.findall(sql))
         self._sql = {
             "sqlite": _LIST.sub(r"IN (SELECT value FROM json_each(:\1))", _ROW_LOCK.sub("", sql)),
             "postgresql": _PARAMETER.sub(r"%(\1)s", _LIST.sub(r"= ANY(:\1)", sql)),
         }
 
     def __call__(self, **parameters: Any) -> CursorResult[Any]:
-        connection = db.session.connection()
-        dialect = connection.dialect.name
-        if dialect == "sqlite":
-            for name in set(self._lists):
-                parameters[name] = orjson.dumps(parameters[name]).decode()
-        return connection.exec_driver_sql(self._sql[dialect], parameters)
+        connection = current_connection()
+        return connection.exec_driver_sql(*self._for(connection.dialect.name, parameters))
+
+    def rows(self, **parameters: Any) -> list[Any]:
+        """Named tuples straight from the driver. For small results this takes a fifth of the time."""
+        connection = current_connection()
+        sql, parameters = self._for(connection.dialect.name, parameters)
+        driver_error = connection.dialect.loaded_dbapi.Error
+        try:
+            cursor = connection.connection.cursor()
+            cursor.execute(sql, parameters)
+            found = cursor.fetchall() if cursor.description else []
+        except driver_error as error:
+            raise DBAPIError.instance(sql, None, error, driver_error, dialect=connection.dialect) from error
+        if not found:
+            return []
+        return list(map(_row_type(tuple(column[0] for column in cursor.description))._make, found))
+
+    def row(self, **parameters: Any) -> Any:
+        """The first row, or None."""
+        return next(iter(self.rows(**parameters)), None)
+
+    def value(self, **parameters: Any) -> Any:
+        """The first row's first value, or None."""
+        return (self.row(**parameters) or [None])[0]
 
     def many(self, rows: Sequence[Mapping[str, Any]]) -> None:
-        if rows:
-            connection = db.session.connection()
+        if len(rows) == 1:
+            self.rows(**rows[0])
+        elif rows:
+            connection = current_connection()
             connection.exec_driver_sql(self._sql[connection.dialect.name], list(rows))
 
     def columns(self, dtype: type = np.int64, **parameters: Any) -> NDArray[Any]:
@@ -46,3 +70,14 @@ class Query:
         with self(**parameters) as result:
             row_type = np.dtype((dtype, len(result.keys())))
             return np.fromiter(result.cursor, row_type).T
+
+    def _for(self, dialect: str, parameters: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+        if dialect == "sqlite":
+            for name in self._lists:
+                parameters[name] = orjson.dumps(parameters[name]).decode()
+        return self._sql[dialect], parameters
+
+
+@functools.cache
+def _row_type(names: tuple[str, ...]) -> Any:
+    return namedtuple("Row", names, rename=True)

@@ -145,7 +145,7 @@ def refresh(project: Project, rebuild: bool = False) -> None:
     strata = _strata(project)
     standing = _standing(project)
     left = select(Lineup.stratum_id, Lineup.size - Lineup.position).filter_by(project_id=project.id)
-    lined_up = {stratum_id: count for stratum_id, count in db.session.execute(left)}
+    lined_up = dict(db.session.execute(left).all())
     for stratum in strata:
         numbers, sample = _sample(project, stratum, standing)
         unrecorded = (

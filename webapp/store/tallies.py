@@ -9,7 +9,6 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Row
 
 from labeling.consensus.verdict import Verdicts, judge
 from labeling.votes import Floats, Votes
@@ -65,11 +64,11 @@ def queue_time() -> int:
 def lock(item_ids: Sequence[int]) -> None:
     """On PostgreSQL, whoever changes an item's votes, claims or tally holds the item's row."""
     if on_postgres():
-        _LOCK(items=list(item_ids)).all()
+        _LOCK.rows(items=list(item_ids))
 
 
 def try_lock(item_id: int) -> bool:
-    return not on_postgres() or _TRY_LOCK(item=item_id).first() is not None
+    return not on_postgres() or _TRY_LOCK.row(item=item_id) is not None
 
 
 def rejudge_all(project: Project, item_ids: Iterable[int]) -> None:
@@ -87,11 +86,11 @@ def rejudge(project: Project, item_ids: Sequence[int], opening: str | None = Non
     """
     item_ids = [int(item) for item in item_ids]
     lock(item_ids)
-    items = _ITEMS(items=item_ids).all()
+    items = _ITEMS.rows(items=item_ids)
     if not items:
         return []
     position = {item.id: number for number, item in enumerate(items)}
-    answers = {(vote.item_id, vote.member_id): vote for vote in _VOTES(items=list(position)).all()}
+    answers = {(vote.item_id, vote.member_id): vote for vote in _VOTES.rows(items=list(position))}
     skips = [0] * len(items)
     cast = []
     for vote in answers.values():
@@ -143,7 +142,7 @@ def _by_item(verdicts: Verdicts, posterior: Floats, totals: list[int]) -> list[d
     ]
 
 
-def _place_in_queue(item: Row[Any], tally: dict[str, Any], opening: str | None, now: int) -> dict[str, Any]:
+def _place_in_queue(item: Any, tally: dict[str, Any], opening: str | None, now: int) -> dict[str, Any]:
     # A settled item has left the lineups, so one that reopens can only be served from the queue.
     reopened = tally["status"] == "open" and item.status not in (None, "open")
     opened = bool(item.opened or opening or reopened)

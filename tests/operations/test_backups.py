@@ -1,0 +1,119 @@
+import sqlite3
+import zipfile
+from contextlib import closing, contextmanager
+
+import pytest
+from sqlalchemy import select
+
+from labeling.errors import InputError
+from tests.support.crowd import Crowd
+from tests.support.processes import wait_for
+from tests.support.site import Site
+from webapp.actions import backups
+from webapp.app import create_app
+from webapp.installation import close_installation
+from webapp.settings import Settings
+from webapp.store import blobs, projects, tallies
+from webapp.store.database import db
+from webapp.store.schema import all_tables
+from webapp.store.tables.labelling import Tally
+
+
+def quiet(*_):
+    pass
+
+
+def everything():
+    db.session.close()
+    tables = all_tables().sorted_tables
+    return {t.name: db.session.execute(select(t).order_by(*t.primary_key)).all() for t in tables}
+
+
+@contextmanager
+def elsewhere(folder, url=""):
+    app = create_app(Settings(folder, url))
+    with app.app_context():
+        yield Site(app)
+    close_installation(app)
+
+
+@pytest.fixture
+def backup(site, tmp_path):
+    project = site.project(items=20)
+    site.add_items(project, ["ñ \\ 'quoted'\ttab\nline 🗳️"])
+    blobs.put(project.id, "model", bytes(range(256)))
+    for name in "ab":
+        site.label(site.member(project, name), "positive", 15)
+    backups.back_up(tmp_path / "backup.zip", quiet)
+    return tmp_path / "backup.zip"
+
+
+@pytest.mark.parametrize("destination", ["sqlite", "postgres"])
+def test_a_study_moves_whole_between_databases_and_goes_on(backup, destination, request, tmp_path):
+    before = everything()
+    url = request.getfixturevalue("postgres_server").new_database() if destination == "postgres" else ""
+    with elsewhere(tmp_path / "new", url) as site:
+        backups.restore(backup, quiet)
+        assert everything() == before
+        assert site.label(site.member(projects.named("study"), "c"), "positive") >= 6
+
+
+def test_restore_never_overwrites_silently(site, backup):
+    site.project("newer")
+    with pytest.raises(InputError, match="holds data already"):
+        backups.restore(backup, quiet)
+    saved = backups.restore(backup, quiet, replace=True)
+    assert projects.find("newer") is None
+    backups.restore(saved, quiet, replace=True)
+    assert projects.find("newer")
+
+
+@pytest.mark.database("sqlite")
+def test_a_backup_does_not_overwrite_a_file_unasked(backup):
+    with pytest.raises(InputError, match="exists"):
+        backups.back_up(backup, quiet)
+
+
+@pytest.mark.database("sqlite")
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: data[:-200],
+        lambda data: data[:2000] + bytes([data[2000] ^ 1]) + data[2001:],
+        lambda _: b"id,text",
+    ],
+    ids=["cut short", "one bit", "another file"],
+)
+def test_a_damaged_backup_is_refused_and_changes_nothing(backup, damage):
+    before = everything()
+    backup.write_bytes(damage(backup.read_bytes()))
+    with pytest.raises(InputError, match="damaged or is not a Tagvote backup"):
+        backups.restore(backup, quiet, replace=True)
+    assert everything() == before
+
+
+@pytest.mark.database("sqlite")
+def test_a_backup_from_a_newer_release_is_refused(backup, tmp_path):
+    with zipfile.ZipFile(backup) as archive:
+        database = archive.extract("tagvote.db", tmp_path / "edit")
+    with closing(sqlite3.connect(database)) as connection, connection:
+        connection.execute("UPDATE alembic_version SET version_num = '9999'")
+    with zipfile.ZipFile(backup, "w") as archive:
+        archive.write(database, "tagvote.db")
+    with pytest.raises(InputError, match="newer Tagvote"):
+        backups.restore(backup, quiet, replace=True)
+
+
+def test_a_backup_taken_while_people_label_is_consistent(site, server, cli, tmp_path):
+    project = site.project(votes="3", items=1500, auto_discard=False)
+    with Crowd([server.url], project, 3, pause=0.02) as crowd:
+        before = wait_for(lambda: len(crowd.acknowledged) > 20 and crowd.acknowledged)
+        cli("backup", tmp_path / "live.zip")
+    assert crowd.failures == []
+    with elsewhere(tmp_path / "new"):
+        backups.restore(tmp_path / "live.zip", quiet)
+        assert set(before) <= set(crowd.stored()) <= set(crowd.acknowledged)
+        counted = select(Tally.item_id, Tally.votes, Tally.free).order_by(Tally.item_id)
+        restored = db.session.execute(counted).all()
+        tallies.rejudge_all(projects.named("study"), [row.item_id for row in restored])
+        assert db.session.execute(counted).all() == restored
