@@ -7,7 +7,9 @@ from flask import flash, g, render_template, request
 from flask.typing import ResponseReturnValue
 
 from labeling.errors import InputError
-from webapp.errors import Refusal
+from webapp.errors import Refusal, TooMany
+
+_WAIT = "Too many attempts. Wait a few minutes, and try again."
 
 
 @contextmanager
@@ -16,7 +18,8 @@ def showing_errors() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        flash(str(error), "error")
+        # The limiter's own sentence holds a number, so no catalogue could list it.
+        flash(_WAIT if isinstance(error, TooMany) else str(error), "error")
         g.form_status = error.status if isinstance(error, Refusal) else 400
 
 
