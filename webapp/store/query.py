@@ -12,8 +12,6 @@ from typing import Any
 
 import numpy as np
 import orjson
-from numpy.typing import NDArray
-from sqlalchemy import CursorResult
 from sqlalchemy.exc import DBAPIError
 
 from webapp.store.database import current_connection
@@ -31,7 +29,8 @@ class Query:
             "postgresql": _PARAMETER.sub(r"%(\1)s", _LIST.sub(r"= ANY(:\1)", sql)),
         }
 
-    def __call__(self, **parameters: Any) -> CursorResult[Any]:
+    def __call__(self, **parameters: Any) -> Any:
+        """SQLAlchemy's result, for reading many rows."""
         connection = current_connection()
         return connection.exec_driver_sql(*self._for(connection.dialect.name, parameters))
 
@@ -65,7 +64,7 @@ class Query:
             connection = current_connection()
             connection.exec_driver_sql(self._sql[connection.dialect.name], list(rows))
 
-    def columns(self, dtype: type = np.int64, **parameters: Any) -> NDArray[Any]:
+    def columns(self, dtype: Any = np.int64, **parameters: Any) -> Any:
         """A numeric result as one array a column, without keeping an object a row."""
         with self(**parameters) as result:
             row_type = np.dtype((dtype, len(result.keys())))

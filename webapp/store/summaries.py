@@ -25,7 +25,7 @@ class Stored(NamedTuple):
 
 def current_stamp(project: Project) -> str:
     """Changes with every vote and every `projects.touch`. Take it before reading what you summarise."""
-    revision, answers = _STAMP(project=project.id).one()
+    revision, answers = _STAMP.row(project=project.id)
     return f"{revision}.{answers}"
 
 
