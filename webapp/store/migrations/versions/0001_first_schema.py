@@ -46,6 +46,7 @@ def upgrade() -> None:
         sa.Column("post_id", BIG, nullable=False),
         sa.Column("target_id", BIG, nullable=True),
         sa.Column("retired", sa.Boolean(), nullable=False),
+        sa.Column("unmatched", sa.Boolean(), nullable=True),
         sa.Column("text", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_items")),
     )
@@ -340,6 +341,11 @@ def upgrade() -> None:
         sa.Column("options", sa.JSON(), nullable=False),
         sa.Column("account", sa.JSON(), nullable=True),
         sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("uploads", sa.JSON(), nullable=False),
+        sa.Column("preview", sa.JSON(), nullable=True),
+        sa.Column("problem", sa.JSON(), nullable=True),
+        sa.Column("job_id", BIG, nullable=True),
+        sa.Column("added", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(
             ["project_id"], ["projects.id"], name=op.f("fk_imports_project_id"), ondelete="CASCADE"
         ),
@@ -475,6 +481,7 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_targets")),
         sa.UniqueConstraint("project_id", "name", name=op.f("uq_targets_project_id_name")),
+        sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_targets_project_id"), "targets", ["project_id"], unique=False)
     op.create_table(
