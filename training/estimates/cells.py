@@ -8,9 +8,13 @@ from labeling.errors import InputError
 from training.estimates.corpus import Corpus
 from training.estimates.periods import NO_DAY, first_days
 
-MAX_DOMAINS = 2_000_000
+MAX_DOMAINS = 500_000
 # Empty periods are listed, so that a gap shows as one, unless a stray date would make them a flood.
 MAX_FILLED_DAYS = 3_660
+
+
+class TooManyCells(InputError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -53,9 +57,9 @@ def group(corpus: Corpus, period: str = "all", *, by_region: bool = False, every
         periods, regions = periods[present // n_regions], present % n_regions
     n_targets, n_cells = len(corpus.targets), max(len(periods), 1)
     if n_cells * n_targets > MAX_DOMAINS:
-        raise InputError(
+        raise TooManyCells(
             f"{n_cells:,} cells for {n_targets:,} targets are more than the {MAX_DOMAINS:,} figures that "
-            "one table may hold. Choose longer periods or fewer candidates."
+            "one table may hold. Choose longer periods or fewer candidates, or leave out the regions."
         )
     pairs, posts = np.unique(links.item[keep].astype(np.int64) * n_cells + cell, return_counts=True)
     item, cell = np.divmod(pairs, n_cells)

@@ -27,14 +27,14 @@ class Estimator:
     def cells(self, period: str = "all", *, by_region: bool = False) -> Cells:
         return group(self.corpus, parse_period(period), by_region=by_region, every_post=self.every_post)
 
-    def table(self, period: str = "all") -> Estimates:
+    def table(self, period: str = "all", *, regions: bool = True) -> Estimates:
         """Each period over all regions, then in each region."""
         cells = self.cells(period)
         if not len(cells.period):
             empty = np.zeros(0, dtype=int)
             nothing = self.estimate(replace(self.cells(), item=empty, domain=empty, weight=np.zeros(0)))
             return replace(nothing, why=np.full_like(nothing.why, Why.NO_DATES))
-        if not self.corpus.regions:
+        if not regions or not self.corpus.regions:
             return self.estimate(cells)
         return joined(self.estimate(cells), self.estimate(self.cells(period, by_region=True)))
 

@@ -66,10 +66,15 @@ class Estimates:
     def only(self, cells: np.ndarray | slice) -> "Estimates":
         return Estimates(self.targets, self.regions, *(array[cells] for array in self._arrays().values()))
 
+    def places(self) -> list[tuple[str | None, str | None]]:
+        """Each cell's period and region, with None for all."""
+        return [
+            (None if np.isnat(day) else str(day), None if region < 0 else self.regions[region])
+            for day, region in zip(self.period, self.region, strict=True)
+        ]
+
     def rows(self, metrics: Sequence[str] = tuple(METRICS)) -> Iterator[dict[str, Any]]:
-        periods = [None if np.isnat(day) else str(day) for day in self.period]
-        regions = [None if region < 0 else self.regions[region] for region in self.region]
-        places = [(*cell, target) for cell in zip(periods, regions, strict=True) for target in self.targets]
+        places = [(*cell, target) for cell in self.places() for target in self.targets]
         items, sample = self.items.ravel().tolist(), self.sample.ravel().tolist()
         for name in metrics:
             index = list(METRICS).index(name)

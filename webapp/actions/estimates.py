@@ -1,0 +1,119 @@
+"""Estimates from the project as it stands now, and the choices that shape them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from labeling.errors import InputError
+from training.estimates.estimator import Estimator
+from training.estimates.periods import PERIODS, parse_period
+from training.estimates.results import COLUMNS
+from webapp.actions import settling, training
+from webapp.runner.registry import Progress
+from webapp.store import audit, estimate_data, polls
+from webapp.store.database import writing
+from webapp.store.tables.corpus import Target
+from webapp.store.tables.people import Member
+from webapp.store.tables.projects import Project
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import pyarrow as pa
+
+_BATCH = 50_000
+
+
+@dataclass(frozen=True)
+class Choices:
+    race: Sequence[Target]  # empty in a project without targets
+    every_post: bool
+    own_dates: str | None
+
+    @property
+    def key(self) -> str:
+        return repr(([(target.id, target.name) for target in self.race], self.every_post, self.own_dates))
+
+    def period(self, name: str) -> str:
+        """The period to compute for a name that a user gave; "own" stands for the saved dates."""
+        if name != "own":
+            return parse_period(name)
+        if not self.own_dates:
+            raise InputError("This project has no dates of its own. Give them, as in 2017-09-01,2017-09-16.")
+        return self.own_dates
+
+
+def choices_of(project: Project, race: Sequence[str] = (), every_post: bool | None = None) -> Choices:
+    """The project's saved choices, but for those given."""
+    saved, targets = polls.settings_of(project), polls.targets(project)
+    running = [target for target in targets if target.id not in saved.out_of_race] or targets
+    every_post = saved.every_post if every_post is None else every_post
+    return Choices(_named(targets, race) or running, every_post, saved.own_dates)
+
+
+def save_choices(
+    project: Project, actor: Member | None, race: Sequence[str], every_post: bool, own_dates: str | None
+) -> None:
+    targets = polls.targets(project)
+    running = _named(targets, race)
+    if targets and not running:
+        raise InputError("Keep at least one candidate in the race.")
+    own_dates = parse_period(own_dates) if own_dates and own_dates.strip() else None
+    if own_dates in PERIODS:
+        raise InputError("Own dates are the first days of your periods, as in 2017-09-01,2017-09-16.")
+    out = [target.id for target in targets if target not in running]
+    with writing():
+        polls.save_settings(project, out_of_race=out, every_post=every_post, own_dates=own_dates)
+        counting = "every post" if every_post else "distinct texts"
+        audit.record(project, actor, "settings", f"Estimates count {counting}; {len(out)} out of the race.")
+
+
+def catch_up(project: Project, progress: Progress | None = None) -> None:
+    """Take every vote and import so far into account."""
+    settling.settle(project, progress)
+    training.bring_up_to_date(project, progress)
+
+
+def estimator_for(project: Project, choices: Choices) -> Estimator:
+    return Estimator(estimate_data.load(project, choices.race).corpus, every_post=choices.every_post)
+
+
+def counts(project: Project, period: str = "all") -> "pd.DataFrame":
+    """Positive and negative items per target and period: by gold or else the model, by gold, by the model."""
+    import pandas as pd
+
+    catch_up(project)
+    saved = choices_of(project)
+    estimator = estimator_for(project, Choices(polls.targets(project), saved.every_post, None))
+    cells, targets = estimator.cells(saved.period(period)), estimator.corpus.targets
+    if not len(cells.period):
+        raise InputError("No post has a date in these periods, so they can only be counted as a whole.")
+    days = [None if np.isnat(day) else str(day) for day in cells.period]
+    table = pd.DataFrame({"target": [name for name in targets for _ in days], "period": days * len(targets)})
+    table["items"] = cells.total(cells.weight).T.ravel().astype(int)
+    for prefix, found in zip(("", "gold_", "model_"), estimator.counts(cells), strict=True):
+        table[[f"{prefix}positive", f"{prefix}negative"]] = found.swapaxes(0, 1).reshape(-1, 2).astype(int)
+    return table
+
+
+def as_batches(rows: Iterator[dict[str, Any]]) -> Iterator["pa.Table"]:
+    """Rows of estimates, ready for `labeling.export`."""
+    import pyarrow as pa
+
+    types = dict.fromkeys(("metric", "period", "region", "target", "reason"), pa.string())
+    types |= dict.fromkeys(("items", "sample"), pa.int64())
+    schema = pa.schema([(name, types.get(name, pa.float64())) for name in COLUMNS])
+    yield schema.empty_table()
+    while batch := list(islice(rows, _BATCH)):
+        yield pa.Table.from_pylist(batch, schema)
+
+
+def _named(targets: Sequence[Target], names: Sequence[str]) -> list[Target]:
+    known = {target.name.casefold() for target in targets}
+    wanted = {name.strip().casefold() for name in names}
+    if unknown := [name for name in names if name.strip().casefold() not in known]:
+        listed = ", ".join(target.name for target in targets[:30]) or "none"
+        raise InputError(f"There is no target called “{unknown[0]}”. The project has: {listed}.")
+    return [target for target in targets if target.name.casefold() in wanted]

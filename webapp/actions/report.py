@@ -1,0 +1,40 @@
+"""A report that stands alone: one HTML file with its figures and its methods."""
+
+from base64 import b64encode
+from collections.abc import Mapping
+from datetime import UTC, datetime
+
+from flask import render_template
+
+from training.estimates.metrics import METRICS
+from webapp.actions import stored_estimates
+from webapp.actions.estimate_views import View
+from webapp.runner.registry import Progress
+from webapp.store import models, summaries
+from webapp.store.tables.projects import Project
+
+
+def write(project: Project, options: Mapping[str, str], progress: Progress | None = None) -> str:
+    """It names no annotator and quotes no post, so it can be passed on."""
+    view = View.of(project, stored_estimates.current(project, progress), options)
+    drawn = {
+        "targets": len(view.whole.period),
+        "time": view.period != "all" and view.series and len(view.series.period),
+        "regions": view.results.has("all", by_region=True),
+    }
+    charts = {name: b64encode(view.chart(name, "svg", {})).decode() for name in drawn if drawn[name]}
+    crowd, agreement = (summaries.get(project, kind) for kind in ("progress", "agreement"))
+    return render_template(
+        "estimates/report.html",
+        project=project,
+        view=view,
+        facts=view.results.summary,
+        charts=charts,
+        metrics=METRICS,
+        comparison=view.published.comparison(view.period, rescale=view.rescale),
+        correlations=view.published.correlation_rows(),
+        crowd=crowd.data if crowd else {},
+        agreement=agreement.data if agreement else {},
+        model=models.active(project),
+        made=datetime.fromtimestamp(view.results.made_at, UTC).strftime("%Y-%m-%d %H:%M UTC"),
+    )

@@ -1,0 +1,40 @@
+"""Keeps the stored estimates fresh, and steers the sample."""
+
+import time
+from typing import Any
+
+from webapp.actions import steering, stored_estimates
+from webapp.runner import execution
+from webapp.runner.registry import Run, job, watcher
+from webapp.store import jobs, summaries
+from webapp.store.database import db
+from webapp.store.tables.people import Member
+from webapp.store.tables.projects import Project
+
+# Opening the page asks for an update as well, so the background one can be leisurely.
+REST = 20
+LEAST_REST_SECONDS = 120
+
+
+@job("estimates", lane="estimates", isolated=True, role="researcher")
+def estimates(run: Run) -> None:
+    stored_estimates.refresh(run.project, run.progress)
+
+
+@job("steer", lane="corpus", isolated=True)
+def steer(run: Run) -> dict[str, Any]:
+    actor = db.session.get(Member, run.arguments["actor"]) if run.arguments["actor"] else None
+    return steering.toward_widest(run.project, actor, run.arguments["toward"])
+
+
+@watcher
+def estimate_when_due(project: Project) -> None:
+    if project.last_item_id <= project.id_base:
+        return
+    last = jobs.latest(project.id, "estimates")
+    if last:
+        took = last.finished_at - last.started_at if last.finished_at and last.started_at else 0
+        if not last.finished_at or time.time() < last.finished_at + max(REST * took, LEAST_REST_SECONDS):
+            return
+    if summaries.stamp_of(project, "estimates") != stored_estimates.stamp(project):
+        execution.request("estimates", project)

@@ -1,0 +1,79 @@
+"""Stored polls, and a project's choices about its estimates."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import Any
+
+from sqlalchemy import delete, func, insert, select
+
+from training.polls.poll import Poll
+from webapp.store.database import db, upsert, writing
+from webapp.store.tables.corpus import Target
+from webapp.store.tables.polls import EstimateSettings, StoredPoll
+from webapp.store.tables.projects import Project
+
+
+def by_id(project: Project) -> dict[int, Poll]:
+    """Newest first."""
+    query = select(StoredPoll.__table__).filter_by(project_id=project.id)
+    day = date.fromisoformat
+    return {
+        row.id: Poll(
+            row.pollster,
+            day(row.first_day),
+            day(row.last_day),
+            row.shares,
+            row.kind,
+            row.sample_size,
+            row.region,
+        )
+        for row in db.session.execute(query.order_by(StoredPoll.last_day.desc(), StoredPoll.id))
+    }
+
+
+def files(project: Project) -> dict[str, int]:
+    query = select(StoredPoll.file_name, func.count()).filter_by(project_id=project.id)
+    return dict(db.session.execute(query.group_by(StoredPoll.file_name).order_by(StoredPoll.file_name)).all())
+
+
+def add(project: Project, file_name: str, polls: Sequence[Poll]) -> None:
+    rows = [
+        {
+            "project_id": project.id,
+            "file_name": file_name,
+            "pollster": poll.pollster,
+            "first_day": poll.start.isoformat(),
+            "last_day": poll.end.isoformat(),
+            "kind": poll.kind,
+            "sample_size": poll.sample_size,
+            "region": poll.region,
+            "shares": poll.shares,
+        }
+        for poll in polls
+    ]
+    if rows:
+        with writing(keep_loaded=True):
+            db.session.execute(insert(StoredPoll), rows)
+
+
+def remove(project: Project, **matching: Any) -> int:
+    with writing(keep_loaded=True):
+        statement = delete(StoredPoll).filter_by(project_id=project.id, **matching)
+        return db.session.connection().execute(statement).rowcount
+
+
+def targets(project: Project) -> list[Target]:
+    query = select(Target).filter_by(project_id=project.id).order_by(Target.id)
+    return list(db.session.scalars(query.execution_options(populate_existing=True)))
+
+
+def settings_of(project: Project) -> EstimateSettings:
+    """Read-only. A project that has chosen nothing has no row, and gets the defaults."""
+    found = db.session.get(EstimateSettings, project.id, populate_existing=True)
+    return found or EstimateSettings(out_of_race=[], every_post=False, own_dates=None)
+
+
+def save_settings(project: Project, **columns: Any) -> None:
+    with writing(keep_loaded=True):
+        statement = upsert(EstimateSettings).values(project_id=project.id, **columns)
+        db.session.execute(statement.on_conflict_do_update(index_elements=["project_id"], set_=columns))
