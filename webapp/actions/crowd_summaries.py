@@ -25,10 +25,7 @@ def store(project: Project, sheet: Sheet, review: Review, standing: Standing, st
     leans = _leans(project, sheet, review)
     split = (standing.status == OPEN) & (standing.votes >= 2) & ~sheet.retired
     split &= (standing.majority < 0) | (standing.votes >= sheet.rule.min_votes)
-    progress = _progress(sheet, review, standing) | {
-        "split": int(split.sum()),
-        "leaning": len(set(leans["member"][leans["marked"]])),
-    }
+    progress = _progress(sheet, review, standing) | {"leaning": np.unique(leans["member"][leans["marked"]])}
     # The stamp of "progress" stands for all of them, so it goes last.
     for kind, data in (
         ("agreement", _agreement(sheet, review.excluded)),

@@ -47,14 +47,17 @@ def settle(project: Project, progress: Progress | None = None) -> None:
         execution.run_now("settle", project, progress)
 
 
-def settle_soon(project: Project) -> None:
-    """Settle a small project now, and leave a large one to a worker."""
+def settle_soon(project: Project) -> bool:
+    """Settle a small project now and leave a large one to a worker. Returns whether there are figures."""
     if is_current(project):
-        return
+        return True
     if vote_sheet.is_small(project, QUICK_VOTES, QUICK_ITEMS):
         settle(project)
-    elif summaries.stamp_of(project, "progress") is None and not jobs.active(project.id, "settle"):
-        execution.request("settle", project)
+    elif summaries.stamp_of(project, "progress") is None:
+        if not jobs.active(project.id, "settle"):
+            execution.request("settle", project)
+        return False
+    return True
 
 
 def run(project: Project, progress: Progress) -> dict[str, Any]:

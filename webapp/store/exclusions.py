@@ -1,6 +1,6 @@
 """Who is discarded, and on whose word."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from sqlalchemy import Row, select, update
@@ -14,15 +14,16 @@ from webapp.store.tables.people import Member
 from webapp.store.tables.projects import Project
 
 _ROSTER = Query("""
-    SELECT id, name, excluded, overruled, exclusion_reason FROM members WHERE project_id = :project""")
+    SELECT id, name, excluded, overruled, exclusion_reason FROM members
+    WHERE id IN :members AND project_id + 0 = :project""")
 _QUOTAS = Query("""
     SELECT coalesce(quota, :quota), done FROM members
     WHERE project_id = :project AND role = 'annotator' AND NOT excluded AND NOT removed
       AND (user_id IS NOT NULL OR issued > 0)""")
 
 
-def roster(project: Project) -> dict[int, Row[Any]]:
-    return {row.id: row for row in _ROSTER(project=project.id).all()}
+def roster(project: Project, member_ids: Collection[int]) -> dict[int, Row[Any]]:
+    return {row.id: row for row in _ROSTER(project=project.id, members=list(member_ids)).all()}
 
 
 def member(project: Project, who: int | str) -> Member:

@@ -24,7 +24,8 @@ OPEN, SETTLED, CONTESTED = range(3)
 CONSENSUS, COORDINATOR, IMPORTED_GOLD = range(3)
 
 _VOTES = Query(f"""
-    SELECT v.item_id, v.member_id, coalesce(v.label, -1), coalesce(v.ms, -1), coalesce(CAST(v.time AS BIGINT), 0),
+    SELECT v.item_id, v.member_id, coalesce(v.label, -1), coalesce(v.ms, -1),
+           coalesce(CAST(v.time AS BIGINT), 0),
            CASE v.stream WHEN 'sample' THEN {SAMPLE} WHEN 'uncertain' THEN {UNCERTAIN}
                 WHEN 'repeat' THEN {REPEAT} WHEN 'check' THEN {CHECK} ELSE {IMPORTED} END
     FROM votes v WHERE v.project_id = :project AND v.current AND {published("v")} ORDER BY v.id""")
@@ -33,7 +34,8 @@ _DECISIONS = Query(f"""
     FROM decisions WHERE project_id = :project AND NOT undone AND {published("decisions")} ORDER BY id""")
 _TALLIES = Query(f"""
     SELECT item_id, CASE status WHEN 'open' THEN {OPEN} WHEN 'settled' THEN {SETTLED} ELSE {CONTESTED} END,
-           CASE source WHEN 'imported' THEN {IMPORTED_GOLD} WHEN 'coordinator' THEN {COORDINATOR} ELSE {CONSENSUS} END,
+           CASE source WHEN 'imported' THEN {IMPORTED_GOLD} WHEN 'coordinator' THEN {COORDINATOR}
+                ELSE {CONSENSUS} END,
            coalesce(best, -1), coalesce(majority, -1), coalesce(confidence, 0), votes, skips, wanted,
            CAST(sampled AS INTEGER)
     FROM tallies WHERE item_id > :base AND item_id <= :last""")

@@ -1,0 +1,205 @@
+import json
+import random
+
+import numpy as np
+import pytest
+from sqlalchemy import func, select
+
+from benchmarks.simulated_crowd import simulate_votes
+from benchmarks.stored_crowd import store_votes
+from labeling.agreement.alpha import alpha
+from labeling.votes import Votes
+from tests.support.processes import wait_for
+from webapp.actions import adjudication, settling, voting
+from webapp.runner import worker
+from webapp.store import jobs, projects, summaries, tallies
+from webapp.store.database import db, writing
+from webapp.store.tables.labelling import Tally, Vote
+from webapp.store.tables.projects import AuditEntry
+
+API, PAGES = "/api/v1/projects/study", "/p/study"
+NAMES = ["positive", "neutral", "negative"]
+
+
+def truth(claim):
+    return NAMES[int(claim["text"].split()[-1]) % 3]
+
+
+def gold():
+    return dict(db.session.execute(select(Tally.item_id, Tally.label).filter_by(status="settled")).all())
+
+
+@pytest.fixture
+def study(site):
+    """Five annotators, of whom the first clicks at random, and a coordinator's browser."""
+    project = site.project(labels="sentiment")
+    votes, _ = simulate_votes([0, 0.9, 0.9, 0.9, 0.9], 150, 3)
+    _, members = store_votes(project, votes)
+    return project, votes, members, site.client(site.member(project, "Coordinator", "coordinator"))
+
+
+def test_a_worker_discards_a_clicker_reopens_their_items_and_stops_serving_them(site):
+    project = site.project(labels="sentiment", items=60, votes="3", repeat_share=0)
+    clicker, rng = site.member(project, "clicker"), random.Random(1)
+    site.label(clicker, lambda claim: rng.choice(NAMES), 55)
+    assert voting.submit(clicker, [], 3)["claims"]
+    for name in ("ana", "bo"):
+        site.label(site.member(project, name), truth)
+    assert len(gold()) == 55
+
+    worker.make_round()
+    site.run_jobs()
+    assert clicker.excluded
+    assert "Agreed with the others on" in clicker.exclusion_reason
+    assert not gold()
+    assert db.session.scalar(select(func.count()).select_from(Vote).filter_by(member_id=clicker.id)) == 55
+    assert db.session.scalar(select(AuditEntry.subject_id).filter_by(kind="exclusion")) == clicker.id
+    reply = voting.submit(clicker, [], 3)
+    assert (reply["state"], reply["claims"]) == ("excluded", [])
+    assert site.label(site.member(project, "cy"), truth) == 60
+    assert len(gold()) == 60
+
+
+def test_settling_leaves_the_tallies_that_judging_every_item_would_and_then_rests(study):
+    project, *_ = study
+    settling.settle(project)
+    settled = gold()
+    assert len(settled) > 90
+    tallies.rejudge_all(project, range(project.id_base + 1, project.last_item_id + 1))
+    assert gold() == settled
+    assert settling.is_current(project)
+    with writing():
+        projects.touch(project)
+    settling.settle(project)
+    assert jobs.latest(project.id, "settle").result == {"rejudged": 0}
+
+
+def test_the_preview_is_what_overruling_does_and_the_ruling_holds(study):
+    _, _, members, client = study
+    person = f"{API}/annotators/{members[0]}"
+    preview, before = client.get(f"{person}/preview").json, gold()
+    assert (preview["ruling"], preview["gold_before"]) == ("keep", len(before))
+    assert str(preview["gold_after"]) in client.get(f"{PAGES}/annotators/{members[0]}/preview").text
+
+    assert client.put(f"{person}/ruling", json={"ruling": "keep"}).json["excluded"] is False
+    assert len(gold()) == preview["gold_after"] != len(before)
+    assert len(gold().keys() - before.keys()) == preview["settled"]
+
+    assert client.put(f"{person}/ruling", json={"ruling": "automatic"}).json["excluded"] is True
+    assert gold() == before
+    client.post(f"{PAGES}/annotators/{members[1]}/ruling", data={"ruling": "discard"})
+    people = client.get(f"{API}/annotators").json["results"]
+    assert [person["excluded"] for person in people] == [True, True, False, False, False]
+    assert client.put(f"{person}/ruling", json={"ruling": "ban"}).status_code == 400
+
+
+def test_switching_automatic_discarding_off_restores_people_and_keeps_the_evidence(site, study):
+    project, _, _, client = study
+    assert client.get(f"{API}/status").json["excluded"] == 1
+    with writing():
+        project.auto_discard = False
+        projects.touch(project)
+    clicker = client.get(f"{API}/agreement").json["annotators"][0]
+    assert (clicker["excluded"], clicker["suspect"]) == (False, True)
+
+
+def test_the_command_reports_alpha_without_the_discarded(study, cli):
+    _, votes, _, client = study
+    printed = json.loads(cli("agreement", "study", "--json").stdout)
+    assert printed["alpha"] == pytest.approx(alpha(votes.select(votes.annotator > 0).counts()).value)
+    assert printed["alpha_with_excluded"] == pytest.approx(alpha(votes.counts()).value)
+    assert [person["votes"] for person in printed["annotators"]] == np.bincount(votes.annotator).tolist()
+    assert printed == client.get(f"{API}/agreement").json
+
+
+def test_votes_that_doubt_asked_for_do_not_drag_the_headline_down(site):
+    project = site.project(labels="sentiment")
+    cast = ["00", "11", "22", "01201"]
+    item = np.repeat(np.arange(4), [len(row) for row in cast])
+    who = np.concatenate([np.arange(len(row)) for row in cast])
+    store_votes(project, Votes(item, who, np.array([*"".join(cast)], int), 4, 5, 3), stream="sample")
+    figures = site.api(site.member(project, "r", "researcher")).get(f"{API}/agreement").json
+    assert figures["raw_agreement"] == 0.75
+    assert figures["alpha_all_votes"] < figures["alpha"]
+
+
+def test_repeats_and_checks_are_evidence_and_never_votes(site):
+    project = site.project(labels="sentiment", items=90, votes="1", repeat_share=0.4, check_share=0.2)
+    for number in range(3):
+        adjudication.decide(project, None, project.id_base + 1 + number, "positive")
+        adjudication.set_check(project, None, project.id_base + 1 + number, True)
+    ana = site.member(project, "ana", "researcher")
+    site.label(ana, truth)
+    person = site.api(ana).get(f"{API}/agreement").json["annotators"][0]
+    assert (person["checks"], person["self_agreement"]) == (3, 1)
+    assert person["check_accuracy"] == pytest.approx(1 / 3, abs=1e-3)
+    assert db.session.scalar(select(func.sum(Tally.votes))) == 87
+
+
+def test_lean_is_shown_to_coordinators_alone(site):
+    project = site.project(labels="sentiment")
+    votes, _ = simulate_votes([0.9] * 4, 300, 3)
+    votes.label[(votes.annotator == 0) & (votes.item % 3 == 1)] = 2
+    _, members = store_votes(project, votes, ["Ash", "Birch", "Cedar"])
+    chief, reader = (site.client(site.member(project, role, role)) for role in ("coordinator", "researcher"))
+    for path, word in (
+        (f"annotators/{members[0]}", "harsher"),
+        ("annotators", "Leans"),
+        ("dashboard", "leans"),
+    ):
+        assert word in chief.get(f"{PAGES}/{path}").text
+        assert word not in reader.get(f"{PAGES}/{path}").text
+    assert "voter-0" not in reader.get(f"{PAGES}/annotators?show=leaning").text
+    assert "lean" not in chief.get(f"{API}/agreement").text + chief.get(f"{API}/status").text
+
+
+def test_pages_open_from_an_empty_project_to_a_finished_one(site):
+    project = site.project(labels="sentiment", votes="2", repeat_share=0)
+    chief = site.member(project, "<b>chief</b>", "coordinator")
+    client = site.client(chief)
+
+    def dashboard():
+        for path in (
+            "agreement",
+            "annotators",
+            f"annotators/{chief.id}",
+            "review",
+            "review/log",
+            "review/checks",
+        ):
+            page = client.get(f"{PAGES}/{path}")
+            assert page.status_code == 200
+            assert "<b>chief" not in page.text
+        return client.get(f"{PAGES}/dashboard").text
+
+    assert "No tweets yet" in dashboard()
+    site.add_items(project, [f"Made-up tweet {number}" for number in range(45)])
+    assert "Nobody has voted yet" in dashboard()
+    site.label(chief, truth)
+    assert "at the pace of the last 10 minutes" in dashboard()
+    forecast = client.get(f"{API}/status").json["forecast"]
+    assert (forecast["votes"], forecast["work_seconds"]) == (45, 135)
+    site.label(site.member(project, "bo"), truth)
+    assert "no item needs a vote" in dashboard()
+    assert b"Seconds a vote" in client.get(f"{PAGES}/annotators/{chief.id}/timeline.svg").data
+
+
+def test_a_large_project_is_left_to_the_worker(site, study, monkeypatch):
+    monkeypatch.setattr(settling, "QUICK_VOTES", 10)
+    client = study[-1]
+    assert "Working out the figures" in client.get(f"{PAGES}/dashboard").text
+    site.run_jobs()
+    assert "annotator is discarded" in client.get(f"{PAGES}/dashboard").text
+
+
+@pytest.mark.database("sqlite")
+def test_a_running_server_settles_without_being_asked(study, server):
+    assert wait_for(lambda: summaries.get(study[0], "progress")).data["excluded"] == 1
+
+
+@pytest.mark.database("sqlite")
+def test_the_commands_preview_overrule_and_report(study, command):
+    assert "To keep them would" in command("discard", "study", "VOTER-0", "--preview")
+    assert "Discarded: Agreed with the others" in command("agreement", "study")
+    command("discard", "study", "voter-0", "--keep")
+    assert "450 votes from 5 annotators, 0 discarded" in command("status", "study")

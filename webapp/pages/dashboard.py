@@ -1,0 +1,28 @@
+"""The dashboard: how far are we, when will we finish, can I trust it, and what needs me?"""
+
+from flask import Blueprint, g, render_template
+
+from webapp.access import allow
+from webapp.actions import adjudication, crowd_reports, roster, settling
+from webapp.store import models
+
+bp = Blueprint("dashboard", __name__, url_prefix="/p/<project>")
+
+BUSIEST = 10
+
+
+@bp.get("/dashboard")
+@allow("researcher")
+def page() -> str:
+    if not settling.settle_soon(g.project):
+        return render_template("dashboard/waiting.html", title="Dashboard")
+    coordinator = g.member.can("coordinator")
+    return render_template(
+        "dashboard/page.html",
+        status=crowd_reports.status(g.project),
+        most_counted=adjudication.MOST_COUNTED,
+        people=crowd_reports.annotators(g.project, BUSIEST),
+        model=models.active(g.project),
+        leaning=crowd_reports.leaning_members(g.project) if coordinator else set(),
+        shortage=roster.shortage(g.project) if coordinator else None,
+    )

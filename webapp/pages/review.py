@@ -1,0 +1,84 @@
+"""Adjudication, its log, and the choice of known-answer checks."""
+
+from flask import Blueprint, flash, g, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from webapp.access import allow
+from webapp.actions import adjudication, doubting, settling
+from webapp.pages.forms import page_number, posted_number
+from webapp.store import decisions
+
+bp = Blueprint("review", __name__, url_prefix="/p/<project>/review")
+
+PER_PAGE = 50
+
+
+@bp.get("")
+@allow("coordinator")
+def page() -> str:
+    after = min(max(request.args.get("after", 0, type=int), 0), g.project.last_item_id)
+    if not after:
+        settling.settle_soon(g.project)
+        doubting.refresh(g.project)
+    sizes = adjudication.queue_sizes(g.project)
+    if (item := request.args.get("item", type=int)) is not None:
+        return render_template(
+            "review/page.html", sizes=sizes, queue=None, cases=[adjudication.case(g.project, item)]
+        )
+    queue = request.args.get("queue") or next((name for name, size in sizes.items() if size), "contested")
+    cases = adjudication.next_cases(g.project, queue, after)
+    return render_template("review/page.html", sizes=sizes, queue=queue, cases=cases)
+
+
+@bp.post("")
+@allow("coordinator")
+def decide() -> ResponseReturnValue:
+    """For browsers without scripts; others call the API."""
+    item = posted_number("item")
+    if "dismiss" in request.form:
+        adjudication.dismiss_flags(g.project, g.member, item)
+    else:
+        adjudication.decide(g.project, g.member, item, request.form.get("label"))
+    return redirect(url_for(".page", queue=request.form.get("queue") or None, after=item))
+
+
+@bp.get("/log")
+@allow("coordinator")
+def log() -> str:
+    number = page_number()
+    rows = decisions.log(g.project, PER_PAGE + 1, (number - 1) * PER_PAGE)
+    sizes = adjudication.queue_sizes(g.project)
+    return render_template(
+        "review/log.html", sizes=sizes, rows=rows[:PER_PAGE], page=number, more=len(rows) > PER_PAGE
+    )
+
+
+@bp.post("/undo")
+@allow("coordinator")
+def undo() -> ResponseReturnValue:
+    adjudication.undo(g.project, g.member, posted_number("decision"))
+    flash("The decision is undone.")
+    return redirect(url_for(".log", page=page_number()))
+
+
+@bp.get("/checks")
+@allow("coordinator")
+def checks() -> str:
+    number = page_number()
+    rows = decisions.check_candidates(g.project, PER_PAGE + 1, (number - 1) * PER_PAGE)
+    return render_template(
+        "review/checks.html",
+        sizes=adjudication.queue_sizes(g.project),
+        checks=decisions.checks(g.project, adjudication.MAX_CHECKS, 0),
+        candidates=rows[:PER_PAGE],
+        page=number,
+        more=len(rows) > PER_PAGE,
+    )
+
+
+@bp.post("/checks")
+@allow("coordinator")
+def set_checks() -> ResponseReturnValue:
+    for item in request.form.getlist("item", type=int)[: adjudication.MAX_CHECKS]:
+        adjudication.set_check(g.project, g.member, item, "remove" not in request.form)
+    return redirect(url_for(".checks", page=page_number()))
