@@ -1,20 +1,24 @@
 """The votes and gold that an import brings, gathered as compact arrays."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from labeling.corpus import limits
+from labeling.corpus.keys import combine
 from labeling.corpus.label_names import NONE, LabelNames
 from labeling.corpus.posts import PostReader, Posts
 from labeling.errors import InputError
 from labeling.labels import Label
 
 VOTE = np.dtype(
-    [("item", "i4"), ("annotator", "i4"), ("label", "i2"), ("time", "i8"), ("ms", "i4"), ("aside", "?")]
+    [("item", "i4"), ("annotator", "i4"), ("label", "i2"), ("time", "i8"), ("ms", "i4"), ("stream", "i1")]
 )
-"""An unknown time or duration is -1. `aside` marks what was a hidden repeat or check where it was cast."""
+"""An unknown time or duration is -1. `stream` is a place in `STREAMS`."""
+STREAMS = ("imported", "repeat", "check")
+COUNTED, REPEAT = 0, 1
 
 _DAY_MS = 86_400_000
 
@@ -42,7 +46,10 @@ class FoundLabels:
             if columns.get("ms") or columns.get("seconds"):
                 role, unit = ("ms", 1) if columns.get("ms") else ("seconds", 1000)
                 votes["ms"] = [_duration(cell, unit) for cell in posts.cells(role)]
-            votes["aside"] = [stream in ("repeat", "check") for stream in posts.cells("stream")]
+            if columns.get("stream"):
+                votes["stream"] = [
+                    STREAMS.index(each) if each in STREAMS else 0 for each in posts.cells("stream")
+                ]
             excluded = np.array([cell.lower() == "true" for cell in posts.cells("excluded")], bool)
             self.excluded.update(votes["annotator"][excluded].tolist())
             self._add_votes(votes, rows, items)
@@ -60,7 +67,7 @@ class FoundLabels:
         return votes
 
     def _annotator(self, name: str) -> int:
-        name = " ".join(name.split())
+        name = " ".join(unicodedata.normalize("NFKC", name).split())
         if name.casefold() not in self._numbers:
             if len(self.annotators) >= limits.MAX_ANNOTATORS:
                 raise InputError(
@@ -92,6 +99,26 @@ class FoundLabels:
         disputed = np.diff(first, append=len(items)) > 1
         tied = disputed & (counts[np.minimum(first + 1, len(items) - 1)] == counts[first])
         return items[first], np.where(tied, NONE, labels[first]), int(disputed.sum())
+
+
+def new_votes(votes: NDArray[np.void], stored: NDArray[np.void]) -> NDArray[np.void]:
+    """The votes that are not stored yet. An annotator counts once on an item; further votes are repeats."""
+    both = np.concatenate([stored, votes])
+    pairs = both["item"].astype(np.int64) << 32 | both["annotator"]
+    answers = np.unique(combine(pairs, both["label"]), return_inverse=True)[1]
+    already = np.bincount(answers[: len(stored)], minlength=len(both))[answers[len(stored) :]]
+    kept = np.concatenate([np.ones(len(stored), bool), _turns(answers[len(stored) :]) >= already])
+    counted = np.flatnonzero(kept & (both["stream"] == COUNTED))
+    both["stream"][counted[_turns(pairs[counted]) > 0]] = REPEAT
+    return both[kept][len(stored) :]
+
+
+def _turns(keys: NDArray[np.int64]) -> NDArray[np.int64]:
+    """How often each key has appeared before."""
+    order = np.argsort(keys, kind="stable")
+    turns = np.empty(len(keys), np.int64)
+    turns[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    return turns
 
 
 def _duration(cell: str, unit: int) -> int:

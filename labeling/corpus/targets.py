@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,7 @@ from labeling.errors import InputError
 _LETTER = r"[\pL\pN_]"
 _EDGE = r"[^\pL\pN_]"
 _NO_TARGET = re.compile(r"|-+|none|nobody|n/?a|nan|null|no (candidate|target|party)( mentioned)?")
+_fold_letter = lru_cache(maxsize=10_000)(fold)
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,10 @@ class Target:
 
     name: str
     aliases: tuple[str, ...] = ()
+
+    @property
+    def spellings(self) -> tuple[str, ...]:
+        return self.name.replace("*", "") or "-", *self.aliases
 
 
 def means_no_target(name: str) -> bool:
@@ -45,26 +51,40 @@ def parse_aliases(typed: str | Iterable[str]) -> tuple[str, ...]:
     return aliases
 
 
-def _pattern(aliases: Iterable[str]) -> str:
-    patterns = []
-    for alias in aliases:
-        parts = " ".join(fold(alias).split()).split("*")
-        patterns.append(f"{_LETTER}*".join(_literal(part) for part in parts))
-    return f"(?:^|{_EDGE})(?:{'|'.join(patterns)})(?:$|{_EDGE})"
+def _either(aliases: Iterable[str], any_letters: str) -> str:
+    spellings = sorted((" ".join(fold(alias).split()) for alias in aliases), key=len, reverse=True)
+    return "|".join(any_letters.join(map(_literal, alias.split("*"))) for alias in spellings)
 
 
 def _literal(text: str) -> str:
-    special = {" ": "[ -]", "-": "[ -]", "'": "['’]", "’": "['’]"}
-    return "".join(
-        special.get(char) or (char if char.isalnum() else f"\\x{{{ord(char):x}}}") for char in text
-    )
+    special = {" ": r"[\s-]+", "-": r"[\s-]+", "'": "['’]", "’": "['’]"}
+    return "".join(special.get(char) or re.escape(char) for char in text)
+
+
+@lru_cache(maxsize=1000)
+def _highlighter(target: Target) -> re.Pattern[str]:
+    # Bounded, because this engine backtracks.
+    either = _either(target.spellings, r"\w{0,25}")
+    return re.compile(rf"https?://\S+|(?<!\w)({either})(?!\w)")
+
+
+def spans(target: Target, text: str) -> list[tuple[int, int]]:
+    """Where the text mentions the target, in code points. Light enough for the labelling page."""
+    places: Sequence[int] = range(len(text) + 1)
+    folded = text.lower()
+    if not text.isascii():
+        pieces = list(map(_fold_letter, text))
+        folded = "".join(pieces)
+        places = [place for place, piece in enumerate(pieces) for _ in piece] + [len(text)]
+    found = _highlighter(target).finditer(folded)
+    return [(places[match.start()], places[match.end()]) for match in found if match[1]]
 
 
 class Matcher:
     """Links and retweet prefixes are not searched, so copies always have the same targets."""
 
     def __init__(self, targets: Sequence[Target]) -> None:
-        self._aliases = [(target.name.replace("*", ""), *target.aliases) for target in targets]
+        self._aliases = [target.spellings for target in targets]
 
     @classmethod
     def of_keywords(cls, keywords: Iterable[str]) -> "Matcher":
@@ -86,6 +106,7 @@ class Matcher:
         # Arrow's engine takes linear time whatever the pattern, so no alias can stall an import.
         folded = pa.array([core if core.isascii() else fold(core) for core in cores], pa.string())
         for place, aliases in enumerate(self._aliases):
-            matches = pc.match_substring_regex(folded, _pattern(aliases))
+            pattern = f"(?:^|{_EDGE})(?:{_either(aliases, _LETTER + '*')})(?:$|{_EDGE})"
+            matches = pc.match_substring_regex(folded, pattern)
             found[:, place] = np.from_dlpack(matches.cast(pa.uint8()))
         return found

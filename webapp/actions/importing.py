@@ -1,0 +1,268 @@
+"""Import files into a project, or take an import back.
+
+An import writes past the project's watermarks, where nothing looks, and publishes in one short transaction.
+"""
+
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+from sqlalchemy import insert
+
+from labeling.corpus.dates import AmbiguousDatesError
+from labeling.corpus.found_labels import REPEAT, new_votes
+from labeling.corpus.intake import Intake
+from labeling.corpus.label_names import NONE, UnknownLabelsError
+from labeling.corpus.options import Options
+from labeling.corpus.rows import Source
+from labeling.corpus.tables import File, unpacked
+from labeling.errors import InputError
+from webapp.actions import settling
+from webapp.errors import Conflict, JobFailed
+from webapp.runner import execution
+from webapp.runner.registry import Cancelled, Progress
+from webapp.store import audit, blobs, bulk, corpus, imported_labels, imports, projects, strata, tallies
+from webapp.store.database import db, writing
+from webapp.store.tables.corpus import Import, Target
+from webapp.store.tables.people import Member
+from webapp.store.tables.projects import Project
+
+_VOTES_AT_ONCE = 50_000
+
+
+def import_files(
+    project: Project,
+    paths: Sequence[str | Path],
+    options: Options | None = None,
+    progress: Progress | None = None,
+) -> dict[str, Any]:
+    """Import files of this machine, in this process. Returns the account, with the import's id."""
+    check_open(project)
+    given = asdict(options or Options())
+    return execution.run_now("import", project, progress, paths=[str(path) for path in paths], options=given)
+
+
+def check_open(project: Project) -> None:
+    if project.status == "archived":
+        raise Conflict("The project is archived. Reopen it to change its corpus.")
+
+
+def title_of(names: Sequence[str]) -> str:
+    return names[0] if len(names) == 1 else f"{names[0]} and {len(names) - 1:,} more"
+
+
+def rejections_blob(import_id: int) -> str:
+    return f"import/{import_id}/rejected"
+
+
+def rejected_rows(project: Project, import_id: int) -> Any:
+    """An Arrow table of file, row, reason and content."""
+    import pyarrow as pa
+
+    rows = orjson.loads(blobs.get(project.id, rejections_blob(imports.get(project, import_id).id)) or b"[]")
+    names = ("file", "row", "reason", "content")
+    return pa.table({name: [row[place] for row in rows] for place, name in enumerate(names)})
+
+
+def run(
+    project: Project, record: Import, files: Sequence[File], progress: Progress, actor: Member | None = None
+) -> dict[str, Any]:
+    """The job's work. Its lane keeps the corpus from changing meanwhile."""
+    import_id, options = record.id, Options.from_json(record.options)
+    stopped = "draft" if record.uploads else "failed"
+    imports.sweep(project)
+    imports.change(import_id, status="running", problem=None)
+    try:
+        progress(0.0, "Opening the files")
+        with unpacked(files, options.sheet, expected=options.named_columns) as sources, _without_collector():
+            writer = _Writer(project, import_id, options)
+            writer.write_posts(sources, progress)
+            writer.write_labels(progress)
+            account = writer.publish(record.name, actor)
+    except BaseException as error:
+        db.session.rollback()
+        imports.sweep(project)
+        imports.change(import_id, status=stopped, problem=problem_of(error))
+        raise
+    corpus.write_links(writer.late_links(to_new_items=False), may_exist=True)
+    if account["votes"] or account["gold"]:
+        with suppress(Cancelled, JobFailed):  # It is published; a worker would settle the rest.
+            settling.settle(project, lambda done, message: progress(0.9 + done / 10, message))
+    return {"import": import_id, **account}
+
+
+def problem_of(error: BaseException) -> dict[str, Any]:
+    """What a page needs to explain a failure, and to ask its question."""
+    if isinstance(error, UnknownLabelsError):
+        return {"message": str(error), "labels": list(error.counts.items())}
+    if isinstance(error, AmbiguousDatesError):
+        return {"message": str(error), "dates": {"column": error.column, "example": error.example}}
+    return {
+        "message": str(error) if isinstance(error, InputError) else "It was stopped, and nothing was added."
+    }
+
+
+@contextmanager
+def _without_collector() -> Iterator[None]:
+    """Rows hold no cycles, and looking for some among them takes a fifth of an import's time."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(200_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+class _Writer:
+    def __init__(self, project: Project, import_id: int, options: Options) -> None:
+        self._project, self._import_id, self._options = project, import_id, options
+        self._base = corpus.first_id(project)
+        self._after_post, self._after_item = project.last_post_id, project.last_item_id
+        known = corpus.targets(project)
+        self._target_ids = [target.id for target in known]
+        self._intake = Intake(corpus.load(project, known), options)
+        self._new_targets: list[dict[str, Any]] = []
+        self._new_members: list[dict[str, Any]] = []
+        self._late_links = [np.empty((0, 2), np.int64)]
+        self._all_links = [np.empty((0, 2), np.int64)]
+        self._labelled = np.empty(0, np.int64)
+
+    def write_posts(self, sources: Sequence[Source], progress: Progress) -> None:
+        intake = self._intake
+        for rows in corpus.item_texts(self._project) if self._options.near_duplicates else ():
+            progress(0.0, "Reading the project's items")
+            intake.remember([row.text for row in rows], [row.context or "" for row in rows])
+        written = self._after_post
+        for addition in intake.read(sources):
+            self._reserve_targets()
+            corpus.write(self._base, addition, self._target_ids)
+            links = addition.links + self._base
+            corpus.write_links(links[links[:, 0] > written], may_exist=False)
+            corpus.write_links(
+                links[(links[:, 0] > self._after_post) & (links[:, 0] <= written)], may_exist=True
+            )
+            self._late_links.append(links[links[:, 0] <= self._after_post])
+            if self._options.random_sample:
+                self._all_links.append(links)
+            written = self._base + intake.corpus.posts.size - 1
+            progress(0.8 * addition.done, f"Read {intake.account.rows:,} rows")
+
+    def _reserve_targets(self) -> None:
+        unseen = self._intake.corpus.targets[len(self._target_ids) :]
+        rows = [{"project_id": self._project.id, "name": target.name} for target in unseen]
+        for row, target_id in zip(rows, bulk.reserve_ids(Target, rows), strict=True):
+            self._new_targets.append(row | {"id": target_id})
+            self._target_ids.append(target_id)
+
+    def late_links(self, to_new_items: bool) -> corpus.Ids:
+        """Links of posts that were published before, which would show at once."""
+        links = np.concatenate(self._late_links)
+        return links[(links[:, 1] > self._after_item) == to_new_items]
+
+    def write_labels(self, progress: Progress) -> None:
+        project, found, account = self._project, self._intake.labels, self._intake.account
+        votes = found.votes()
+        items, labels, disputed = found.gold()
+        self._labelled = np.union1d(items, votes["item"]) + self._base
+
+        member_ids, self._new_members = imported_labels.members_for(
+            project, found.annotators, np.unique(votes["annotator"]), found.excluded
+        )
+        votes["annotator"] = member_ids[votes["annotator"]]
+        votes = new_votes(votes, imported_labels.stored_votes(project, votes["item"]))
+        for start in range(0, len(votes), _VOTES_AT_ONCE):
+            progress(0.8 + 0.1 * start / len(votes), "Storing votes")
+            imported_labels.write_votes(project, self._import_id, votes[start : start + _VOTES_AT_ONCE])
+        new = np.flatnonzero((labels != NONE) & (labels != imported_labels.stored_gold(project, items)))
+        for part in np.array_split(new, len(new) // _VOTES_AT_ONCE + 1):
+            imported_labels.write_gold(project, self._import_id, items[part], labels[part])
+
+        account.votes, account.gold = len(votes), len(new)
+        if repeats := int((votes["stream"] == REPEAT).sum()):
+            account.notes.append(
+                f"Further votes by one annotator on one item: {repeats:,}. "
+                "The first counts; the others measure self-agreement."
+            )
+        if disputed:
+            account.notes.append(
+                f"Items whose rows carry different labels: {disputed:,}. "
+                f"The commonest label is gold, and ties stay open: {int((labels == NONE).sum()):,}."
+            )
+
+    def publish(self, name: str, actor: Member | None) -> dict[str, Any]:
+        project, intake = self._project, self._intake
+        account = intake.account.as_json()
+        if intake.account.rejections:
+            blobs.put(project.id, rejections_blob(self._import_id), orjson.dumps(intake.account.rejections))
+        last_post, last_item = (
+            self._base + index.size - 1 for index in (intake.corpus.posts, intake.corpus.items)
+        )
+        added = {
+            "posts": [self._after_post, last_post],
+            "items": [self._after_item, last_item],
+            "targets": [row["id"] for row in self._new_targets],
+            "members": [row["id"] for row in self._new_members],
+            "named_targets": any("target" in file["columns"] for file in account["files"]),
+        }
+        with writing():
+            projects.touch(project)
+            project.last_post_id, project.last_item_id = last_post, last_item
+            for table, rows in ((Target, self._new_targets), (Member, self._new_members)):
+                if rows:
+                    db.session.execute(insert(table), rows)
+            corpus.write_links(self.late_links(to_new_items=True), may_exist=True)
+            imports.change(self._import_id, status="done", account=account, added=added, preview=None)
+            strata.add(project, np.arange(self._after_item, last_item) + 1)
+            if self._options.random_sample:
+                strata.declare_sample(
+                    project, np.unique(np.concatenate(self._all_links), axis=0)[:, 1], self._labelled
+                )
+            counts = ", ".join(f"{account[kind]:,} {kind}" for kind in ("posts", "items", "votes", "gold"))
+            audit.record(project, actor, "import", f"Imported {name}: {counts}.")
+        return account
+
+
+def take_back(project: Project, import_id: int, progress: Progress, actor: Member | None = None) -> None:
+    """The job's work. Links go last, so that a run after an interruption finds the same items."""
+    imports.sweep(project)
+    record = imports.get(project, import_id)
+    if record.status not in ("done", "leaving"):
+        raise Conflict(f"Import {import_id} added nothing, or was taken back already.")
+    added, declared = record.added, record.options.get("random_sample")
+    (after_post, last_post), (after_item, last_item) = added["posts"], added["items"]
+    progress(0.0, "Finding its items")
+    links = corpus.links(project).T
+    own_post = (links[:, 0] > after_post) & (links[:, 0] <= last_post)
+    own_item = (links[:, 1] > after_item) & (links[:, 1] <= last_item)
+    borrowed = own_item & (links[:, 0] <= after_post)
+    going, staying = links[own_post | borrowed], links[~own_post & ~borrowed]
+    orphans = np.setdiff1d(going[:, 1], staying[:, 1])
+    if record.status == "done" and (
+        voted := imports.count_labelled_by_others(np.union1d(orphans, links[own_item, 1]), import_id)
+    ):
+        raise Conflict(
+            f"It cannot be taken back: {voted:,} of its items have been voted on or labelled since."
+        )
+
+    labelled = imports.labelled_by(project, import_id)
+    imports.change(import_id, status="leaving")
+    strata.forget(project, orphans, labelled if declared else ())
+    imports.empty_items(orphans, import_id)
+    # Items that later posts share stay, as theirs.
+    shared = staying[np.isin(staying[:, 1], going[:, 1])]
+    imports.repoint(shared[np.unique(shared[:, 1], return_index=True)[1]], after_post, last_post)
+    imports.delete_labels(project, import_id)
+    tallies.rejudge_all(project, np.setdiff1d(labelled, orphans))
+    imports.unlink(links[borrowed])
+    imports.delete_posts(after_post, last_post)
+    imports.delete_unused(project, added["targets"], added["members"])
+    blobs.delete(project.id, rejections_blob(import_id))
+    with writing():
+        projects.touch(project)
+        imports.change(import_id, status="taken back")
+        audit.record(project, actor, "import", f"Took back the import of {record.name}.")

@@ -1,0 +1,63 @@
+"""Insert many rows as fast as each database allows, in transactions short enough for labelling to go on."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import delete, insert
+
+from webapp.store.database import db, on_postgres, writing
+from webapp.store.tables.base import Base
+
+Columns = Mapping[str, Sequence[Any]]
+
+TRANSACTION_ROWS = 5000
+_STATEMENT_ROWS = 250
+
+
+def insert_columns(table: str, columns: Columns, ignore_existing: bool = False) -> None:
+    size = len(next(iter(columns.values())))
+    # Binding a NULL costs SQLite's driver more than binding a value.
+    filled = {name: cells for name, cells in columns.items() if any(cell is not None for cell in cells)}
+    for start in range(0, size, TRANSACTION_ROWS):
+        part = [cells[start : start + TRANSACTION_ROWS] for cells in filled.values()]
+        with writing(patient=True, keep_loaded=True):
+            if on_postgres() and not ignore_existing:
+                _copy(table, list(filled), part)
+            else:
+                _insert(table, list(filled), part, " ON CONFLICT DO NOTHING" if ignore_existing else "")
+
+
+def _copy(table: str, names: list[str], columns: list[Sequence[Any]]) -> None:
+    driver: Any = db.session.connection().connection.driver_connection
+    with driver.cursor() as cursor, cursor.copy(f"COPY {table} ({', '.join(names)}) FROM STDIN") as copy:
+        for row in zip(*columns, strict=True):
+            copy.write_row(row)
+
+
+def _insert(table: str, names: list[str], columns: list[Sequence[Any]], ending: str) -> None:
+    """Many rows a statement: the driver's cost is per statement."""
+    width, connection = len(names), db.session.connection()
+    values: list[Any] = [None] * (width * len(columns[0]))
+    for place, cells in enumerate(columns):
+        values[place::width] = cells
+    row = f"({', '.join(['%s' if on_postgres() else '?'] * width)})"
+    step = width * _STATEMENT_ROWS
+    whole = len(values) // step * step
+    for rows, size in ((values[:whole], step), (values[whole:], len(values) - whole)):
+        if rows:
+            statement = (
+                f"INSERT INTO {table} ({', '.join(names)}) VALUES {', '.join([row] * (size // width))}"
+            )
+            parts = [tuple(rows[start : start + size]) for start in range(0, len(rows), size)]
+            connection.exec_driver_sql(statement + ending, parts)
+
+
+def reserve_ids(table: type[Base], rows: Sequence[dict[str, Any]]) -> list[int]:
+    """Ids for rows that are to appear later, all at once. The table must never reuse an id."""
+    key, ids = table.__table__.c.id, []
+    for start in range(0, len(rows), 1000):
+        with writing(patient=True, keep_loaded=True):
+            taken = db.session.scalars(insert(table).returning(key), rows[start : start + 1000]).all()
+            db.session.execute(delete(table).where(key.in_(taken)))
+        ids += sorted(taken)
+    return ids

@@ -1,0 +1,170 @@
+"""Reading a project's posts, items and targets in bulk, and writing what an import adds.
+
+The library numbers posts and items from 0. Number n has the id `project.id_base + 1 + n`.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Row, select
+
+from labeling.corpus import targets as aliasing
+from labeling.corpus.intake import NO_TARGET, Addition, Corpus, item_keys
+from labeling.corpus.keys import KeyIndex, hash_texts
+from webapp.store import bulk
+from webapp.store.database import db
+from webapp.store.query import Query
+from webapp.store.tables.corpus import Target
+from webapp.store.tables.projects import Project
+
+Ids = NDArray[np.int64]
+WINDOW = 10_000
+REMOVED_TARGET = -2
+
+_POST_KEYS = Query("SELECT id, fingerprint FROM posts WHERE id > :after AND id <= :last")
+_ITEM_KEYS = Query("""
+    SELECT id, fingerprint, coalesce(target_id, 0), CAST(retired AS INTEGER),
+           coalesce(CAST(unmatched AS INTEGER), 0)
+    FROM items WHERE id > :after AND id <= :last AND post_id > 0 ORDER BY id""")
+_LINKS = Query("SELECT post_id, item_id FROM post_items WHERE post_id > :after AND post_id <= :last")
+_EXTERNAL_IDS = Query("SELECT id, external_id FROM posts WHERE id > :after AND id <= :last ORDER BY id")
+_POST_TEXTS = Query("SELECT external_id, text, context FROM posts WHERE id IN :ids")
+_ITEM_TEXTS = Query("""
+    SELECT i.text, p.context FROM items i JOIN posts p ON p.id = i.post_id
+    WHERE i.id > :after AND i.id <= :last AND NOT i.retired ORDER BY i.id""")
+
+
+def windows(after: int, last: int, size: int = WINDOW) -> Iterator[dict[str, int]]:
+    """Parameters that walk a range of ids, since a driver may hold a whole result in memory."""
+    for start in range(after, last, size):
+        yield {"after": start, "last": min(start + size, last)}
+
+
+def numbers_in(query: Query, after: int, last: int, **parameters: Any) -> Ids:
+    parts = [
+        query.columns(**window, **parameters) for window in windows(after, max(last, after + 1), 10 * WINDOW)
+    ]
+    return np.concatenate(parts, axis=1)
+
+
+def first_id(project: Project) -> int:
+    return project.id_base + 1
+
+
+def targets(project: Project) -> list[Target]:
+    query = select(Target).filter_by(project_id=project.id).order_by(Target.id)
+    return list(db.session.scalars(query.execution_options(populate_existing=True)))
+
+
+def as_aliases(rows: Sequence[Target]) -> list[aliasing.Target]:
+    return [aliasing.Target(row.name, tuple(row.aliases)) for row in rows]
+
+
+def items(project: Project, target_ids: Sequence[int]) -> tuple[Ids, Ids, Ids, Ids, Ids]:
+    """Ids, fingerprints, places in `target_ids`, and whether retired and whether unmatched."""
+    ids, fingerprints, about, retired, unmatched = numbers_in(
+        _ITEM_KEYS, project.id_base, project.last_item_id
+    )
+    published = ids <= project.last_item_id
+    known = np.array([0, *target_ids])
+    places = np.where(np.isin(about, known), np.searchsorted(known, about) + NO_TARGET, REMOVED_TARGET)
+    return (
+        ids[published],
+        fingerprints[published],
+        places[published],
+        retired[published],
+        unmatched[published],
+    )
+
+
+def links(project: Project) -> Ids:
+    """Post ids and item ids."""
+    return numbers_in(_LINKS, project.id_base, project.last_post_id)
+
+
+def load(project: Project, known_targets: Sequence[Target]) -> Corpus:
+    from zoneinfo import ZoneInfo
+
+    corpus = Corpus(project.labels, as_aliases(known_targets), zone=ZoneInfo(project.time_zone))
+    corpus.texts_by_id = _TextsById(project)
+    post_ids, keys = numbers_in(_POST_KEYS, project.id_base, project.last_post_id)
+    corpus.posts.load(keys, post_ids - first_id(project))
+    ids, fingerprints, places, retired, _ = items(project, [target.id for target in known_targets])
+    corpus.items.load(item_keys(fingerprints, places), ids - first_id(project))
+    corpus.retired = ids[retired > 0] - first_id(project)
+    corpus.posts.size = project.last_post_id - project.id_base
+    corpus.items.size = project.last_item_id - project.id_base
+    return corpus
+
+
+class _TextsById:
+    """Posts have no index on their external id, so one is built in memory if an import needs it."""
+
+    def __init__(self, project: Project) -> None:
+        self._base, self._last = project.id_base, project.last_post_id
+        self._index: KeyIndex | None = None
+
+    def __call__(self, external_ids: Sequence[str]) -> dict[str, tuple[str, str]]:
+        if self._index is None:
+            self._index = KeyIndex()
+            for window in windows(self._base, self._last):
+                rows = _EXTERNAL_IDS(**window).all()
+                self._index.load(hash_texts(row[1] for row in rows), [row[0] - self._base for row in rows])
+        numbers = np.unique(self._index.find(hash_texts(external_ids)))
+        rows = _POST_TEXTS(ids=(numbers[numbers >= 0] + self._base).tolist()).all()
+        return {external_id: (text, context or "") for external_id, text, context in rows}
+
+
+def item_texts(project: Project) -> Iterator[Sequence[Row[Any]]]:
+    """Text and context of the items in use."""
+    for window in windows(project.id_base, project.last_item_id):
+        yield _ITEM_TEXTS(**window).all()
+
+
+def write(base: int, addition: Addition, target_ids: Sequence[int]) -> None:
+    """Store new posts and items past the project's watermarks. `base` is the id of number 0."""
+    posts, rows = addition.posts, addition.rows
+
+    def of_new_posts(cells: Sequence[Any]) -> Sequence[Any]:
+        return cells if len(rows) == len(cells) else [cells[row] for row in rows]
+
+    def or_null(cells: Sequence[str]) -> Sequence[str | None]:
+        return [cell or None for cell in of_new_posts(cells)] if any(cells) else [None] * len(rows)
+
+    if rows:
+        bulk.insert_columns(
+            "posts",
+            {
+                "id": (addition.post_numbers[rows] + base).tolist(),
+                "fingerprint": addition.post_keys[rows].tolist(),
+                "external_id": of_new_posts(posts.ids),
+                "time": of_new_posts(posts.times),
+                "region": or_null(posts.cells("region")),
+                "author": or_null(posts.cells("author")),
+                "text": of_new_posts(posts.texts),
+                "context": or_null(posts.contexts),
+                "link_words": or_null(posts.link_words),
+                "extra": of_new_posts(posts.other_columns()),
+            },
+        )
+    about = [*target_ids, None]
+    bulk.insert_columns(
+        "items",
+        {
+            "id": (addition.item_numbers + base).tolist(),
+            "fingerprint": addition.item_fingerprints.tolist(),
+            "post_id": (addition.post_numbers[addition.item_rows] + base).tolist(),
+            "target_id": [about[place] for place in addition.item_targets.tolist()],
+            "retired": [0] * len(addition.item_rows),
+            "text": addition.item_texts,
+        },
+    )
+
+
+def write_links(pairs: Ids, may_exist: bool) -> None:
+    """`pairs` has a row of post id and item id for each link."""
+    bulk.insert_columns(
+        "post_items", {"post_id": pairs[:, 0].tolist(), "item_id": pairs[:, 1].tolist()}, may_exist
+    )
