@@ -112,7 +112,7 @@
     answered.set(vote.claim, vote);
     outbox.put(vote);
     render();
-    sync();
+    setTimeout(sync); // The next tweet is drawn first.
   }
 
   function answer(label) {

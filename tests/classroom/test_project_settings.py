@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from webapp.actions import guidelines, practice, voting
+from webapp.actions import guidelines, practice, settling, voting
 from webapp.store import projects
 from webapp.store.database import db
 from webapp.store.tables.labelling import Tally, Vote
@@ -53,7 +53,8 @@ def test_one_bad_setting_changes_nothing(project, teacher):
 def test_asking_for_more_votes_reopens_settled_items(site, project, teacher):
     site.label(site.member(project, "Ana"), "positive")
     teacher.post(SETTINGS, data={"min_votes": "2", "max_votes": "2"})
-    site.run_jobs()
+    db.session.expire_all()
+    settling.settle(project)
     assert site.label(site.member(project, "Ben"), "positive") == 4
 
 
@@ -63,7 +64,7 @@ def test_renaming_and_adding_labels_keeps_votes_even_those_still_in_an_outbox(si
     claim = voting.submit(ana, [], 1)["claims"][0]["claim"]
     rename(teacher, "pro", "neutral", "contra")
     teacher.post(f"{SETTINGS}/labels/add", data={"title": "Off topic", "meaning": "not-political"})
-    site.run_jobs()
+    db.session.expire_all()
     assert voting.submit(ana, [{"claim": claim, "label": "negative"}], 0)["saved"] == [claim]
     site.label(ana, "off-topic", 1)
     gold = [project.labels[tally.label].name for tally in db.session.query(Tally)]

@@ -3,10 +3,11 @@
 import time
 
 from labeling.errors import InputError
+from webapp.actions import adjudication
 from webapp.errors import NotFound
-from webapp.store import audit, practice, projects, tallies
+from webapp.store import audit, practice, projects
 from webapp.store.database import db, writing
-from webapp.store.tables.labelling import Decision, KnownAnswer
+from webapp.store.tables.labelling import KnownAnswer
 from webapp.store.tables.people import Member
 from webapp.store.tables.projects import Project
 
@@ -21,21 +22,15 @@ def add(project: Project, actor: Member | None, item_id: int, label: int, note: 
         raise InputError(f"An explanation has at most {MAX_NOTE} characters.")
     with writing():
         projects.touch(project)
-        if (item := practice.item(project, item_id)) is None:
+        if practice.item(project, item_id) is None:
             raise NotFound("There is no such tweet in this project.")
         if len(practice.exercises(project)) >= MAX_EXERCISES:
             raise InputError(f"A practice round has at most {MAX_EXERCISES} tweets.")
-        if item.label != label or item.source == "consensus":
-            decision = Decision(project_id=project.id, item_id=item_id, label=label, source="coordinator")
-            decision.member_id = actor.id if actor else None
-            db.session.add(decision)
+        adjudication.decide(project, actor, item_id, project.labels[label].name)
         db.session.merge(
             KnownAnswer(item_id=item_id, project_id=project.id, practice=True, note=note.strip())
         )
-        db.session.flush()
-        tallies.rejudge(project, [item_id])
-        text = f"Put item {item_id - project.id_base} in the practice round as {project.labels[label].name}."
-        audit.record(project, actor, "decision", text)
+        audit.record(project, actor, "settings", f"Put item {item_id} in the practice round.")
 
 
 def remove(project: Project, actor: Member, item_id: int) -> None:
@@ -43,7 +38,7 @@ def remove(project: Project, actor: Member, item_id: int) -> None:
         if practice.item(project, item_id) is None:
             raise NotFound("There is no such tweet in this project.")
         practice.remove(project, item_id)
-        audit.record(project, actor, "settings", f"Took item {item_id - project.id_base} out of practice.")
+        audit.record(project, actor, "settings", f"Took item {item_id} out of practice.")
 
 
 def finish(member: Member) -> None:

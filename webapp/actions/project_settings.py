@@ -89,15 +89,12 @@ def update(project: Project, actor: Member | None, typed: Mapping[str, str]) -> 
     wanted = {name: read(typed[name]) for name, (_, read) in _SETTINGS.items() if name in typed}
     with writing():
         projects.touch(project)
-        rule = Rule(*(wanted.get(name, getattr(project, name)) for name in _RULE_FIELDS))
-        rule_changed = rule != project.rule
+        Rule(*(wanted.get(name, getattr(project, name)) for name in _RULE_FIELDS))  # refuses a bad mixture
         for name, value in wanted.items():
             if value != (old := getattr(project, name)):
                 setattr(project, name, value)
                 text = f"{_SETTINGS[name][0]}: {_shown(old)} → {_shown(value)}."
                 audit.record(project, actor, "settings", text)
-    if rule_changed:
-        execution.request("rejudge", project)
 
 
 def meaning_of(label: Label) -> str:
@@ -148,7 +145,6 @@ def add_label(project: Project, actor: Member | None, title: str, meaning: str =
         if len(project.label_list) >= MAX_LABELS:
             raise InputError(f"A project has at most {MAX_LABELS} labels.")
         _store_labels(project, actor, [*project.labels, label])
-    execution.request("rejudge", project)
 
 
 def set_status(project: Project, actor: Member | None, status: str) -> None:

@@ -8,7 +8,7 @@ from sqlalchemy.orm import aliased
 
 from webapp.store.database import db
 from webapp.store.tables.corpus import Item, Post, Target
-from webapp.store.tables.labelling import Claim, Tally, Vote
+from webapp.store.tables.labelling import Claim, Vote
 from webapp.store.tables.people import Member
 from webapp.store.tables.projects import AuditEntry, Project
 
@@ -54,8 +54,3 @@ def size(project: Project) -> dict[str, int]:
         "votes": count(project, Vote),
         "members": count(project, Member),
     }
-
-
-def judged_items(project: Project) -> Sequence[int]:
-    query = select(Tally.item_id).where(Tally.item_id.between(project.id_base, project.last_item_id))
-    return db.session.scalars(query).all()

@@ -16,7 +16,7 @@ _ITEMS_SEARCHED = 50_000
 
 def _items(project: Project) -> Select[Any]:
     return (
-        select(Item.id, Item.text, Post.context, Post.link_words, Tally.label, Tally.source, KnownAnswer.note)
+        select(Item.id, Item.text, Post.context, Post.link_words, Tally.label, KnownAnswer.note)
         .add_columns(Target.name.label("target"))
         .select_from(Item)
         .outerjoin(Post, Post.id == Item.post_id)
