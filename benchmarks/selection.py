@@ -41,8 +41,8 @@ def main() -> None:
     arguments = parser.parse_args()
     half = SIZES.index(SIZES[-1] // 2)
     print(
-        f"| Set | Gain over random | Gain with a 5% label | 5%: mixed at {SIZES[half]} | 5%: random at {SIZES[-1]} |"
-        "\n|---|---|---|---|---|"
+        f"| Set | Gain over random | Gain with a 5% label | 5%: mixed at {SIZES[half]} "
+        f"| 5%: random at {SIZES[-1]} |\n|---|---|---|---|---|"
     )
     everything = []
     with cached_vectors(arguments.vectors):
@@ -60,7 +60,8 @@ def _row(name: str, runs: np.ndarray, half: int) -> str:
     """`runs` is (as it is or thinned, seed, mixed or random, size). Both strategies share the first size."""
     gains = (runs[:, :, 0, 1:] - runs[:, :, 1, 1:]).mean(axis=2)
     cells = [f"{gain.mean():+.1f} ± {2 * gain.std(ddof=1) / np.sqrt(len(gain)):.1f}" for gain in gains]
-    return f"| {name} | {' | '.join(cells)} | {runs[1, :, 0, half].mean():.1f} | {runs[1, :, 1, -1].mean():.1f} |"
+    cells += [f"{scores.mean():.1f}" for scores in (runs[1, :, 0, half], runs[1, :, 1, -1])]
+    return f"| {name} | {' | '.join(cells)} |"
 
 
 if __name__ == "__main__":

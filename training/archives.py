@@ -1,4 +1,4 @@
-"""Named arrays as bytes. The format holds no objects, so reading it runs no code, and it carries checksums."""
+"""Named arrays as bytes. The format has checksums and holds no objects, so reading it runs no code."""
 
 import io
 import zipfile

@@ -36,7 +36,8 @@ def score(
     """Accuracy, precision, recall and F1, each as {"value", "low", "high"}, or None where undefined.
 
     `weights` are inverse inclusion probabilities. The 95% intervals come from a Dirichlet posterior over
-    the confusion matrix at Kish's effective sample size. Unlike a bootstrap, it has width when no error was seen.
+    the confusion matrix at Kish's effective sample size. Unlike a bootstrap, it has width even
+    when no error was seen.
     """
     matrix = confusion(truth, predicted, n_labels, weights * weights.sum() / np.square(weights).sum())
     present = matrix.sum(axis=1) > 0

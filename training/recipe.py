@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from labeling.errors import InputError
 from labeling.labels import PRESETS, Label, label_named
-from training.text.grams import text_keys
+from training.text.grams import wording_keys
 from training.text.lexicon import Lexicon, Scorer, starter_lexicon
 from training.text.mentions import Targets
 from training.text.tokens import combine, tokenize
@@ -31,7 +31,7 @@ def part_of(progress: Progress, start: float, end: float) -> Progress:
 
 def copy_groups(tweets: Tweets, seed: int) -> np.ndarray:
     """A random number below 2**31 for each tweet, which copies share and which no label affects."""
-    keys = combine(combine(text_keys(tweets.text, tokenize(tweets.text)), seed), 0)
+    keys = combine(combine(wording_keys(tweets.text, tokenize(tweets.text)), seed), 0)
     return (combine(keys, 0) >> np.uint64(33)).astype(np.int64)
 
 
@@ -44,6 +44,8 @@ class Recipe(ClassifierMixin, BaseEstimator):
     """
 
     needs_labels: ClassVar[bool] = True
+    # The server trains on a random part of a larger gold set, which bounds time and memory.
+    most_labels: ClassVar[int] = 20_000
 
     def __init__(
         self,
@@ -83,12 +85,15 @@ class Recipe(ClassifierMixin, BaseEstimator):
 
     def held_out(self, tweets: Tweets, y: np.ndarray, progress: Progress = no_progress) -> np.ndarray:
         """Probabilities for the training data, each from a refit that saw neither the tweet nor a copy."""
+        if "held out" in self.state_:
+            return self.state_["held out"]
         folds = copy_groups(tweets, self.seed) % FOLDS
         probabilities = np.zeros((len(tweets), len(self.classes_)))
         for fold in np.unique(folds):
             out = folds == fold
             step = part_of(progress, fold / FOLDS, (fold + 1) / FOLDS)
             probabilities[out] = self.refit_and_predict(tweets[~out], y[~out], tweets[out], step)
+        self.state_["held out"] = probabilities
         return probabilities
 
     def refit_and_predict(

@@ -1,4 +1,4 @@
-"""Replay a labelled file through the server's assignment, training and selection, with a perfect annotator."""
+"""Replay a labelled file through the server's assignment, training and selection."""
 
 from collections.abc import Iterator, Sequence
 from random import Random

@@ -25,6 +25,8 @@ from training.text.tweets import Tweets
 
 # The most texts that `auto` encodes just to classify them: a minute or two of CPU.
 ENCODE_LIMIT = 4000
+# With more labels than this, the encoder would add a long wait and little else.
+_ENCODED_LABELS = 10_000
 _PENALTY = {"sparse": 3.0, "joint": 5.0}
 _VECTOR_WEIGHT = 1.15
 
@@ -33,6 +35,7 @@ class Auto(Recipe):
     """`encoder` is a hub id, a folder or "off". By default it is the setting TAGVOTE_ENCODER."""
 
     encodes_everything: ClassVar[bool] = False
+    most_labels = 100_000
 
     def __init__(
         self,
@@ -66,7 +69,7 @@ class Auto(Recipe):
 
     def _search(self, tweets: Tweets, y: np.ndarray, progress: Progress) -> dict[str, Any]:
         name = configured_encoder(self.encoder)
-        if name is None:
+        if name is None or (len(tweets) > _ENCODED_LABELS and not self.encodes_everything):
             return {}
         try:
             shared_encoder(name).encode(self._with_unlabelled(tweets).text, progress)

@@ -17,7 +17,7 @@ class Encoder(Auto):
     def _search(self, tweets: Tweets, y: np.ndarray, progress: Progress) -> dict[str, Any]:
         if configured_encoder(self.encoder) is None:
             raise InputError(
-                f"The encoder recipe needs the encoder extra, and TAGVOTE_ENCODER not set to off. {HOW_TO_INSTALL}"
+                f"The encoder recipe needs its extra, and TAGVOTE_ENCODER not set to off. {HOW_TO_INSTALL}"
             )
         return super()._search(tweets, y, progress)
 

@@ -5,11 +5,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from labeling.corpus.targets import Matcher, Target
 from labeling.errors import InputError
 from labeling.labels import PRESETS, Label
 from training.recipe import Progress, Recipe
-from training.text.mentions import find_mentions
-from training.text.tokens import tokenize
 from training.text.tweets import Tweets
 
 
@@ -31,9 +30,8 @@ class Keywords(Recipe):
         return {"answers": np.array([~political / (~political).sum(), political / political.sum()])}
 
     def _probabilities(self, tweets: Tweets) -> np.ndarray:
-        tokens = tokenize(tweets.text)
-        own, other = find_mentions(tokens, tweets.target, self.targets)
-        return self.state_["answers"][(tokens.total(own | other) > 0).astype(int)]
+        matcher = Matcher([Target(name, tuple(aliases)) for name, aliases in (self.targets or {}).items()])
+        return self.state_["answers"][matcher.match(list(tweets.text)).any(axis=1).astype(int)]
 
     def _default_labels(self) -> Sequence[Label]:
         return PRESETS["political"]

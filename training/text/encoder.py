@@ -22,7 +22,7 @@ _MAX_TOKENS = 128
 
 
 def configured_encoder(choice: str | None = None) -> str | None:
-    """The hub id or folder to use: `choice`, else TAGVOTE_ENCODER, else the default. None if there is none."""
+    """A hub id or folder: `choice`, else TAGVOTE_ENCODER, else the default. None if off or not installed."""
     name = choice or os.environ.get("TAGVOTE_ENCODER") or DEFAULT_ENCODER
     return name if name.lower() != "off" and find_spec("sentence_transformers") else None
 
@@ -34,6 +34,7 @@ class EncoderUnavailable(InputError):
 class SentenceEncoder:
     def __init__(self, name: str) -> None:
         self.name = name
+        self.computed = 0
         self._vectors: dict[int, np.ndarray] = {}
 
     def encode(self, texts: np.ndarray, progress: Callable[[float], None] | None = None) -> np.ndarray:
@@ -48,17 +49,13 @@ class SentenceEncoder:
                 progress(start / len(queue))
             batch = queue[start : start + _BATCH]
             self._vectors.update(zip(batch, self._run([missing[key] for key in batch]), strict=True))
+            self.computed += len(batch)
         return np.array([self._vectors[key] for key in keys], dtype=np.float32)
 
-    def memory(self, texts: np.ndarray | None = None) -> bytes:
-        """The vectors known so far, or only those of `texts`, for `remember` in another process."""
-        keys = list(
-            self._vectors
-            if texts is None
-            else self._vectors.keys() & hash_strings(map(_plain, texts)).tolist()
-        )
-        vectors = np.array([self._vectors[key] for key in keys], np.float16)
-        return pack({"encoder": self.name, "keys": np.array(keys, np.uint64), "vectors": vectors})
+    def memory(self) -> bytes:
+        """The vectors known so far, for `remember` in another process."""
+        keys, vectors = np.array(list(self._vectors), np.uint64), np.array(list(self._vectors.values()))
+        return pack({"encoder": self.name, "keys": keys, "vectors": vectors})
 
     def remember(self, memory: bytes | None) -> None:
         """Damaged bytes, and another encoder's, are ignored: those texts are encoded again."""

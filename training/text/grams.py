@@ -83,7 +83,7 @@ def tf_idf(counts: sparse.csr_array, idf: np.ndarray) -> sparse.csr_array:
     return normalize(weighted, copy=False) if weighted.shape[1] else weighted
 
 
-def text_keys(texts: Sequence[str] | np.ndarray, tokens: Tokens) -> np.ndarray:
+def wording_keys(texts: Sequence[str] | np.ndarray, tokens: Tokens) -> np.ndarray:
     """A key that copies of a text share, whatever their links, mentions, marks and "RT"."""
     wording = np.array(
         [word[0].isalnum() and word not in ("rt", "http") for word in tokens.words], dtype=bool

@@ -1,11 +1,11 @@
 """Stop words, stems and negations. A language without them is read through characters alone."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 
 import numpy as np
 
-from training.text.tokens import Tokens, unaccent
+from training.text.tokens import Tokens, tokenize, unaccent
 
 _NAMES = {
     "ar": "arabic",
@@ -26,7 +26,8 @@ _NAMES = {
 }
 _NEGATIONS = {
     "en": "not no never nobody nothing none nor without hardly cannot can't don't doesn't didn't isn't "
-    "aren't wasn't weren't won't wouldn't couldn't shouldn't hasn't haven't ain't cant dont doesnt didnt isnt",
+    "aren't wasn't weren't won't wouldn't couldn't shouldn't hasn't haven't ain't "
+    "cant dont doesnt didnt isnt",
     "es": "no ni nunca jamas nada nadie ningun ninguno ninguna sin tampoco",
     "pt": "nao n nem nunca jamais nada ninguem nenhum nenhuma sem",
     "nl": "niet geen nooit niets niks niemand nergens zonder noch",
@@ -52,6 +53,16 @@ def stop_words(language: str) -> frozenset[str]:
 @cache
 def unaccented_stop_words(language: str) -> frozenset[str]:
     return frozenset(map(unaccent, stop_words(language)))
+
+
+def guess_language(texts: Sequence[str]) -> str:
+    """The language whose stop words are most frequent, or "und" (undetermined)."""
+    tokens = tokenize(texts[:2000])
+    shares = {
+        code: tokens.among(unaccented_stop_words(code)).sum() / max(len(tokens.word), 1) for code in _NAMES
+    }
+    best = max(shares, key=shares.__getitem__)
+    return best if shares[best] > 0.1 else "und"
 
 
 @cache

@@ -11,7 +11,7 @@ from webapp.store.database import db, upsert, writing
 from webapp.store.tables.models import Model, Training
 from webapp.store.tables.projects import Project
 
-# Older models keep only their gold, and are refitted when needed.
+# Older models are refitted when needed.
 _KEPT_FITTED = 5
 
 
@@ -37,12 +37,12 @@ def blob_name(model: Model, part: str) -> str:
     return f"model/{model.id}/{part}"
 
 
-def begin(project: Project, recipe: str, seed: int, automatic: bool) -> Model:
+def begin(project: Project, **columns: Any) -> Model:
     """A model that nobody sees until it is ready. It replaces what an interrupted run left."""
     with writing(keep_loaded=True):
         db.session.execute(delete(Model).filter_by(project_id=project.id, ready=False))
         last = db.session.scalar(select(func.max(Model.number)).filter_by(project_id=project.id)) or 0
-        model = Model(project_id=project.id, number=last + 1, recipe=recipe, seed=seed, automatic=automatic)
+        model = Model(project_id=project.id, number=last + 1, **columns)
         db.session.add(model)
     return model
 
@@ -62,8 +62,10 @@ def activate(model: Model, predictions: str, corpus: str) -> None:
 def tidy(project: Project) -> None:
     """Delete the blobs that no model needs. Call it in the training lane."""
     ready = newest_first(project, 10**9)
-    kept = {blob_name(model, "gold") for model in ready} | {model.predictions for model in ready}
-    kept |= {blob_name(model, "fitted") for at, model in enumerate(ready) if at < _KEPT_FITTED or model.active}
+    kept = {model.predictions for model in ready}
+    kept |= {
+        blob_name(model, "fitted") for at, model in enumerate(ready) if at < _KEPT_FITTED or model.active
+    }
     for name in set(blobs.names(project.id, "model/")) - kept:
         blobs.delete(project.id, name)
 

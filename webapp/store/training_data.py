@@ -35,7 +35,8 @@ _ITEMS = """
 _BY_ID = Query(f"{_ITEMS} WHERE i.id IN :items")
 _BY_RANGE = Query(f"{_ITEMS} WHERE i.id > :after AND i.id <= :last ORDER BY i.id")
 _IDENTITIES = Query("""
-    SELECT i.id, i.fingerprint, p.time FROM items i LEFT JOIN posts p ON p.id = i.post_id WHERE i.id IN :items""")
+    SELECT i.id, i.fingerprint, p.time
+    FROM items i LEFT JOIN posts p ON p.id = i.post_id WHERE i.id IN :items""")
 
 Table = dict[str, Any]
 

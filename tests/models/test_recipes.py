@@ -1,0 +1,203 @@
+import io
+import pickle
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.model_selection import cross_val_score
+from sklearn.svm import SVC
+
+from labeling.errors import InputError
+from labeling.labels import PRESETS
+from tests.models.made_up import CUES, FILLER, made_up
+from training.archives import DamagedArchive
+from training.cycle import predict_corpus, predict_gold
+from training.recipes import auto, make_recipe, netherlands, summaries, tass
+from training.storage import dump_model, load_model
+from training.text.encoder import DEFAULT_ENCODER, HOW_TO_INSTALL
+from training.text.tweets import Tweets
+
+LEXICON = dict.fromkeys(CUES["positive"], 1) | dict.fromkeys(CUES["negative"], -1)
+ODD_TEXTS = ["", " ", "🙂", "http://example.org", "@someone", "政治的な投稿", "a" * 5000, "x &#10; y\n\nz"]
+needs_encoder = pytest.mark.skipif(
+    not find_spec("sentence_transformers"), reason=f"The encoder extra is missing. {HOW_TO_INSTALL}"
+)
+
+
+@pytest.mark.parametrize("name", [name for name in summaries() if name != "encoder"])
+def test_every_recipe_learns_takes_any_text_and_survives_storage(name, monkeypatch):
+    monkeypatch.setitem(tass._GRID, "C", (8,))
+    monkeypatch.setattr(tass, "FOLDS", 2)
+    monkeypatch.setattr(netherlands, "_FOLDS", 2)
+    (texts, labels), (new_texts, truth) = made_up(90), made_up(60, seed=1)
+    recipe = make_recipe(name)
+    if name == "keywords":
+        labels, truth = (
+            np.where(each == "positive", "political", "not-political") for each in (labels, truth)
+        )
+        recipe.set_params(targets={"Party": CUES["positive"]})
+    elif name == "brazil":
+        recipe.set_params(lexicon=LEXICON)
+    model = clone(recipe).fit(texts, labels)
+
+    assert model.score(new_texts, truth) > 0.85
+    probabilities = model.predict_proba(ODD_TEXTS + new_texts)
+    assert probabilities.min() >= 0
+    np.testing.assert_allclose(probabilities.sum(axis=1), 1, atol=1e-5)
+    np.testing.assert_allclose(model.predict_proba([""]), probabilities[:1], atol=1e-5)
+    np.testing.assert_allclose(model.predict_proba(new_texts[-1:]), probabilities[-1:], atol=1e-5)
+    assert model.predict([]).shape == (0,)
+    np.testing.assert_array_equal(
+        load_model(dump_model(model)).predict_proba(ODD_TEXTS + new_texts), probabilities
+    )
+    refitted = model.refit_and_predict(Tweets.of(texts), labels, Tweets.of(new_texts))
+    np.testing.assert_allclose(refitted, probabilities[len(ODD_TEXTS) :], atol=1e-5)
+
+
+def test_a_recipe_works_in_scikit_learns_own_tools():
+    assert cross_val_score(make_recipe("auto"), *made_up(60), cv=2).min() > 0.85
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf", "poly"])
+@pytest.mark.parametrize("n_labels", [2, 3])
+def test_the_stored_chile_machine_answers_as_libsvm_does(kernel, n_labels):
+    texts = Tweets.of(made_up(80)[0])
+    y = np.random.default_rng(0).integers(n_labels, size=80)
+    model = make_recipe("chile")
+    model.classes_, model.choices_ = np.arange(n_labels), {"kernel": kernel, "gamma": 0.5, "C": 10}
+    model._prepared = {}
+    matrix = model._vectorize(texts)[0]
+    expected = SVC(degree=2, break_ties=True, **model.choices_).fit(matrix, y).predict(matrix)
+    assert (model.refit_and_predict(texts, y, texts).argmax(axis=1) == expected).mean() > 0.97
+
+
+@pytest.mark.parametrize("name", ["auto", "chile-nb"])
+def test_copies_cannot_inflate_held_out_predictions(name):
+    random = np.random.default_rng(0)
+    originals = [" ".join(map(str, random.choice(FILLER, 2) + random.choice(FILLER, 2))) for _ in range(100)]
+    texts = Tweets.of(originals + [f"RT @fan: {text.upper()} https://t.co/x" for text in originals])
+    y = np.tile(random.integers(2, size=100), 2)
+    model = make_recipe(name).fit(texts, y)
+    assert model.score(texts, y) > 0.9
+    assert (model.held_out(texts, y).argmax(axis=1) == y).mean() < 0.65
+
+
+def test_auto_is_calibrated_when_a_third_of_the_labels_are_noise():
+    texts, labels = made_up(1500)
+    random = np.random.default_rng(1)
+    noisy = np.where(random.random(1500) < 1 / 3, random.choice(list(CUES), 1500), labels)
+    model = make_recipe("auto").fit(texts[:500], noisy[:500])
+    confidence = model.predict_proba(texts[500:]).max(axis=1).mean()
+    assert confidence == pytest.approx(model.score(texts[500:], noisy[500:]), abs=0.05)
+
+
+def test_auto_finds_a_rare_label_from_fifty_examples():
+    model = make_recipe("auto").fit(*made_up(50, seed=3, shares=(0.1, 0.8, 0.1)))
+    texts, truth = made_up(200, seed=4)
+    assert (model.predict(texts) == truth)[truth != "negative"].mean() > 0.6
+
+
+def test_auto_gives_one_text_a_different_label_for_each_target():
+    def scene(count, seed):
+        random, rows = np.random.default_rng(seed), []
+        for _ in range(count):
+            liked, disliked = random.permutation(["Ada", "Bo"])
+            parts = [
+                f"@{liked}Vega zorp {random.choice(FILLER)}.",
+                f"{disliked} grax {random.choice(FILLER)}.",
+            ]
+            text = " ".join(random.permutation(parts))
+            rows += [(text, liked, "positive"), (text, disliked, "negative")]
+        texts, targets, labels = zip(*rows, strict=True)
+        return {"text": texts, "target": targets}, labels
+
+    model = make_recipe("auto", targets={"Ada": ["ada*"], "Bo": ["@BoVega"]}).fit(*scene(50, 0))
+    assert model.score(*scene(50, 1)) > 0.95
+
+
+def test_brazil_needs_no_labels_and_sums_the_sentences_about_the_target():
+    lexicon = {"canalha": -1, "ótimo": 1, "é o cara": 1, "cara": -1}
+    model = make_recipe("brazil", language="pt", lexicon=lexicon, labels=PRESETS["election"]).fit([])
+    both = "Silva é um c@n@lh@! Já Souza é OTIMO."
+    tweets = {
+        "text": [both, both, "Ele e o cara", "Propostas otimas", "Chove"],
+        "target": ["Silva", "Souza", "", "", ""],
+    }
+    assert list(model.predict(tweets)) == ["negative", "positive", "positive", "positive", "neutral"]
+
+
+def test_netherlands_reads_the_author_and_the_words_of_links():
+    texts, labels = made_up(40)
+    sides = np.where(labels == "positive", "krant", "sport")
+    words = netherlands.Netherlands(language="nl")._words
+    bare = words(Tweets.of(texts)).count_all()[0]
+    for column in ("author", "link_words"):
+        assert len(words(Tweets.of({"text": texts, column: sides})).count_all()[0]) == len(bare) + 2
+
+
+def test_tass_prefers_a_system_that_answers_differently():
+    best, other = np.random.default_rng(0).integers(3, size=(2, 200))
+    assert tass.least_correlated(np.array([best, best, other]), 3, 2) == [0, 2]
+
+
+@pytest.mark.parametrize(
+    ("name", "texts", "labels", "cause"),
+    [
+        ("auto", ["a", "b"], ["x", "x"], "two labels"),
+        ("auto", ["a", "b"], ["x"], "2 texts but 1"),
+        ("chile", ["the", "123"], ["x", "y"], "no words"),
+        ("brazil", ["a", "b"], ["x", "y"], "positive and a negative"),
+        ("keywords", ["a", "b"], ["x", "y"], "Add targets"),
+        ("encoder", ["a", "b"], ["x", "y"], "pip install"),
+        ("bert", [], [], "Choose from auto"),
+    ],
+)
+def test_a_recipe_that_cannot_be_fitted_says_why(name, texts, labels, cause):
+    with pytest.raises(InputError, match=cause):
+        make_recipe(name).fit(texts, labels)
+
+
+def test_damaged_and_pickled_models_are_refused():
+    model = make_recipe("auto").fit(*made_up(30))
+    stored = dump_model(model)
+    flipped = bytearray(stored)
+    flipped[len(stored) // 2] ^= 1
+    with_objects = io.BytesIO()
+    np.savez(with_objects, header=np.array([{}], dtype=object))
+    for data in (None, b"", stored[:-50], bytes(flipped), pickle.dumps(model), with_objects.getvalue()):
+        with pytest.raises(DamagedArchive):
+            load_model(data)
+
+
+@needs_encoder
+def test_the_real_encoder_carries_meaning_across_languages_and_teaches_the_sparse_model(monkeypatch):
+    english = {
+        "tax": ["taxes are rising", "the budget deficit", "income tax reform", "banks and interest rates"],
+        "sport": ["a football match", "the tennis final", "our team scored a goal", "the goalkeeper's save"],
+    }
+    spanish = ["suben los impuestos", "presupuesto y deuda", "un partido de fútbol", "el portero del equipo"]
+    truth = ["tax", "tax", "sport", "sport"]
+    tweets, y = Tweets.of(english["tax"] + english["sport"]), np.repeat(list(english), 4)
+    model = make_recipe("auto", encoder=DEFAULT_ENCODER).fit(tweets, y, unlabelled=spanish)
+
+    assert model.choices_ == {"encoder": DEFAULT_ENCODER}
+    assert list(load_model(dump_model(model)).predict(spanish)) == truth
+    student = model.quick().predict_proba(spanish)
+    assert student[:2, 1].min() > student[2:, 1].max()
+    in_pool = np.arange(8) < 4
+    np.testing.assert_array_equal(
+        predict_gold(model, tweets, y, in_pool)[4:], model.quick().held_out(tweets, y)[4:]
+    )
+    np.testing.assert_allclose(
+        predict_corpus(model, tweets, in_pool)[4:], model.quick().predict_proba(tweets[4:])
+    )
+    monkeypatch.setattr(auto, "ENCODE_LIMIT", 3)
+    np.testing.assert_array_equal(model.predict_proba(spanish), student)
+
+
+@needs_encoder
+def test_auto_trains_without_an_encoder_that_cannot_be_loaded(tmp_path):
+    assert make_recipe("auto", encoder=str(tmp_path)).fit(*made_up(20)).choices_ == {}
+    with pytest.raises(InputError, match="could not be loaded"):
+        make_recipe("encoder", encoder=str(tmp_path)).fit(*made_up(20))

@@ -1,0 +1,251 @@
+import io
+import json
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from sqlalchemy import select
+
+from tests.models.made_up import label_of, made_up
+from training import streaming
+from training.recipes import make_recipe
+from webapp.actions import overruling, ranking, retraining, training
+from webapp.commands.simulate import simulate
+from webapp.runner import execution
+from webapp.store import blobs, jobs, models, predictions, tallies, training_data
+from webapp.store.database import db, writing
+from webapp.store.tables.labelling import Claim, Decision
+
+API = "/api/v1/projects/study"
+PAGE = "/p/study/models"
+LATER = 10**6
+
+
+def truthful(claim):
+    return label_of(claim["text"])
+
+
+@pytest.fixture
+def study(site):
+    """200 made-up items, of which a sample of 40 is labelled."""
+    project = site.project(labels="sentiment", votes="1", repeat_share=0)
+    site.texts = made_up(200)[0]
+    site.add_items(project, site.texts)
+    site.ana, site.boss = site.member(project, "ana"), site.member(project, "boss", "coordinator")
+    site.label(site.ana, truthful, 40)
+    return project
+
+
+def predicted(project):
+    return [project.labels[label].name for label in predictions.load(project).best]
+
+
+def test_training_scores_on_the_sample_predicts_every_item_and_ranks_the_open_ones(site, study):
+    api = site.api(site.boss)
+    first, second = (api.post(f"{API}/train").json["id"] for _ in range(2))
+    site.run_jobs()
+
+    assert first == second
+    (model,) = api.get(f"{API}/models").json["results"]
+    assert (model["gold"], model["scored"], model["basis"], model["active"]) == (40, 40, "sample", True)
+    assert model["macro_f1"]["low"] < model["macro_f1"]["high"]
+    assert np.sum(api.get(f"{API}/models/1").json["confusion"]) == 40
+    assert np.mean(np.array(predicted(study)) == [label_of(text) for text in site.texts]) > 0.9
+    assert site.label(site.ana, truthful, 40) == 40
+    streams = db.session.scalars(select(Claim.stream).order_by(Claim.id)).all()
+    assert set(streams[:40]) == {"sample"}
+    assert set(streams[40:]) == {"sample", "uncertain"}
+    model = training.train_now(study)
+    assert model["scored"] < model["gold"] == 80
+
+
+def test_scores_on_imported_labels_say_so_and_are_cross_fitted(site):
+    project = site.project(labels="sentiment")
+    random = np.random.default_rng(0)
+    items = site.add_items(project, ["".join(random.choice(list("abcdefgh"), 12)) for _ in range(90)])
+    noise = random.integers(3, size=90).tolist()
+    with writing():
+        for item, label in zip(items, noise, strict=True):
+            db.session.add(Decision(project_id=project.id, item_id=item, label=label, source="imported"))
+        db.session.flush()
+        tallies.rejudge(project, items)
+    model = training.train_now(project)
+
+    assert model["basis"] == "imported"
+    assert (predictions.load(project).best == noise).mean() == pytest.approx(
+        model["accuracy"]["value"], abs=1e-3
+    )
+    assert model["accuracy"]["value"] < 0.6
+    assert "rest on imported labels" in site.client(site.member(project, "rea", "researcher")).get(PAGE).text
+
+
+def test_a_discarded_annotators_gold_is_not_trained_on_and_too_few_labels_say_so(site, study):
+    overruling.rule(study, site.boss, site.ana, "discard")
+    client = site.client(site.boss)
+    client.post(f"{PAGE}/train")
+    site.run_jobs()
+
+    assert "at least 10 settled items, and there are 0" in client.get(PAGE).text
+    assert predictions.load(study) is None
+    assert site.label(site.member(study, "ben"), truthful, 3) == 3
+
+
+def test_retraining_follows_the_gold_and_rests_in_between(site, study):
+    def due(now):
+        retraining.request_if_due(study, time.time() + now)
+        kinds = [job.kind for job in jobs.active(study.id)]
+        site.run_jobs()
+        return kinds
+
+    assert due(0) == ["train"]
+    site.label(site.ana, truthful, 5)
+    assert due(600) == []
+    site.label(site.ana, truthful, 15)
+    assert due(0) == []
+    assert due(700) == ["train"]
+    assert due(LATER) == []
+    site.api(site.boss).patch(f"{API}/training", json={"automatic": False, "strategy": "entropy"})
+    site.run_jobs()
+    site.label(site.ana, truthful, 25)
+    assert due(2 * LATER) == []
+    site.add_items(study, ["a later import zorp"])
+    assert due(2 * LATER) == ["rank"]
+    assert predicted(study)[200:] == ["positive"]
+
+
+def test_a_cancelled_training_publishes_nothing(site, study):
+    training.train_now(study)
+    before = predictions.stamp(study)
+    job_id = training.request(study, site.boss, "chile-nb")
+
+    def cancel_while_scoring(fraction, message):
+        if message.startswith("Scoring"):
+            raise execution.Cancelled
+
+    execution.execute(job_id, cancel_while_scoring)
+    assert jobs.get(job_id).status == "cancelled"
+    assert predictions.stamp(study) == before
+    assert [model.recipe for model in models.newest_first(study, 9)] == ["auto"]
+    assert training.train_now(study)["model"] == 2
+    assert len(blobs.names(study.id, "model/")) == 3
+
+
+def test_corrupt_files_are_made_again_from_recipe_seed_and_gold(site, study):
+    training.train_now(study, seed=7)
+    before = predictions.load(study).probabilities
+    site.label(site.ana, "negative", 10)
+    for name in blobs.names(study.id, "model/"):
+        blobs.put(study.id, name, b"not a model")
+    assert predictions.load(study) is None
+    training.bring_up_to_date(study)
+    np.testing.assert_allclose(predictions.load(study).probabilities, before, atol=1e-6)
+
+    blobs.delete(study.id, models.blob_name(models.active(study), "fitted"))
+    job = site.api(site.boss).post(f"{API}/models/1/try", json={"text": "kaban grax"}).json
+    site.run_jobs()
+    assert jobs.get(job["id"]).result["label"] == "negative"
+
+
+def test_workers_share_the_scoring_and_a_failed_share_is_made_up_for(site, study, monkeypatch):
+    training.train_now(study)
+    whole = predictions.load(study)
+    monkeypatch.setattr(ranking, "SHARD", 45)
+
+    def be_a_worker(fraction, message):
+        if len(waiting := jobs.active(study.id, "score")) == 4:
+            execution.execute(waiting[0].id)
+            execution.execute(waiting[1].id)
+            blobs.put(study.id, waiting[1].arguments["into"], b"lost")
+
+    training.train_now(study, progress=be_a_worker)
+    shares = [job.status for job in jobs.recent(study.id, 20, 0) if job.kind == "score"]
+    assert sorted(shares) == ["cancelled", "cancelled", "done", "done"]
+    np.testing.assert_array_equal(predictions.load(study).item_ids, whole.item_ids)
+    np.testing.assert_allclose(predictions.load(study).probabilities, whole.probabilities, atol=1e-5)
+
+
+def test_recipes_are_compared_tried_and_restored_on_the_pages(site, study):
+    client, api = site.client(site.boss), site.api(site.boss)
+    client.post(f"{PAGE}/train")
+    client.post(f"{PAGE}/train", data={"recipe": "chile-nb", "compare": "1"})
+    site.run_jobs()
+    assert models.active(study).recipe == "auto"
+    assert "chile-nb" in client.get(f"{PAGE}/compare").text
+    assert "<svg" in client.get(f"{PAGE}/1/curve.svg").text
+
+    answer = client.post(f"{PAGE}/1/try", data={"text": "<b>zorp</b>"}).location
+    site.run_jobs()
+    shown = client.get(answer).text
+    assert "&lt;b&gt;zorp" in shown
+    assert "Answer" in shown
+
+    api.post(f"{API}/models/2/restore")
+    site.run_jobs()
+    assert "In use: model 2 (chile-nb)" in client.get(PAGE).text
+    assert "chile-nb" in [recipe["name"] for recipe in api.get("/api/v1/recipes").json]
+    assert api.get(f"{API}/training").json == {"automatic": True, "strategy": "mixed"}
+    assert api.get(f"{API}/models/3").status_code == 404
+    for body in ({"recipe": "bert"}, {"recipe": 3}, {"seed": -1}, {"use": "no"}):
+        assert api.post(f"{API}/train", json=body).status_code == 400
+    assert site.api(site.ana).post(f"{API}/train").status_code == 403
+
+
+def test_a_lexicon_is_uploaded_extended_and_used_without_any_label(site):
+    project = site.project(labels="sentiment")
+    site.add_items(project, ["zorp today", "grax today", "grax again", "a bridge"])
+    member = site.member(project, "rea", "researcher")
+    client, api = site.client(member), site.api(member)
+    client.post(f"{PAGE}/lexicon/upload", data={"file": (io.BytesIO(b"zorp;1"), "words.csv")})
+    assert "Finding frequent words" in client.get(f"{PAGE}/lexicon").text
+    site.run_jobs()
+    unknown = api.get(f"{API}/lexicon/unknown").json["words"]
+    assert {entry["word"]: entry["count"] for entry in unknown} == {"today": 2, "grax": 2, "bridge": 1}
+
+    client.post(f"{PAGE}/lexicon/extend", data={"word:grax": "-1", "word:today": ""})
+    assert api.patch(f"{API}/lexicon", json={"entries": {"today": 0}}).json == {"size": 3}
+    assert api.put(f"{API}/lexicon", data=b"no scores here").status_code == 400
+    assert api.get(f"{API}/lexicon").json["entries"] == {"zorp": 1, "grax": -1, "today": 0}
+    assert "word:grax" not in client.get(f"{PAGE}/lexicon").text
+    assert training.train_now(project, "brazil")["macro_f1"] is None
+    assert predicted(project) == ["positive", "negative", "negative", "neutral"]
+    assert "no scores" in client.get(f"{PAGE}/1").text
+    assert len(training_data.gold(project).labels) == 0
+
+
+@pytest.mark.database("sqlite")
+def test_classify_writes_a_row_for_each_row_in_order(study, cli, tmp_path):
+    training.train_now(study)
+    (tmp_path / "in.csv").write_text("id;text\n007;lotor zorp\n8;\n9;=miban grax\n10;lotor zorp\n")
+    cli("classify", "study", tmp_path / "in.csv", "-o", tmp_path / "out.jsonl")
+    rows = [json.loads(line) for line in (tmp_path / "out.jsonl").read_text().splitlines()]
+    assert [(row["id"], row["label"]) for row in rows] == [
+        ("007", "positive"),
+        ("8", None),
+        ("9", "negative"),
+        ("10", "positive"),
+    ]
+    assert list(rows[0])[:7] == ["id", "text", "target", "time", "region", "label", "p_positive"]
+
+
+def test_a_stream_gives_the_same_on_several_processes_and_finds_targets(monkeypatch):
+    model = make_recipe(targets={"Zed": ["zorp"], "Gee": ["grax"]}).fit(*made_up(40))
+    tables = [pd.DataFrame({"text": made_up(5, seed)[0], "target": ""}) for seed in range(8)]
+    alone = list(streaming.classify_stream(model, tables))
+    monkeypatch.setattr(streaming, "_WORTH_PROCESSES", 6)
+    monkeypatch.setattr(streaming, "_cores", lambda: 2)
+    for (table, shared), (_, expected) in zip(streaming.classify_stream(model, tables), alone, strict=True):
+        np.testing.assert_array_equal(shared, expected)
+        assert list(table.target == "Zed") == list(table.text.str.endswith("zorp"))
+
+
+def test_simulate_reports_and_plots_a_curve_for_each_strategy(tmp_path):
+    texts, labels = made_up(120)
+    pd.DataFrame({"Tweet": texts, "Label": labels}).to_csv(tmp_path / "labelled.csv", sep=";", index=False)
+    options = ["--seeds", "2", "--rounds", "2", "--json", "-o", str(tmp_path / "curves.svg")]
+    result = CliRunner().invoke(simulate, [str(tmp_path / "labelled.csv"), *options], catch_exceptions=False)
+    points = json.loads(result.stdout)
+    assert [point["strategy"] for point in points] == ["mixed", "mixed", "random", "random"]
+    assert points[-1]["macro_f1"] > 0.9
+    assert "auto, random" in (tmp_path / "curves.svg").read_text()

@@ -1,0 +1,101 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from labeling.errors import InputError
+from training.recipes.mexico import normalize
+from training.text import chile, tass
+from training.text.grams import character_grams
+from training.text.languages import guess_language, negated
+from training.text.lexicon_files import parse_lexicon, read_lexicon
+from training.text.tokens import tokenize
+
+TWEETISH = st.lists(
+    st.sampled_from(["a", "É", " ", "\n", "#", "@", ":)", "&#10;", "&amp;", "http://", "日", "\x85"])
+)
+
+
+def words_of(texts):
+    tokens = tokenize(texts)
+    return [list(tokens.words[tokens.word[tokens.row == row]]) for row in range(len(texts))]
+
+
+def test_tokens_ignore_case_accents_stretching_and_links():
+    assert words_of(["¡Siiiií @Ana! #VotaYa :) https://t.co/x &amp; don’t"]) == [
+        ["¡", "sii", "@ana", "!", "#", "vota", "ya", "🙂", "http", "&", "don't"]
+    ]
+
+
+@given(st.lists(st.text(max_size=20) | TWEETISH.map("".join), max_size=5))
+def test_a_texts_tokens_do_not_depend_on_its_batch(texts):
+    assert words_of(texts) == [words_of([text])[0] for text in texts]
+
+
+@given(st.lists(st.text("ab é", max_size=8), min_size=1, max_size=4))
+def test_character_grams_count_as_substrings_do(strings):
+    padded = [f" {text} " for text in strings]
+    expected = [Counter(s[at : at + n] for n in (2, 3, 5) for at in range(len(s) - n + 1)) for s in padded]
+    counts = character_grams(strings, (2, 3, 5)).count_all()[1].toarray()
+    products = [[sum(a[gram] * b[gram] for gram in a) for b in expected] for a in expected]
+    np.testing.assert_array_equal(counts @ counts.T, products)
+
+
+def test_a_negation_reaches_to_the_end_of_its_clause():
+    tokens = tokenize(["not good, but fine", "never", "bad"])
+    assert list(tokens.words[tokens.word[negated(tokens, "en-GB")]]) == ["good", ","]
+
+
+def test_chile_cleans_as_its_paper_lists():
+    tweet = "@vecina_3 Hoooola! ¿Sólo el 1% más rico? No lloverá #VamosTodos https://t.co/x"
+    cleaned = "hoola PUNC_EXCL solo mas rico PUNC_QUES llovera vamostodos"
+    assert " ".join(chile.clean(tweet, "es", stem=False)) == cleaned
+    assert chile.clean("candidatos candidata", "es") == ["candidat", "candidat"]
+
+
+def test_mexico_and_tass_substitute_and_give_emoticons_a_polarity():
+    assert normalize("@ana 25 gatos :) 😡 http://x.org", "es") == "_usr _num gat _pos _neg _url"
+    text = "@ana NOOO #fin!!! a@b.org :("
+    assert tass.normalize(text) == ["_user", "no", "_hashtag", "!", "_emo_neg"]
+    assert tass.surface_features([text], [tass.normalize(text)]).tolist() == [[1, 1, 1, 0, 0, 0, 0, 1, 1]]
+
+
+def test_the_language_is_guessed_from_stop_words():
+    texts = {"es": "el voto de los que no están", "nl": "het is niet van de partij", "und": "xyzzy plugh"}
+    assert [guess_language([text]) for text in texts.values()] == list(texts)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "ótimo.PoS=Adj;TG=HUM:N0;POL:N0=1;ANOT=MAN\nde fiar,de fiar.PoS=IDIOM;FLEX=x;POL:N0=-1;ANOT=MAN",
+        "ótimo\t1.0\t0.5\t[1, 1, 2]\nde fiar\t-1\t0.5\t[-1]",
+        "# A comment\nótimo\tpositive\nde_fiar\tNegative\n",
+        'My words\r\n\r\nWord;Score\r\nÓtimo;1,0\r\n;\r\n"de fiar";-1\r\n',
+        'word,score\n"ótimo","1"\nde fiar, -1,note',
+        "ótimo +1\nde fiar -1",
+    ],
+)
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_lexicon_reads_the_same_however_it_was_saved(content, encoding, tmp_path):
+    (tmp_path / "words.txt").write_bytes(content.encode(encoding))
+    assert read_lexicon(tmp_path / "words.txt") == {"ótimo": 1, "de fiar": -1}
+
+
+@pytest.mark.parametrize(
+    ("lines", "cause"),
+    [(["good,1", "bad,very"], "Line 2"), (["good,1", "bad,nan"], "Line 2"), ([], "no line")],
+)
+def test_a_bad_lexicon_is_refused_with_the_cause(lines, cause):
+    with pytest.raises(InputError, match=cause):
+        parse_lexicon(lines, "words.csv")
+
+
+@given(
+    st.dictionaries(st.text("abcñ", min_size=1, max_size=6), st.integers(-5, 5), min_size=1),
+    st.sampled_from("\t;, "),
+)
+def test_a_written_lexicon_reads_back(entries, separator):
+    assert parse_lexicon([f"{word}{separator}{score}" for word, score in entries.items()], "x") == entries

@@ -1,0 +1,83 @@
+"""Classify a stream of tables on all cores, in order, holding only a few tables at a time."""
+
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from itertools import chain
+from multiprocessing import get_context
+
+import numpy as np
+import pandas as pd
+
+from labeling.corpus.names import fold
+from labeling.corpus.targets import Matcher, Target
+from training.recipe import Recipe
+from training.recipes.auto import ENCODE_LIMIT
+from training.storage import dump_model, load_model
+
+# Starting the processes takes about as long as classifying this many rows.
+_WORTH_PROCESSES = 60_000
+_MOST_PROCESSES = 16
+
+Classified = tuple[pd.DataFrame, np.ndarray]
+_model_of_this_process: list[Recipe] = []
+
+
+def classify_stream(model: Recipe, tables: Iterable[pd.DataFrame]) -> Iterator[Classified]:
+    """Each table, with its `target` column filled in, and its probabilities."""
+    tables, head, rows = iter(tables), [], 0
+    while rows <= _WORTH_PROCESSES and (table := next(tables, None)) is not None:
+        head.append(table)
+        rows += len(table)
+    if rows > ENCODE_LIMIT:
+        model = model.quick()
+    processes = min(_cores(), _MOST_PROCESSES)
+    # PyTorch spreads the encoder over the cores by itself.
+    if rows <= _WORTH_PROCESSES or processes == 1 or model.choices_.get("encoder"):
+        for table in chain(head, tables):
+            yield _with_targets(table, _classify(model, table))
+        return
+    with ProcessPoolExecutor(processes, get_context("spawn"), _start, (dump_model(model),)) as pool:
+        waiting: deque[tuple[pd.DataFrame, Future[tuple[np.ndarray, np.ndarray]]]] = deque()
+        for table in chain(head, tables):
+            waiting.append((table, pool.submit(_classify_here, table)))
+            if len(waiting) > 2 * processes:
+                table, future = waiting.popleft()
+                yield _with_targets(table, future.result())
+        for table, future in waiting:
+            yield _with_targets(table, future.result())
+
+
+def _classify(model: Recipe, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """A row that names no target gets the one that its text mentions, if there is just one."""
+    targets = table["target"].to_numpy(dtype=object, copy=True)
+    if model.targets:
+        spelling = {
+            fold(alias): name for name, aliases in model.targets.items() for alias in (*aliases, name)
+        }
+        targets = np.array(
+            [target and spelling.get(fold(target), target) for target in targets], dtype=object
+        )
+        blank = np.flatnonzero(targets == "")
+        matcher = Matcher([Target(name, tuple(aliases)) for name, aliases in model.targets.items()])
+        found = matcher.match(table["text"].iloc[blank].tolist())
+        single = found.sum(axis=1) == 1
+        targets[blank[single]] = np.array(list(model.targets), dtype=object)[found[single].argmax(axis=1)]
+    return targets, model.predict_proba(table.assign(target=targets))
+
+
+def _with_targets(table: pd.DataFrame, result: tuple[np.ndarray, np.ndarray]) -> Classified:
+    return table.assign(target=pd.array(result[0], dtype="str")), result[1]
+
+
+def _start(stored: bytes) -> None:
+    _model_of_this_process.append(load_model(stored))
+
+
+def _classify_here(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    return _classify(_model_of_this_process[0], table)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

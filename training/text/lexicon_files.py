@@ -1,0 +1,94 @@
+"""Reads lexicons as they are published: SentiLex, or a word and its score on each line or row."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from labeling.corpus.formats import excel, parquet
+from labeling.corpus.formats.text import open_text
+from labeling.corpus.names import fold
+from labeling.corpus.tables import read_table, unpacked
+from labeling.errors import InputError
+
+MAX_ENTRIES = 200_000
+MAX_ENTRY_LENGTH = 100
+MAX_ENTRY_WORDS = 8
+MAX_SCORE = 100
+_LONGEST_LINE = 1000
+# Before the first entry there may be a title and a header.
+_MOST_HEADINGS = 5
+
+_NAMED_SCORES = {
+    **dict.fromkeys(("positive", "positivo", "positiva", "positief", "pos"), 1.0),
+    **dict.fromkeys(("negative", "negativo", "negativa", "negatief", "neg"), -1.0),
+    **dict.fromkeys(("neutral", "neutro", "neutra", "neutraal", "neu"), 0.0),
+}
+# An inflected entry is "form,lemma.PoS=…", and a lemma's is "lemma.PoS=…".
+_SENTILEX = re.compile(r"([^,]+?)(?:,[^=]+)?\.PoS=.*?POL:N[01]=(-?\d)", re.IGNORECASE)
+_QUOTED = re.compile(r'^"(.+)"$')
+
+
+def read_lexicon(path: Path, name: str | None = None) -> dict[str, float]:
+    name = name or path.name
+    return parse_lexicon(_lines(path, name), name)
+
+
+def parse_lexicon(lines: Iterable[str], name: str) -> dict[str, float]:
+    entries: dict[str, float] = {}
+    headings = 0
+    for number, line in enumerate(lines, 1):
+        line = line.strip()
+        if not line.strip(',;"\t '):
+            continue
+        if entry := _entry(line):
+            entries[entry[0]] = entry[1]
+            if len(entries) > MAX_ENTRIES:
+                raise InputError(f"A lexicon can have at most {MAX_ENTRIES:,} entries.")
+        elif not line.startswith("#"):
+            headings += 1
+            if entries or headings > _MOST_HEADINGS:
+                raise InputError(
+                    f"Line {number} of {name} is not a word and a score: “{line[:60]}”. A score is positive, "
+                    f"negative, neutral or a number within ±{MAX_SCORE}, after a tab, comma or semicolon."
+                )
+    if not entries:
+        raise InputError(f"{name} has no line with a word and a score, such as “great,1”.")
+    return entries
+
+
+def _entry(line: str) -> tuple[str, float] | None:
+    if len(line) > _LONGEST_LINE:
+        return None
+    readings = [found.groups()] if "pos=" in line.lower() and (found := _SENTILEX.match(line)) else []
+    readings += [line.split(separator)[:2] for separator in "\t;|" if separator in line]
+    readings += [found.groups()] if (found := re.match(r'("[^"]+"|[^,]+),\s*("[^"]+"|[^,]+)', line)) else []
+    for word, score in [*readings, line.rpartition(" ")[::2]]:
+        word, value = " ".join(_unquoted(word).replace("_", " ").split()), _score(_unquoted(score))
+        if value is not None and 0 < len(word) <= MAX_ENTRY_LENGTH and word.count(" ") < MAX_ENTRY_WORDS:
+            # Emoticons such as :D keep their case.
+            return word.lower() if word[0].isalpha() else word, value
+    return None
+
+
+def _unquoted(cell: str) -> str:
+    return _QUOTED.sub(r"\1", cell.strip())
+
+
+def _score(cell: str) -> float | None:
+    try:
+        value = float(cell.replace(",", ".").replace("−", "-"))
+    except ValueError:
+        return _NAMED_SCORES.get(fold(cell))
+    return value if math.isfinite(value) and abs(value) <= MAX_SCORE else None
+
+
+def _lines(path: Path, name: str) -> Iterator[str]:
+    with unpacked([(path, name)]) as sources:
+        for source in sources:
+            if excel.recognises(source) or parquet.recognises(source):
+                yield from map("\t".join, read_table(source.path, name=source.name, header=False).to_numpy())
+            else:
+                with open_text(source) as text:
+                    while lines := text.lines():
+                        yield from lines

@@ -1,0 +1,79 @@
+"""Simulates labelling a file that is labelled already. It needs no project and stores nothing."""
+
+from collections.abc import Sequence
+from itertools import product
+from pathlib import Path
+
+import pandas as pd
+
+from labeling.corpus.columns import check_columns, find_columns
+from labeling.corpus.copies import text_keys
+from labeling.corpus.label_names import spelling
+from labeling.corpus.names import plain_name
+from labeling.corpus.options import Options
+from labeling.corpus.tables import open_table, read_table, unpacked
+from labeling.errors import InputError
+from labeling.labels import MAX_LABELS
+from training.recipes import make_recipe
+from training.simulation import hold_out_quarter, label_budgets, replay
+from training.text.tweets import Tweets
+from webapp.runner.registry import Progress
+
+_LABEL_COLUMNS = ("label", "gold", "sentiment", "polarity", "class", "category", "etiqueta", "sentimiento")
+# More rows than this would slow every round and hardly change the curves.
+_MOST_ROWS = 50_000
+
+
+def read_labelled(path: Path, options: Options) -> pd.DataFrame:
+    """The file's distinct labelled items. Where copies disagree, the most frequent label stands."""
+    with unpacked([path], options.sheet, expected=options.named_columns) as sources:
+        table = open_table(sources[0])
+        columns = find_columns(table, options)
+        check_columns(table, columns, options)
+        names = {plain_name(name): name for name in table.columns}
+    label = columns.get("label") or next((names[name] for name in _LABEL_COLUMNS if name in names), None)
+    if label is None or not columns.get("text"):
+        listing = ", ".join(list(names.values())[:40])
+        raise InputError(f"Name the text and label columns (--text, --label). {path.name} has: {listing}.")
+    cells = read_table(path, sheet=options.sheet)
+    target = cells[name] if (name := columns.get("target")) else ""
+    rows = pd.DataFrame(
+        {"text": cells[columns.get("text")], "target": target, "label": cells[label].map(spelling)}
+    )
+    rows = rows[(rows.text != "") & (rows.label != "")]
+    if rows.label.nunique() > MAX_LABELS:
+        raise InputError(
+            f"The column {label} has over {MAX_LABELS} different values. Name the labels' (--label)."
+        )
+    rows = rows.assign(key=text_keys(rows.text.tolist()))
+    rows = rows.assign(votes=rows.groupby(["key", "target", "label"]).text.transform("size"))
+    rows = (
+        rows.sort_values("votes", ascending=False, kind="stable")
+        .drop_duplicates(["key", "target"])
+        .sort_index()
+    )
+    return rows.sample(_MOST_ROWS, random_state=0) if len(rows) > _MOST_ROWS else rows
+
+
+def simulate(
+    rows: pd.DataFrame,
+    language: str,
+    recipes: Sequence[str],
+    strategies: Sequence[str],
+    seeds: int,
+    most_labels: int,
+    rounds: int,
+    progress: Progress,
+) -> pd.DataFrame:
+    """A row for each recipe, strategy, seed and number of labels. All runs share one test set."""
+    corpus, test = hold_out_quarter(Tweets.of(rows), rows.label.to_numpy(str), seed=0)
+    sizes = label_budgets(len(corpus[1]), most_labels, rounds)
+    runs = list(product(recipes, strategies, range(seeds)))
+    points: list[dict[str, object]] = []
+    for recipe, strategy, seed in runs:
+        message = f"Replaying {recipe} with {strategy}, seed {seed}"
+        progress(len(points) / len(runs) / len(sizes), message)
+        for point in replay(make_recipe(recipe, language=language), strategy, corpus, test, sizes, seed):
+            points.append({"recipe": recipe, "strategy": strategy, "seed": seed, **point})
+            progress(len(points) / len(runs) / len(sizes), message)
+    return pd.DataFrame(points)

@@ -1,0 +1,92 @@
+"""Training, ranking and the other work that needs scikit-learn. Each runs in a process of its own."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from webapp.actions import retraining, settling, training
+from webapp.runner.registry import Run, job, watcher
+from webapp.store import models
+from webapp.store.database import db
+from webapp.store.tables.projects import Project
+
+
+@job("train", lane="train", isolated=True, role="researcher")
+def train(run: Run) -> dict[str, Any]:
+    from threadpoolctl import threadpool_limits
+
+    from webapp.actions import fitting, ranking
+
+    project, asked = run.project, run.arguments
+    run.progress(0, "Settling the votes")
+    settling.settle(project)
+    db.session.refresh(project)
+    if use := asked.get("use", True):
+        retraining.note_attempt(project)
+    recipe = asked.get("recipe") or training.recipe_in_use(project)
+    model = fitting.begin(project, recipe, asked.get("seed", 0), asked.get("automatic", False))
+    # These matrices are thin, and more threads only wait for one another.
+    with threadpool_limits(1, "blas"):
+        fitted = fitting.fit(project, model, _step(run, 0.02, 0.5, f"Fitting {recipe}"))
+        if use:
+            ranking.publish(project, model, fitted, _step(run, 0.5, 0.85, "Scoring and ranking the items"))
+        else:
+            models.change(model, ready=True)
+        models.tidy(project)
+        fitting.explain(project, model, fitted, _step(run, 0.85, 1, "Drawing the learning curve"))
+    return training.describe(models.numbered(project, model.number))
+
+
+@job("rank", lane="train", isolated=True, role="researcher")
+def rank(run: Run) -> dict[str, Any]:
+    """Put a model in use, or score and rank again with the one that is."""
+    from webapp.actions import fitting, ranking
+
+    project, number = run.project, run.arguments.get("model")
+    model = models.numbered(project, number) if number else training.model_in_use(project)
+    fitted = fitting.load_or_fit(project, model, _step(run, 0, 0.5, f"Fitting model {model.number} again"))
+    ranking.publish(project, model, fitted, _step(run, 0.5, 1, "Scoring and ranking the items"))
+    if number:
+        retraining.note_attempt(project)
+    models.tidy(project)
+    return training.describe(models.numbered(project, model.number))
+
+
+@job("refit", lane="train", isolated=True, role="researcher")
+def refit(run: Run) -> None:
+    from webapp.actions import fitting
+
+    model = models.numbered(run.project, run.arguments["model"])
+    fitting.load_or_fit(run.project, model, _step(run, 0, 1, f"Fitting model {model.number} again"))
+
+
+@job("score", lane=None, isolated=True, role="researcher")
+def score(run: Run) -> None:
+    from webapp.actions import ranking
+
+    shard = (run.arguments[name] for name in ("model", "after", "last", "into"))
+    ranking.score_shard(run.project, *shard, _step(run, 0, 1, "Scoring items"))
+
+
+@job("try-text", lane="try-text", isolated=True, role="researcher")
+def try_text(run: Run) -> dict[str, Any]:
+    from webapp.actions import fitting
+
+    asked = run.arguments
+    run.progress(0.3, "Loading the model")
+    recipe = fitting.load(run.project, models.numbered(run.project, asked["model"]), run.progress)
+    tweet = {"text": [asked["text"]], "target": [asked["target"]]}
+    (probabilities,) = fitting.by_label(recipe, recipe.predict_proba(tweet))
+    named = {
+        label.name: round(float(p), 4) for label, p in zip(run.project.labels, probabilities, strict=False)
+    }
+    return asked | {"label": run.project.labels[probabilities.argmax()].name, "probabilities": named}
+
+
+@watcher
+def retrain_when_due(project: Project) -> None:
+    retraining.request_if_due(project, time.time())
+
+
+def _step(run: Run, start: float, end: float, message: str) -> Callable[[float], None]:
+    return lambda share: run.progress(start + share * (end - start), message)
