@@ -17,12 +17,17 @@ from training.estimates.totals import Totals, estimate_totals
 
 # Pairs grow with the square of the race, so leads are given among the front runners only.
 MAX_RUNNERS_IN_LEADS = 20
+# A fully labelled file still leaves a few ties open. Up to this share of items needs no sample: the
+# interval is then simply the range over all the labels that they could get.
+NEARLY_CENSUS = 0.05
 
 
 class Estimator:
     def __init__(self, corpus: Corpus, *, every_post: bool = False) -> None:
         self.corpus, self.every_post = corpus, every_post
         self.design = read_design(corpus.items)
+        gold = corpus.items.gold[corpus.items.target >= 0]
+        self.needs_sample = bool(np.count_nonzero(gold == UNKNOWN) > NEARLY_CENSUS * len(gold))
 
     def cells(self, period: str = "all", *, by_region: bool = False) -> Cells:
         return group(self.corpus, parse_period(period), by_region=by_region, every_post=self.every_post)
@@ -115,7 +120,8 @@ class Estimator:
             Why.NO_POLARITY: not self.corpus.polar,
             Why.ONE_CANDIDATE: metric.compares and size.shape[1] < 2,
             Why.EMPTY: _in_scope(metric, own_and_rivals(size)) == 0,
-            Why.NO_SAMPLE_HERE if self.design.answered.any() else Why.NO_SAMPLE: unsampled,
+            Why.NO_SAMPLE_HERE if self.design.answered.any() else Why.NO_SAMPLE: unsampled
+            & self.needs_sample,
             Why.NOTHING_TO_DIVIDE_BY: nothing_below,
         }
         return np.select(list(cases.values()), list(cases), Why.FINE).astype(np.int8)

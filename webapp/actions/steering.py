@@ -70,7 +70,7 @@ def toward_widest(project: Project, actor: Member | None, toward: str) -> dict[s
         raise InputError(f"Steering needs two or more {'regions' if toward == 'region' else 'periods'}.")
     table = estimator.estimate(cells)
     wide = widths(table)
-    widest = np.argsort(-wide, kind="stable")[: -(-np.count_nonzero(wide) // 3)]
+    widest = np.lexsort((-table.items.sum(1), -wide))[: -(-np.count_nonzero(wide) // 3)]
     if not len(widest):
         raise InputError("No interval is left to narrow.")
     strata.sample_evenly(project)

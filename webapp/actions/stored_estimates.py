@@ -205,6 +205,7 @@ def _facts(estimator: Estimator) -> dict[str, Any]:
         "predicted": items.guess != UNKNOWN,
     }
     return {name: int((flags & counted).sum()) for name, flags in marked.items()} | {
+        "needs_sample": estimator.needs_sample,
         "left_out": int((~counted).sum()),
         "undated": len(days) - len(dated),
         "first_day": str(dated.min()) if len(dated) else None,

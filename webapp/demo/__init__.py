@@ -1,0 +1,1 @@
+"""A made-up election, for trying Tagvote: every post, poll, candidate and annotator is generated."""

@@ -1,0 +1,115 @@
+"""Builds the demo project through the actions that users' own projects go through."""
+
+import time
+from datetime import date, timedelta
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory
+
+from labeling.corpus.options import Options
+from webapp.actions import (
+    accounts,
+    adjudication,
+    guidelines,
+    importing,
+    invitations,
+    memberships,
+    new_project,
+    polls,
+    settling,
+    stored_estimates,
+    training,
+)
+from webapp.demo import election
+from webapp.demo.annotators import SKILLS, Class
+from webapp.errors import Conflict
+from webapp.runner.registry import Progress
+from webapp.store import accounts as users
+from webapp.store import projects, server_facts
+from webapp.store.database import db, writing
+from webapp.store.tables.corpus import Target
+from webapp.store.tables.people import Member, User
+from webapp.store.tables.projects import Project
+
+NAME = "demo"
+TITLE = "Pebble Marsh (a made-up election)"
+_GUIDELINES = """\
+**Everything here is made up**: the animals of Pebble Marsh are choosing a mayor.
+
+Say how the post feels about the **highlighted candidate**.
+
+- Judge what the writer means, not whether you agree.
+- Sarcasm counts as what it really says. If you cannot tell, skip.
+- News and open questions take no side.
+"""
+_EXAMPLES = (
+    ["Hazel Heron has a real plan for the log bridge."],
+    ["Felix Fox dodged the question about the acorn tax again."],
+    ["Olive Otter will speak at the stump tonight."],
+    ["Saw Bruno Badger buying clover pie."],
+)
+
+
+def ensure(progress: Progress) -> None:
+    """Build the demo unless it is there."""
+    user, project = visitor(), projects.find(NAME)
+    if project and str(project.id) != server_facts.get("demo-project"):
+        raise Conflict(f"A project of yours is called “{NAME}”. Set TAGVOTE_DATA to another folder.")
+    if project and str(project.id) != server_facts.get("demo-built"):
+        projects.purge(project.id)  # an interrupted build, which nobody has seen
+        project = None
+    if project is None:
+        with writing():
+            project = new_project.create(NAME, title=TITLE, votes="2-4")
+            server_facts.put("demo-project", str(project.id))
+        _fill(project, memberships.add(project, user.name, "coordinator", user), progress)
+        server_facts.put("demo-built", str(project.id))
+
+
+def visitor() -> User:
+    """Known by id, so that nobody who took the name is signed in to. It has no rights outside the demo."""
+    if user := users.by_id(int(server_facts.get("demo-user") or 0)):
+        return user
+    name = next(
+        name for n in range(1, 10**6) if not users.named(name := f"Demo visitor {n}".removesuffix(" 1"))
+    )
+    with writing():
+        user = accounts.create(name, None)
+        server_facts.put("demo-user", str(user.id))
+    return user
+
+
+def _fill(project: Project, coordinator: Member, progress: Progress) -> None:
+    rng, today = Random(1), date.today()
+    election_day = today - timedelta(today.weekday())
+    progress(0.0, "Making up an election")
+    with writing():
+        for candidate in election.CANDIDATES:
+            db.session.add(
+                Target(project_id=project.id, name=candidate.name, aliases=list(candidate.aliases))
+            )
+    with TemporaryDirectory(prefix="tagvote-") as scratch:
+        posts, published = Path(scratch, "made-up-posts.csv"), Path(scratch, "made-up-polls.csv")
+        truths = election.write_posts(posts, election_day, rng)
+        election.write_polls(published, election_day, rng)
+        importing.import_files(project, [posts], Options(region="region"))
+        polls.import_file(project, coordinator, published, published.name)
+    guidelines.publish(project, coordinator, _GUIDELINES, _EXAMPLES)
+    invitations.create_join_link(project, coordinator)
+
+    progress(0.2, "Simulating annotators")
+    crowd = Class([memberships.add(project, name) for name in SKILLS], truths, rng, time.time() - 4 * 3600)
+    crowd.label(rounds=10)
+    settling.settle(project)
+    crowd.label(rounds=20)
+    progress(0.5, "Training a first model")
+    training.train_now(project, "chile")
+    progress(0.7, "Labelling what the model is unsure of")
+    crowd.label(rounds=6)
+    settling.settle(project)
+    for case in adjudication.next_cases(project, "contested", most=3):
+        adjudication.decide(project, coordinator, case["item"], crowd.truth_of(case["text"]).label)
+        adjudication.set_check(project, coordinator, case["item"], True)
+    progress(0.8, "Retraining and estimating")
+    training.train_now(project, "chile")
+    stored_estimates.current(project)
