@@ -12,7 +12,6 @@ from labeling.votes import Flags, Votes
 
 SEEDS = range(5)
 REVIEWS = 25
-CLICKER_VOTES = 50
 
 
 def settle(votes: Votes, rule: Rule, excluded: Flags | None = None) -> tuple[Verdicts, Flags]:
@@ -64,17 +63,17 @@ def replay(crowd: CrowdSet, rule: Rule, seed: int) -> list[float]:
     ]
 
 
-def discarding(crowd: CrowdSet, seed: int) -> list[int]:
-    """Add a clicker for every five annotators: half random, half one-key, with 50 votes each."""
+def discarding(crowd: CrowdSet, each: int, seed: int) -> list[int]:
+    """Add a clicker for every five annotators: half random, half one-key, with `each` votes."""
     rng, votes = np.random.default_rng(seed), crowd.votes
     n = 2 * max(votes.n_annotators // 10, 1)
-    item = [rng.choice(votes.n_items, CLICKER_VOTES, replace=False) for _ in range(n)]
-    label = rng.integers(votes.n_labels, size=(n, CLICKER_VOTES))
+    item = [rng.choice(votes.n_items, each, replace=False) for _ in range(n)]
+    label = rng.integers(votes.n_labels, size=(n, each))
     label[n // 2 :] = label[n // 2 :, :1]
     mixed = replace(
         votes,
         item=np.concatenate([votes.item, *item]),
-        annotator=np.concatenate([votes.annotator, votes.n_annotators + np.arange(n).repeat(CLICKER_VOTES)]),
+        annotator=np.concatenate([votes.annotator, votes.n_annotators + np.arange(n).repeat(each)]),
         label=np.concatenate([votes.label, *label]),
         n_annotators=votes.n_annotators + n,
     )
@@ -115,16 +114,17 @@ def main() -> None:
             digits=2,
         )
 
-    totals = [np.sum([discarding(crowd, seed) for seed in SEEDS], axis=0) for crowd in crowds]
-    print_table(
-        "Set | Random clickers discarded, % | One-key clickers, % | Above-median annotators, %",
-        [
-            [name, 100 * random / n, 100 * one_key / n, 100 * wronged / good]
-            for name, (n, random, one_key, good, wronged) in zip(
-                [*names, "All"], [*totals, np.sum(totals, axis=0)], strict=True
-            )
-        ],
-    )
+    for each in (50, 100):
+        totals = [np.sum([discarding(crowd, each, seed) for seed in SEEDS], axis=0) for crowd in crowds]
+        print_table(
+            f"Discarded at {each} votes, % | Random clickers | One-key clickers | Above-median annotators",
+            [
+                [name, 100 * random / n, 100 * one_key / n, 100 * wronged / good]
+                for name, (n, random, one_key, good, wronged) in zip(
+                    [*names, "All"], [*totals, np.sum(totals, axis=0)], strict=True
+                )
+            ],
+        )
 
 
 if __name__ == "__main__":

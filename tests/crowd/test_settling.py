@@ -74,23 +74,29 @@ def test_settling_leaves_the_tallies_that_judging_every_item_would_and_then_rest
     assert jobs.latest(project.id, "settle").result == {"rejudged": 0}
 
 
-def test_the_preview_is_what_overruling_does_and_the_ruling_holds(study):
+def test_the_preview_is_what_discarding_does_and_discarding_can_be_undone(study):
     _, _, members, client = study
-    person = f"{API}/annotators/{members[0]}"
-    preview, before = client.get(f"{person}/preview").json, gold()
-    assert (preview["ruling"], preview["gold_before"]) == ("keep", len(before))
-    assert str(preview["gold_after"]) in client.get(f"{PAGES}/annotators/{members[0]}/preview").text
+    person = f"annotators/{members[1]}"
+    preview, before = client.get(f"{API}/{person}/preview").json, gold()
+    assert (preview["ruling"], preview["gold_before"]) == ("discard", len(before))
+    assert f">{preview['unsettled']}<" in client.get(f"{PAGES}/{person}/preview").text
 
-    assert client.put(f"{person}/ruling", json={"ruling": "keep"}).json["excluded"] is False
-    assert len(gold()) == preview["gold_after"] != len(before)
-    assert len(gold().keys() - before.keys()) == preview["settled"]
+    page = client.post(f"{PAGES}/{person}/ruling", data={"ruling": "discard"}, follow_redirects=True)
+    assert "Discarded by a coordinator" in page.text
+    assert len(gold()) == preview["gold_after"]
+    assert len(before.keys() - gold().keys()) == preview["unsettled"] > 0
 
-    assert client.put(f"{person}/ruling", json={"ruling": "automatic"}).json["excluded"] is True
+    assert client.put(f"{API}/{person}/ruling", json={"ruling": "automatic"}).json["excluded"] is False
     assert gold() == before
-    client.post(f"{PAGES}/annotators/{members[1]}/ruling", data={"ruling": "discard"})
-    people = client.get(f"{API}/annotators").json["results"]
-    assert [person["excluded"] for person in people] == [True, True, False, False, False]
-    assert client.put(f"{person}/ruling", json={"ruling": "ban"}).status_code == 400
+
+
+def test_a_kept_clicker_stays_until_the_coordinator_lets_go(study):
+    _, _, members, client = study
+    url = f"{API}/annotators/{members[0]}/ruling"
+    assert client.get(f"{API}/annotators").json["results"][0]["excluded"]
+    assert client.put(url, json={"ruling": "keep"}).json["excluded"] is False
+    assert client.put(url, json={"ruling": "automatic"}).json["excluded"] is True
+    assert client.put(url, json={"ruling": "ban"}).status_code == 400
 
 
 def test_switching_automatic_discarding_off_restores_people_and_keeps_the_evidence(site, study):

@@ -167,7 +167,9 @@ def _annotators(sheet: Sheet, review: Review) -> dict[str, Any]:
             name: column[listed].round(4) if column.dtype == float else column[listed]
             for name, column in columns.items()
         },
-        "evidence": [review.reason(a, titles) or None if noted[a] else None for a in np.flatnonzero(listed)],
+        "evidence": [
+            review.reason(int(a), titles) or None if noted[a] else None for a in np.flatnonzero(listed)
+        ],
     }
 
 

@@ -90,9 +90,8 @@ def timeline(member_id: int) -> Response:
     if timed:
         seconds = [nan if s["median_ms"] is None else s["median_ms"] / 1000 for s in stretches]
         panels[1].plot(cast, seconds, marker="o", color=charts.colour(1), clip_on=False)
-        panels[1].set_title("Seconds a vote")
-        panels[1].update_datalim([(0, 0)])
-        panels[1].set_ylim(bottom=0)
+        slowest = max(s["median_ms"] or 0 for s in stretches) / 1000
+        panels[1].set(title="Seconds a vote", ylim=(0, 1.2 * slowest + 1))
     panels[-1].set(xlabel="Votes cast", xlim=(0, None))
     return Response(charts.render(figure, "svg"), mimetype=charts.MEDIA_TYPES["svg"])
 

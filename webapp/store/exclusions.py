@@ -1,6 +1,6 @@
 """Who is discarded, and on whose word."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import Any
 
 from sqlalchemy import Row, select, update
@@ -44,7 +44,7 @@ def set_automatically(member_id: int, excluded: bool, reason: str | None) -> boo
 
 def quota_left(project: Project) -> int | None:
     """Votes that annotators still owe, unless one of them may go on without end."""
-    rows: Sequence[Row[Any]] = _QUOTAS(project=project.id, quota=project.quota).all()
+    rows = _QUOTAS(project=project.id, quota=project.quota).all()
     if not rows or any(quota is None for quota, _ in rows):
         return None
     return sum(max(quota - done, 0) for quota, done in rows)
