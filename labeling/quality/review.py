@@ -19,6 +19,7 @@ SUSPECT_ODDS = 10
 # Haste multiplies the odds by less than it takes to be discarded, or even suspected.
 HASTE_ODDS = 5
 ONE_KEY_SHARE = 0.9
+UNVARYING_SHARE = 0.98
 KEEP, AUTOMATIC, DISCARD = 1, 0, -1
 
 
@@ -79,8 +80,11 @@ def review_annotators(
 
     # The evidence ignores earlier automatic exclusions, so that one can never cause the next.
     banned = overrule == DISCARD
-    crowd = fit_crowd(votes.select(~banned[votes.annotator]), known)
-    answers, shared = against_others(votes, crowd, banned)
+    # Whoever never varies is no yardstick: several on one key would vouch for each other.
+    busy = np.bincount(votes.annotator, minlength=size) >= MIN_ANSWERS
+    ignored = banned | (busy & (pace.favourite_share >= UNVARYING_SHARE))
+    crowd = fit_crowd(votes.select(~ignored[votes.annotator]), known)
+    answers, shared = against_others(votes, crowd, ignored)
     sources = (answers, repeats, checks)
     odds, merit = weigh_guessing(sources, size)
     enough = sum(np.bincount(source.annotator, minlength=size) for source in sources) >= MIN_ANSWERS
@@ -92,7 +96,7 @@ def review_annotators(
         guessing |= excluded & suspect & (merit < np.log(DISCARD_ODDS))
 
     excluded = banned | (guessing & (overrule != KEEP))
-    if (excluded != banned).any():
+    if (excluded != ignored).any():
         crowd = fit_crowd(votes.select(~excluded[votes.annotator]), known)
         answers, shared = against_others(votes, crowd, excluded)
     return Review(

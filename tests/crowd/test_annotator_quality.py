@@ -35,6 +35,12 @@ def test_clickers_are_found_even_when_they_are_half_the_crowd():
     assert discarded(simulate_votes([0] * 5 + [0.9] * 5, 500, 3)[0]) == [0, 1, 2, 3, 4]
 
 
+def test_clickers_on_the_same_key_cannot_vouch_for_each_other():
+    votes, _ = simulate_votes([0.9] * 4, 200, 2, (0.5, 0.5))
+    votes.label[votes.annotator < 2] = 0
+    assert discarded(votes) == [0, 1]
+
+
 def test_nobody_is_discarded_on_a_handful_of_votes():
     votes, truth = simulate_votes([0.99] * 6, 300, 4)
     own = np.flatnonzero(votes.annotator == 0)
