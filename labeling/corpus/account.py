@@ -13,7 +13,7 @@ _KEPT_NOTES = 30
 
 @dataclass
 class Account:
-    """rows = posts + repeated + filtered + rejected + notices. `copies` are the posts that needed no new item."""
+    """rows = posts + repeated + filtered + rejected + notices. Copies are posts without a new item."""
 
     rows: int = 0
     posts: int = 0

@@ -1,4 +1,4 @@
-"""Dates as people and platforms spell them. Day-first or month-first is read from the column, never guessed."""
+"""Dates as people and platforms spell them. Whether the day comes first is never guessed."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -57,6 +57,10 @@ class AmbiguousDatesError(InputError):
             "Say which (--dates day-first or --dates month-first), or write them as YYYY-MM-DD."
         )
         self.column, self.example = column, example
+
+
+def depends_on_order(values: Iterable[str]) -> bool:
+    return any(map(_YEAR_LAST.search, values))
 
 
 def find_order(values: Iterable[str], column: str = "date") -> Order | None:

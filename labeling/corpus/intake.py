@@ -212,7 +212,7 @@ class Intake:
         return np.fromiter(map(numbers.__getitem__, cells), np.int64, len(cells))
 
     def _found_targets(self, fingerprints: Keys, cores: Sequence[str]) -> tuple[Numbers, Numbers]:
-        """Pairs of text and target. A text that the corpus has keeps its targets; aliases decide for others."""
+        """Pairs of text and target. A known text keeps its targets; aliases decide for others."""
         if not self._known_targets:
             return np.arange(len(cores)), np.full(len(cores), NO_TARGET)
         distinct, first, inverse = np.unique(fingerprints, return_index=True, return_inverse=True)

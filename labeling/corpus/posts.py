@@ -16,7 +16,7 @@ from labeling.corpus import limits
 from labeling.corpus.account import Account
 from labeling.corpus.columns import Columns, check_columns, find_columns
 from labeling.corpus.copies import essences
-from labeling.corpus.dates import AmbiguousDatesError, Order, find_order, parse_times
+from labeling.corpus.dates import AmbiguousDatesError, Order, depends_on_order, find_order, parse_times
 from labeling.corpus.links import link_words
 from labeling.corpus.options import Options
 from labeling.corpus.rows import Rejection, Rows, Table
@@ -166,7 +166,7 @@ class PostReader:
         times = parse_times(cells, self._options.dates or self._orders.get(name), self._zone)
         # Only a date such as 01/02/2024 is worth reading ahead for.
         unread = [cell for cell, time in zip(cells, times, strict=True) if time is None and cell]
-        if unread and not self._options.dates and name not in self._orders and _depends_on_order(unread):
+        if unread and not self._options.dates and name not in self._orders and depends_on_order(unread):
             if not self._settle_order(role, name):
                 return [None] * len(rows)
             times = parse_times(cells, self._orders[name], self._zone)
@@ -270,12 +270,8 @@ def _language(code: str) -> str:
     return code.strip().lower().replace("_", "-").partition("-")[0]
 
 
-def _depends_on_order(cells: Sequence[str]) -> bool:
-    return any(parse_times(cells, "day-first"))
-
-
 def read_posts(file: File, options: Options | None = None, zone: tzinfo = UTC) -> Iterator["pd.DataFrame"]:
-    """One row per row of the file, in order: id, text, context, links (their words), target, time and region."""
+    """Every row of the file, in order: id, text, context, links (their words), target, time and region."""
     import pandas as pd
 
     options = options or Options()

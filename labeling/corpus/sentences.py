@@ -2,8 +2,8 @@
 
 import re
 
-_TITLES = """mr mrs ms dr dra prof profa sr sra srta sen dep gov gob rep pres gen lic ing dhr mevr mw drs st sto
-    sta jr vs av art ud uds bijv ca"""
+_TITLES = """mr mrs ms dr dra prof profa sr sra srta sen dep gov gob rep pres gen lic ing dhr mevr mw drs
+    st sto sta jr vs av art ud uds bijv ca"""
 _ABBREVIATIONS = frozenset(_TITLES.split())
 _END = re.compile(r"""(?<![.!?…])[.!?…]++["'”’»)]*+(?:\s+|(?<=[!?])(?=[A-ZÀ-Þ]))|\n\s*""")
 _LAST_WORD = re.compile(r"(?<![\w'’])\w+$")

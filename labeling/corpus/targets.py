@@ -15,7 +15,7 @@ from labeling.errors import InputError
 
 _LETTER = r"[\pL\pN_]"
 _EDGE = r"[^\pL\pN_]"
-_NO_TARGET = re.compile(r"|-+|none|nobody|n/?a|nan|null|no (candidate|target|party)( mentioned)?")
+_NO_TARGET = re.compile(r"[\W_]*|none|nobody|n/?a|nan|null|no (candidate|target|party)( mentioned)?")
 _fold_letter = lru_cache(maxsize=10_000)(fold)
 
 
@@ -28,7 +28,7 @@ class Target:
 
     @property
     def spellings(self) -> tuple[str, ...]:
-        return self.name.replace("*", "") or "-", *self.aliases
+        return tuple(filter(None, (self.name.replace("*", ""), *self.aliases)))
 
 
 def means_no_target(name: str) -> bool:

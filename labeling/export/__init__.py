@@ -10,7 +10,9 @@ if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
-    Batch = pd.DataFrame | pa.Table
+    from labeling.export.batches import Columns
+
+    Batch = Columns | pd.DataFrame | pa.Table
 
 MEDIA_TYPES = {
     "csv": "text/csv",
@@ -35,7 +37,7 @@ def stream(batches: Iterable["Batch"], format: str) -> Iterator[bytes]:
     """The file's bytes. Batches share their columns; pass an empty one to get a header without rows."""
     from labeling.export import writers
 
-    return writers.WRITERS[checked(format)](writers.as_tables(batches))
+    return writers.WRITERS[checked(format)](batches)
 
 
 def write(batches: Iterable["Batch"], format: str, file: IO[bytes]) -> None:

@@ -6,9 +6,12 @@ A risky cell gets an apostrophe in front. So does one that would look guarded al
 import re
 from collections.abc import Sequence
 
-RISKY = r"^'*(?:[ \n]*[=+\-@＝＋－＠]|[\t\r])"
-NUMBER = r"^[-+]?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?$"
-_RISKY = re.compile(RISKY)
+_RISKY = re.compile(r"'*+(?:[ \n]*+[=+\-@＝＋－＠]|[\t\r])")
+_NUMBER = re.compile(r"[-+]?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
+
+
+def guard(cell: str) -> str:
+    return "'" + cell if _RISKY.match(cell) and not _NUMBER.fullmatch(cell) else cell
 
 
 def unguard(cells: Sequence[str]) -> list[str]:

@@ -2,78 +2,59 @@
 
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
 
+import numpy as np
 import orjson
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
 
 from labeling.errors import InputError
-from labeling.export.formulas import NUMBER, RISKY
+from labeling.export.batches import Column, Columns, as_arrow, as_columns
+from labeling.export.formulas import guard
 
 EXCEL_ROWS = 1_048_576
 _EXCEL_CELL_LENGTH = 32_767
 _ALWAYS_TEXT = ("id", "text", "context", "annotator", "target")
 _SMALL_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,8}")
-_BYTE_ORDER_MARK = b"\xef\xbb\xbf"  # Without it, Excel misreads accents.
+_BYTE_ORDER_MARK = "\ufeff"  # Without it, Excel misreads accents.
 
 
-def as_tables(batches: Iterable[Any]) -> Iterator[pa.Table]:
-    for batch in batches:
-        table = batch if isinstance(batch, pa.Table) else pa.Table.from_pandas(batch, preserve_index=False)
-        yield pa.table([_plain(column) for column in table.columns], names=table.column_names)
+def _cells(column: Column) -> Sequence[Any]:
+    """Values for the formats that have no type for times."""
+    if column.kind != "time":
+        return column.values
+    seconds = np.array(column.values, float)
+    texts = np.datetime_as_string(seconds.astype("datetime64[s]"), timezone="UTC").tolist()
+    return [None if text == "NaT" else text for text in texts]
 
 
-def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """One type for text, so that batches agree even where a column is still empty."""
-    if pa.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
-    is_text = pa.types.is_null(column.type) or pa.types.is_large_string(column.type)
-    return column.cast(pa.string()) if is_text else column
+def _csv_cells(column: Column) -> list[str]:
+    if column.kind == "text":
+        quoted = {
+            cell: '"' + guard(cell).replace('"', '""') + '"' if cell else "" for cell in set(column.values)
+        }
+        return list(map(quoted.__getitem__, column.values))
+    if column.kind == "boolean":
+        return ["" if value is None else "true" if value else "false" for value in column.values]
+    return ["" if value is None or value != value else str(value) for value in _cells(column)]
 
 
-def _times_as_text(table: pa.Table) -> pa.Table:
-    for place, column in enumerate(table.columns):
-        if pa.types.is_timestamp(column.type):
-            # Several times faster than strftime.
-            text = column.cast(pa.timestamp("s"), safe=False).cast(pa.string())
-            text = pc.binary_replace_slice(text, 10, 11, "T")
-            text = pc.binary_join_element_wise(text, "Z" if column.type.tz else "", "")
-            table = table.set_column(place, table.column_names[place], text)
-    return table
+def _csv(batches: Iterable[Any]) -> Iterator[bytes]:
+    """A column at a time, which is several times faster than the csv module and lets every text be quoted."""
+    for place, columns in enumerate(map(as_columns, batches)):
+        header = [] if place else [_BYTE_ORDER_MARK + ",".join(_csv_cells(Column("text", list(columns))))]
+        rows = map(",".join, zip(*map(_csv_cells, columns.values()), strict=True))
+        yield "\n".join([*header, *rows, ""]).encode()
 
 
-def _guarded(column: Any) -> Any:
-    if not pa.types.is_string(column.type):
-        return column
-    risky = pc.match_substring_regex(column, RISKY)
-    if not pc.any(risky).as_py():
-        return column
-    risky = pc.and_not(risky, pc.match_substring_regex(column, NUMBER))
-    return pc.if_else(risky, pc.binary_join_element_wise("'", column, ""), column)
+def _rows(columns: Columns) -> Iterator[tuple[Any, ...]]:
+    return zip(*map(_cells, columns.values()), strict=True)
 
 
-def _csv(tables: Iterable[pa.Table]) -> Iterator[bytes]:
-    for place, table in enumerate(map(_times_as_text, tables)):
-        names = _guarded(pa.array(table.column_names, pa.string())).to_pylist()
-        buffer = io.BytesIO()
-        buffer.write(b"" if place else _BYTE_ORDER_MARK)
-        options = pyarrow.csv.WriteOptions(include_header=not place)
-        pyarrow.csv.write_csv(pa.table(list(map(_guarded, table.columns)), names=names), buffer, options)
-        yield buffer.getvalue()
-
-
-def _rows(table: pa.Table) -> Iterator[tuple[Any, ...]]:
-    return zip(*(column.to_pylist() for column in _times_as_text(table).columns), strict=True)
-
-
-def _jsonl(tables: Iterable[pa.Table]) -> Iterator[bytes]:
-    for table in tables:
-        names = table.column_names
-        rows = (dict(zip(names, row, strict=True)) for row in _rows(table))
+def _jsonl(batches: Iterable[Any]) -> Iterator[bytes]:
+    for columns in map(as_columns, batches):
+        rows = (dict(zip(columns, row, strict=False)) for row in _rows(columns))
         block = b"".join([orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE) for row in rows])
         # Many readers would also end a line at these.
         for separator in "\x85\u2028\u2029":
@@ -99,10 +80,11 @@ class Pipe(io.RawIOBase):
         return b"".join(blocks)
 
 
-def _parquet(tables: Iterable[pa.Table]) -> Iterator[bytes]:
+def _parquet(batches: Iterable[Any]) -> Iterator[bytes]:
+    import pyarrow as pa
     import pyarrow.parquet as pq
 
-    tables = iter(tables)
+    tables = map(as_arrow, batches)
     first = next(tables, pa.table({}))
     pipe = Pipe()
     with pq.ParquetWriter(pipe, first.schema) as writer:
@@ -113,20 +95,20 @@ def _parquet(tables: Iterable[pa.Table]) -> Iterator[bytes]:
     yield pipe.drain()
 
 
-def _xlsx(tables: Iterable[pa.Table]) -> Iterator[bytes]:
+def _xlsx(batches: Iterable[Any]) -> Iterator[bytes]:
     import xlsxwriter
 
     with TemporaryDirectory() as scratch, TemporaryFile() as file:
         with xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": scratch}) as book:
             sheet, written = book.add_worksheet(), 0
-            for table in tables:
-                names = table.column_names
+            for columns in map(as_columns, batches):
+                names = list(columns)
                 if not written:
                     _write_header(sheet, names, book.add_format({"bold": True}))
                     written = 1
-                if written + len(table) > EXCEL_ROWS:
+                if written + len(columns[names[0]].values) > EXCEL_ROWS:
                     raise InputError(f"An Excel sheet holds {EXCEL_ROWS:,} rows. Export as CSV or Parquet.")
-                for row in _rows(table):
+                for row in _rows(columns):
                     _write_row(sheet, written, names, row)
                     written += 1
         file.seek(0)
@@ -159,7 +141,7 @@ def _write_row(sheet: Any, row: int, names: list[str], values: tuple[Any, ...]) 
             sheet.write_string(row, place, text[:_EXCEL_CELL_LENGTH])
 
 
-WRITERS: dict[str, Callable[[Iterable[pa.Table]], Iterator[bytes]]] = {
+WRITERS: dict[str, Callable[[Iterable[Any]], Iterator[bytes]]] = {
     "csv": _csv,
     "xlsx": _xlsx,
     "jsonl": _jsonl,

@@ -22,6 +22,7 @@ from labeling.corpus.options import Options
 from labeling.corpus.rows import Source
 from labeling.corpus.tables import File, unpacked
 from labeling.errors import InputError
+from labeling.export.batches import Columns, from_rows
 from webapp.actions import settling
 from webapp.errors import Conflict, JobFailed
 from webapp.runner import execution
@@ -60,13 +61,9 @@ def rejections_blob(import_id: int) -> str:
     return f"import/{import_id}/rejected"
 
 
-def rejected_rows(project: Project, import_id: int) -> Any:
-    """An Arrow table of file, row, reason and content."""
-    import pyarrow as pa
-
+def rejected_rows(project: Project, import_id: int) -> Columns:
     rows = orjson.loads(blobs.get(project.id, rejections_blob(imports.get(project, import_id).id)) or b"[]")
-    names = ("file", "row", "reason", "content")
-    return pa.table({name: [row[place] for row in rows] for place, name in enumerate(names)})
+    return from_rows({"file": "text", "row": "integer", "reason": "text", "content": "text"}, rows)
 
 
 def run(

@@ -10,8 +10,9 @@ from typing import IO, Any
 
 from labeling.corpus import limits
 from labeling.corpus.columns import find_columns
+from labeling.corpus.dates import AmbiguousDatesError, depends_on_order, find_order
 from labeling.corpus.options import Options
-from labeling.corpus.rows import Source
+from labeling.corpus.rows import Source, Table
 from labeling.corpus.tables import File, open_table, unpacked
 from labeling.errors import InputError
 from webapp.actions import importing
@@ -118,19 +119,30 @@ def make_preview(project: Project, import_id: int) -> None:
 
 def _describe(source: Source) -> dict[str, Any]:
     table = open_table(source)
+    roles = find_columns(table, Options()).roles
     rows = zip(*(cells[:_PREVIEW_ROWS] for cells in table.head.cells.values()), strict=True)
     return {
         "name": source.name,
         "format": table.format,
         "sheets": list(table.sheets),
         "columns": table.columns,
-        "roles": find_columns(table, Options()).roles,
+        "roles": roles,
+        "dates": _date_question(table, roles.get("time")),
         "rows": [[cell[:_PREVIEW_LENGTH].replace("\0", "") for cell in row] for row in rows],
     }
 
 
+def _date_question(table: Table, column: str | None) -> dict[str, str] | None:
+    try:
+        if column and depends_on_order(table.head.column(column)):
+            find_order((cell for rows in table.batches() for cell in rows.column(column)), column)
+    except AmbiguousDatesError as error:
+        return importing.problem_of(error)["dates"]
+    return None
+
+
 def start(project: Project, import_id: int, options: Options, actor: Member, ask: bool = False) -> int:
-    """Queue the import and return its job. With `ask`, bad input ends in a question and not in a failed job."""
+    """Queue the import and return its job. With `ask`, bad input ends in a question, not a failure."""
     importing.check_open(project)
     _draft(project, import_id)
     imports.change(import_id, options=asdict(options), problem=None)

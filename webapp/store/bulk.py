@@ -15,6 +15,7 @@ _STATEMENT_ROWS = 250
 
 
 def insert_columns(table: str, columns: Columns, ignore_existing: bool = False) -> None:
+    """Give a boolean as 0 or 1, which SQLite binds faster. That cannot be combined with `ignore_existing`."""
     size = len(next(iter(columns.values())))
     # Binding a NULL costs SQLite's driver more than binding a value.
     filled = {name: cells for name, cells in columns.items() if any(cell is not None for cell in cells)}

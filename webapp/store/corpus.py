@@ -29,6 +29,7 @@ _ITEM_KEYS = Query("""
            coalesce(CAST(unmatched AS INTEGER), 0)
     FROM items WHERE id > :after AND id <= :last AND post_id > 0 ORDER BY id""")
 _LINKS = Query("SELECT post_id, item_id FROM post_items WHERE post_id > :after AND post_id <= :last")
+_COUNT_RETIRED = Query("SELECT count(*) FROM items WHERE id > :after AND id <= :last AND retired")
 _EXTERNAL_IDS = Query("SELECT id, external_id FROM posts WHERE id > :after AND id <= :last ORDER BY id")
 _POST_TEXTS = Query("SELECT external_id, text, context FROM posts WHERE id IN :ids")
 _ITEM_TEXTS = Query("""
@@ -168,3 +169,8 @@ def write_links(pairs: Ids, may_exist: bool) -> None:
     bulk.insert_columns(
         "post_items", {"post_id": pairs[:, 0].tolist(), "item_id": pairs[:, 1].tolist()}, may_exist
     )
+
+
+def live_items(project: Project) -> int:
+    retired = _COUNT_RETIRED(after=project.id_base, last=project.last_item_id).scalar_one()
+    return project.last_item_id - project.id_base - retired

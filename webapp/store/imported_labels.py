@@ -23,7 +23,8 @@ _STORED_VOTES = Query(f"""
     FROM votes v WHERE v.item_id IN :items AND v.label IS NOT NULL AND {published("v")}""")
 _STORED_GOLD = Query(f"""
     SELECT d.item_id, d.label FROM decisions d
-    WHERE d.item_id IN :items AND d.source = 'imported' AND NOT d.undone AND {published("d")} ORDER BY d.id""")
+    WHERE d.item_id IN :items AND d.source = 'imported' AND NOT d.undone AND {published("d")}
+    ORDER BY d.id""")
 
 
 def members_for(

@@ -18,16 +18,16 @@ from webapp.store.tables.projects import ID_BITS, Project
 
 _BATCH = 2000
 _LABELLED_BY_OTHERS = Query(f"""
-    SELECT v.item_id FROM votes v WHERE v.item_id IN :items AND v.label IS NOT NULL AND {tallies.published("v")}
-      AND coalesce(v.import_id, 0) != :own
+    SELECT v.item_id FROM votes v WHERE v.item_id IN :items AND v.label IS NOT NULL
+      AND {tallies.published("v")} AND coalesce(v.import_id, 0) != :own
     UNION SELECT d.item_id FROM decisions d WHERE d.item_id IN :items AND NOT d.undone
       AND {tallies.published("d")} AND coalesce(d.import_id, 0) != :own""")
 _LABELLED_BY = Query("""
     SELECT item_id FROM votes WHERE project_id = :project AND import_id = :own
     UNION SELECT item_id FROM decisions WHERE project_id = :project AND import_id = :own""")
-_EMPTY = Query(
-    "UPDATE items SET retired = TRUE, unmatched = NULL, text = '', post_id = 0, target_id = NULL WHERE id IN :items"
-)
+_EMPTY = Query("""
+    UPDATE items SET retired = TRUE, unmatched = NULL, text = '', post_id = 0, target_id = NULL
+    WHERE id IN :items""")
 _RETIRE = Query("UPDATE items SET retired = TRUE WHERE id IN :items")
 _DEPENDANTS = [
     Query(f"DELETE FROM {table} WHERE item_id IN :items")

@@ -1,0 +1,29 @@
+"""Search and filter the items."""
+
+from flask import Blueprint, g, request
+from flask.typing import ResponseReturnValue
+
+from webapp.access import allow
+from webapp.actions import browsing
+from webapp.pages.forms import form_page, showing_errors
+from webapp.store import corpus
+
+bp = Blueprint("corpus", __name__, url_prefix="/p/<project>/corpus")
+
+PER_PAGE = 50
+
+
+@bp.get("")
+@allow("researcher")
+def page() -> ResponseReturnValue:
+    found = {"results": [], "after": None}
+    with showing_errors():
+        found = browsing.find_items(g.project, request.args, PER_PAGE)
+    return form_page(
+        "corpus/items.html",
+        **found,
+        per_page=PER_PAGE,
+        total=corpus.live_items(g.project),
+        targets=[target.name for target in corpus.targets(g.project)],
+        no_target=browsing.NO_TARGET,
+    )
