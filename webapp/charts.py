@@ -4,6 +4,7 @@ Figures are made without pyplot, whose global state is unsafe in a threaded serv
 """
 
 import io
+import threading
 import warnings
 
 import matplotlib
@@ -23,6 +24,8 @@ COLOURS = (
     "#b99b2e", "#8b918e", "#a4664a", "#5fb8d6",
 )  # fmt: skip
 _IN_THE_DARK = {PAPER: "#1e2226", INK: "#e9e7e1", MUTED: "#a9b0b5", GRID: "#333a40"}
+# Neither matplotlib nor the filter on warnings is safe across threads.
+_ONE_AT_A_TIME = threading.Lock()
 
 matplotlib.rcParams.update(
     {
@@ -74,7 +77,7 @@ def new_chart(width: float = 8, height: float = 4) -> tuple[Figure, Axes]:
 def render(figure: Figure, ending: str, *, themed: bool = True) -> bytes:
     """The figure as "svg" or "png". A themed SVG turns dark with the page; a download should not."""
     out = io.BytesIO()
-    with warnings.catch_warnings():
+    with _ONE_AT_A_TIME, warnings.catch_warnings():
         # An SVG's text is drawn by the reader's own fonts, which know more scripts than ours.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         figure.savefig(out, format=ending, dpi=200, metadata={"Date": None} if ending == "svg" else None)

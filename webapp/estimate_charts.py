@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from training.estimates.metrics import Metric
 from training.estimates.results import Estimates
@@ -17,7 +17,9 @@ from webapp.charts import INK, MUTED, PAPER, colour, new_chart
 
 MOST_LINES = 8
 MOST_RANKED = 40
-WIDE, NARROW = 9.5, 4.2
+WIDE, NARROW = 10.0, 4.2
+# By the ticks' spacing: years, months, days, and the finer ones, which never occur.
+_TICKS, _OFFSETS = ["%Y", "%b %Y", *["%d %b"] * 4], ["", "", *["%Y"] * 4]
 _NEARBY = np.timedelta64(30, "D")
 
 
@@ -70,7 +72,7 @@ def over_time(
         axes.set_ylim(0, min(axes.get_ylim()[1], max(2.5 * np.nanmax(value), 1)))
     else:
         axes.set_ylim(max(axes.get_ylim()[0], 0), min(axes.get_ylim()[1], 1.02))
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(_percent)
     _date_axis(axes, width)
     _finish(figure, _title(metric, reading), handles, width)
     return figure
@@ -146,14 +148,19 @@ def _ranked(
     axes.set_yticks(rows, [names[row] for row in shown], color=INK)
     axes.set_ylim(-0.6, len(shown) - 0.4)
     ceiling = max(2.5 * np.nanmax(value), 1) if metric.odds else 1
-    axes.set_xlim(0, min(axes.get_xlim()[1], ceiling))
+    start, end = axes.get_xlim()
+    axes.set_xlim(max(start - 0.02, 0), min(end + 0.02, ceiling))
     axes.xaxis.set_major_locator(MaxNLocator(int(width), steps=[1, 2, 5, 10]))
     if not metric.odds:
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.xaxis.set_major_formatter(_percent)
     axes.grid(axis="x", visible=True)
     axes.grid(axis="y", visible=False)
     _finish(figure, title, handles, width)
     return figure
+
+
+def _percent(share: float, position: float) -> str:
+    return f"{round(100 * share, 2):zg}%"
 
 
 def _title(metric: Metric, reading: str) -> str:
@@ -163,18 +170,19 @@ def _title(metric: Metric, reading: str) -> str:
 def _date_axis(axes: Axes, width: float) -> None:
     start, end = axes.get_xlim()
     # Wide enough for the ticks to be days, never hours.
-    slack = max(4 - (end - start), 0) / 2
+    slack = max(3 - (end - start), 0) / 2
     axes.set_xlim(start - slack, end + slack)
-    days = AutoDateLocator(minticks=3, maxticks=max(int(width * 1.2), 7))
+    days = AutoDateLocator(minticks=2, maxticks=9 if width > NARROW else 5)
     axes.xaxis.set_major_locator(days)
-    axes.xaxis.set_major_formatter(ConciseDateFormatter(days))
+    axes.xaxis.set_major_formatter(ConciseDateFormatter(days, None, _TICKS, _OFFSETS, _TICKS))
 
 
 def _finish(figure: Figure, title: str, handles: list[Line2D], width: float) -> None:
     figure.suptitle(title, x=0.01, ha="left", fontsize=11)
     if handles:
         names = [str(handle.get_label()) for handle in handles]
-        figure.legend(handles, names, loc="outside lower center", ncols=5 if width > NARROW else 2)
+        columns = 2 if width == NARROW else 6 if max(map(len, names)) <= 14 else 4
+        figure.legend(handles, names, loc="outside lower center", ncols=columns)
 
 
 def _saying(figure: Figure, axes: Axes, text: str) -> Figure:

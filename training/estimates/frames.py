@@ -23,14 +23,15 @@ from training.estimates.periods import NO_DAY, local_days
 from training.estimates.planner import DEFAULT_POINTS, labels_needed
 from training.estimates.results import COLUMNS
 
-_FIGURES = ("estimate", "low", "high", "counted", "counted_gold", "counted_model")
+_TYPES = dict.fromkeys(("estimate", "low", "high", "counted", "counted_gold", "counted_model"), "Float64")
+_TYPES |= dict.fromkeys(("period", "region", "target", "reason"), "string")
 _YES, _NO = ("true", "yes", "1", "1.0"), ("false", "no", "0", "0.0")
 
 
 def estimate(table: pd.DataFrame, period: str = "all", **options: Any) -> pd.DataFrame:
     """A row per metric, period, region and target. A missing figure is <NA>, and `reason` says why."""
     rows = estimator_for(table, **options).table(period).rows()
-    return pd.DataFrame(rows, columns=list(COLUMNS)).astype(dict.fromkeys(_FIGURES, "Float64"))
+    return pd.DataFrame(rows, columns=list(COLUMNS)).astype(_TYPES)
 
 
 def leads(table: pd.DataFrame, period: str = "all", **options: Any) -> pd.DataFrame:

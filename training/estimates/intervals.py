@@ -45,7 +45,8 @@ def ratio_interval(totals: Totals, above: np.ndarray, below: np.ndarray) -> Inte
     # Where the sample gives no interval at all, the settled labels' bounds remain.
     floor, ceiling = _extremes(totals.settled, totals.open, above, below)
     low, high = np.minimum(np.fmax(low, floor), estimate), np.maximum(np.fmin(high, ceiling), estimate)
-    return Interval(*np.clip([estimate, low, high], 0, 1), np.fmin(margin, (high - low) / 2))
+    estimate, low, high = np.clip([estimate, low, high], 0, 1)
+    return Interval(estimate, low, high, np.fmin(margin, (high - low) / 2))
 
 
 def _extremes(

@@ -69,6 +69,9 @@ def read_polls(
     order: Order | None = None,
 ) -> list[Poll]:
     """`kind` and `day` apply to rows that do not state their own. `name` stands in for the path."""
+    name = name or Path(path).name
+    # Under any other ending, the table reader would take each line for a post.
+    name += ".csv" * (Path(name).suffix.lower() in ("", ".txt"))
     chunks, cells = [], 0
     for chunk in read_chunks(path, name=name):
         chunks.append(chunk)
@@ -114,8 +117,8 @@ def polls_from(
             value = values[column][position]
             if value is None or plain(answer) in ("", "total"):
                 continue
-            key = (plain(poll.pollster), poll.start, poll.end, poll.kind, poll.sample_size, poll.region)
-            key += () if "candidate" in roles else (position,)
+            line = None if "candidate" in roles else position
+            key = (plain(poll.pollster), poll.start, poll.end, poll.kind, poll.sample_size, poll.region, line)
             # A candidate who comes up again opens the poll's next question.
             if key not in latest or _name(answer) in latest[key]:
                 latest[key] = {}

@@ -24,6 +24,7 @@ def write(project: Project, options: Mapping[str, str], progress: Progress | Non
     }
     charts = {name: b64encode(view.chart(name, "svg", {})).decode() for name in drawn if drawn[name]}
     crowd, agreement = (summaries.get(project, kind) for kind in ("progress", "agreement"))
+    assert crowd and agreement  # settling stored them
     return render_template(
         "estimates/report.html",
         project=project,
@@ -33,8 +34,8 @@ def write(project: Project, options: Mapping[str, str], progress: Progress | Non
         metrics=METRICS,
         comparison=view.published.comparison(view.period, rescale=view.rescale),
         correlations=view.published.correlation_rows(),
-        crowd=crowd.data if crowd else {},
-        agreement=agreement.data if agreement else {},
+        crowd=crowd.data,
+        agreement=agreement.data,
         model=models.active(project),
         made=datetime.fromtimestamp(view.results.made_at, UTC).strftime("%Y-%m-%d %H:%M UTC"),
     )

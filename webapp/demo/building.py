@@ -18,6 +18,7 @@ from webapp.actions import (
     polls,
     settling,
     stored_estimates,
+    targets,
     training,
 )
 from webapp.demo import election
@@ -26,12 +27,12 @@ from webapp.errors import Conflict
 from webapp.runner.registry import Progress
 from webapp.store import accounts as users
 from webapp.store import projects, server_facts
-from webapp.store.database import db, writing
-from webapp.store.tables.corpus import Target
+from webapp.store.database import writing
 from webapp.store.tables.people import Member, User
 from webapp.store.tables.projects import Project
 
 NAME = "demo"
+SEED = 1
 TITLE = "Pebble Marsh (a made-up election)"
 _GUIDELINES = """\
 **Everything here is made up**: the animals of Pebble Marsh are choosing a mayor.
@@ -52,13 +53,14 @@ _EXAMPLES = (
 
 def ensure(progress: Progress) -> None:
     """Build the demo unless it is there."""
-    user, project = visitor(), projects.find(NAME)
+    project = projects.find(NAME)
     if project and str(project.id) != server_facts.get("demo-project"):
         raise Conflict(f"A project of yours is called “{NAME}”. Set TAGVOTE_DATA to another folder.")
     if project and str(project.id) != server_facts.get("demo-built"):
         projects.purge(project.id)  # an interrupted build, which nobody has seen
         project = None
     if project is None:
+        user = visitor()
         with writing():
             project = new_project.create(NAME, title=TITLE, votes="2-4")
             server_facts.put("demo-project", str(project.id))
@@ -80,14 +82,11 @@ def visitor() -> User:
 
 
 def _fill(project: Project, coordinator: Member, progress: Progress) -> None:
-    rng, today = Random(1), date.today()
+    rng, today = Random(SEED), date.today()
     election_day = today - timedelta(today.weekday())
     progress(0.0, "Making up an election")
-    with writing():
-        for candidate in election.CANDIDATES:
-            db.session.add(
-                Target(project_id=project.id, name=candidate.name, aliases=list(candidate.aliases))
-            )
+    for candidate in election.CANDIDATES:
+        targets.save(project, coordinator, candidate.name, candidate.aliases)
     with TemporaryDirectory(prefix="tagvote-") as scratch:
         posts, published = Path(scratch, "made-up-posts.csv"), Path(scratch, "made-up-polls.csv")
         truths = election.write_posts(posts, election_day, rng)

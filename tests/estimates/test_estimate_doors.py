@@ -1,0 +1,250 @@
+import io
+import json
+import re
+from random import Random
+
+import pandas as pd
+import pytest
+
+from labeling.corpus.options import Options
+from webapp.actions import estimates, importing, overruling, stored_estimates, training
+from webapp.jobs.estimates import estimate_when_due
+from webapp.store import blobs, identities, jobs, strata
+
+API, PAGE = "/api/v1/projects/study", "/p/study"
+POLLS = """pollster,start,end,kind,Ada,Bo,Cy
+Kite,2031-03-01,2031-03-03,intention,30,50,10
+Kite,2031-03-14,2031-03-16,intention,45,35,10
+Election,2031-03-17,2031-03-17,result,54,36,10
+"""
+
+
+def tweets(count=280, first=0):
+    """Ada is liked by a quarter in the first week and by three quarters in the second; Bo always by half."""
+    rows = []
+    for number in range(first, first + count):
+        target, week = ("Ada", "Bo")[number % 2], number // 2 % 14 // 7
+        liked = number // 28 % 4 < (2 if target == "Bo" else 1 + 2 * week)
+        rows.append(
+            {
+                "text": f"{target} is {'splendid' if liked else 'dreadful'} says tweet {number}",
+                "time": f"2031-03-{3 + number // 2 % 14:02} 12:00",
+                "region": "North" if number % 5 else "<South>",
+                "target": target,
+                "label": "positive" if liked else "negative",
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def answer(claim):
+    return "positive" if "splendid" in claim["text"] else "negative"
+
+
+@pytest.fixture
+def study(site, tmp_path):
+    def study(table, project=None, **options):
+        project = project or site.project(votes="1", repeat_share=0, check_share=0)
+        path = tmp_path / f"{len(table)}-{project.last_item_id}.csv"
+        table.to_csv(path, index=False)
+        named = {name: name for name in ("region", "target", "label", "annotator") if name in table}
+        importing.import_files(project, [path], Options(**named, **options))
+        return project
+
+    return study
+
+
+def whole(project, metric="voting_intention"):
+    table = stored_estimates.table(project, "all", estimates.choices_of(project), regions=False)
+    return next(table.rows([metric]))
+
+
+def test_with_everything_labelled_the_estimate_is_the_count(site, study):
+    project = study(tweets(224))
+    api = site.api(site.member(project, "Ria", "researcher"))
+    rows = api.get(f"{API}/estimates?period=week&metric=voting_intention&regions=0").json
+    assert [(row["period"], row["target"], row["estimate"], row["items"]) for row in rows] == [
+        ("2031-03-03", "Ada", 0.375, 56),
+        ("2031-03-03", "Bo", 0.625, 56),
+        ("2031-03-10", "Ada", 0.625, 56),
+        ("2031-03-10", "Bo", 0.375, 56),
+    ]
+    assert all(row["low"] == row["estimate"] == row["high"] == row["counted"] for row in rows)
+    assert estimates.counts(project, "week").query("target == 'Ada'").positive.tolist() == [14, 42]
+    assert api.get(f"{API}/estimates/leads?period=week").json[1]["lead"] == pytest.approx(0.25)
+    assert "two or more" in api.get(f"{API}/estimates?race=ada").json[0]["reason"]
+    assert api.get(f"{API}/estimates?race=Zed").status_code == 400
+
+
+def test_a_few_open_items_in_a_labelled_file_only_bound_the_count(study):
+    table = tweets(224)
+    table.loc[:3, "label"] = None
+    row = whole(study(table))
+    assert 0.48 < row["low"] <= 0.5 <= row["high"] < 0.52
+
+
+def test_imported_labels_correct_nothing_unless_they_are_declared_a_random_sample(site, study):
+    table = tweets()
+    table["label"] = table.label.where(table.index.isin(Random(0).sample(range(280), 90)))
+    chosen = study(table)
+    assert whole(chosen)["estimate"] is None
+    client = site.client(site.member(chosen, "Ria", "researcher"))
+    stored_estimates.current(chosen)
+    assert "--random-sample" in client.get(f"{PAGE}/estimates").text
+    row = whole(study(table, site.project("declared"), random_sample=True))
+    assert row["low"] < row["estimate"] < row["high"]
+    assert row["sample"] == table.query("target == 'Ada'").label.count()
+
+
+def test_labelling_gives_an_estimate_that_a_model_narrows_and_a_new_import_widens(site, study):
+    project = study(tweets(448).drop(columns="label"))
+    site.label(site.member(project, "Ann"), answer, 90)
+    alone = whole(project)
+    training.train_now(project, "chile")
+    modelled = whole(project)
+    assert modelled["low"] <= 0.5 == modelled["counted"] <= modelled["high"]
+    assert modelled["high"] - modelled["low"] < 0.7 * (alone["high"] - alone["low"])
+    study(tweets(448, first=448).drop(columns="label"), project)
+    later = whole(project)
+    assert later["items"] == 448
+    assert later["high"] - later["low"] > 0.45
+
+
+def test_scripts_see_an_exclusion_at_once(site, study):
+    voters = {"Ann": None, "Ben": None, "Cal": "negative"}
+    votes = pd.concat(
+        tweets(56).assign(annotator=name, **({"label": fixed} if fixed else {}))
+        for name, fixed in voters.items()
+    )
+    project = study(votes)
+    boss = site.member(project, "Boss", "coordinator")
+    ranges = site.api(boss).get(f"{API}/estimates/annotators").json
+    assert {row["metric"] for row in ranges} >= {"voting_intention", "positive_share"}
+    assert whole(project, "positive_share")["estimate"] > 0.5
+    for member in project_members(project, "Ann", "Ben"):
+        overruling.rule(project, boss, member, "discard")
+    overruling.rule(project, boss, *project_members(project, "Cal"), "keep")
+    assert whole(project, "positive_share")["counted"] == 0
+
+
+def project_members(project, *names):
+    return [identities.member_named(project, name) for name in names]
+
+
+def test_the_page_waits_for_a_job_and_then_shows_charts_tables_and_a_report(site, study):
+    project = study(tweets(224))
+    client = site.client(site.member(project, "Boss", "coordinator"))
+    assert "Working out the estimates" in client.get(f"{PAGE}/estimates").text
+    site.run_jobs()
+    page = client.get(f"{PAGE}/estimates?period=week&region=<South>").text
+    assert "&lt;South&gt;" in page and "<South>" not in page
+    assert "62.5%" in client.get(f"{PAGE}/estimates?period=week").text
+    assert "no figures for the region" in client.get(f"{PAGE}/estimates?region=Atlantis").text
+    assert "&lt;South&gt;" in client.get(f"{PAGE}/estimates/regions.svg").text
+    assert client.get(f"{PAGE}/estimates/time.png?download=1").data.startswith(b"\x89PNG")
+    sheet = pd.read_excel(
+        io.BytesIO(client.get(f"{PAGE}/estimates/table.xlsx?period=week").data), engine="openpyxl"
+    )
+    assert (len(sheet), sheet.estimate[0]) == (6 * 2 * 3 * 2, 0.375)
+    report = client.get(f"{PAGE}/estimates/report.html").text
+    assert report.count("not the electorate") == 1 and "224 items" in report
+    assert all(source.startswith("data:") for source in re.findall(r'(?:src|href)="([^"]*)', report))
+
+
+@pytest.mark.database("sqlite")
+def test_stored_results_follow_the_choices_and_leave_no_heap_behind(site, study):
+    project = study(tweets(56).drop(columns="region"))
+    boss = site.member(project, "Boss", "coordinator")
+    client, api = site.client(boss), site.api(boss)
+    estimate_when_due(project)
+    assert len(jobs.active(project.id, "estimates")) == 1
+    site.run_jobs()
+    client.post(f"{PAGE}/estimates/choices", data={"race": ["Bo"], "own_dates": "2031-03-05, 2031-03-12"})
+    assert "Working out" in client.get(f"{PAGE}/estimates").text
+    site.run_jobs()
+    assert "By period" in client.get(f"{PAGE}/estimates").text
+    assert api.patch(f"{API}/estimates/choices", json={"every_post": True}).json["race"] == ["Bo"]
+    assert api.patch(f"{API}/estimates/choices", json={"race": []}).status_code == 400
+    assert api.get(f"{API}/estimates/choices").json["own_dates"] == "2031-03-05,2031-03-12"
+    assert api.get(f"{API}/estimates/charts/targets.svg").mimetype == "image/svg+xml"
+    assert len({name.split("/")[1] for name in blobs.names(project.id, "estimates/")}) == 2
+
+
+@pytest.mark.database("sqlite")
+def test_a_project_without_targets_dates_or_labels_still_has_pages(site):
+    project = site.project()
+    reader = site.member(project, "Ria", "researcher")
+    client, api = site.client(reader), site.api(reader)
+    assert "Nothing to estimate yet" in client.get(f"{PAGE}/estimates").text
+    assert "No polls yet" in client.get(f"{PAGE}/polls").text
+    assert {row["estimate"] for row in api.get(f"{API}/estimates").json} == {None}
+    site.add_items(project, ["One", "Two"])
+    assert "date" in api.get(f"{API}/estimates?period=week").json[0]["reason"]
+    assert "no random sample" in api.get(f"{API}/report").text
+    assert "No post has a date" in client.get(f"{PAGE}/estimates").text
+    assert client.post(f"{PAGE}/estimates/steering", data={"share": 90}).status_code == 403
+
+
+def test_steering_samples_the_widest_region_faster(site, study):
+    project = study(tweets(1120).drop(columns="label"))
+    boss = site.member(project, "Boss", "coordinator")
+    api = site.api(boss)
+
+    def plan():
+        return {row["region"]: row for row in api.get(f"{API}/estimates/plan?points=5").json}
+
+    site.label(boss, answer, 60)
+    before = plan()
+    assert 0 < before[None]["more_labels"] < 1060
+    assert api.post(f"{API}/estimates/steering", json={"sample_share": 1, "toward": "region"}).json["job"]
+    site.run_jobs()
+    site.label(boss, answer, 60)
+    # A fifth of the items at four times the rate: about half of the sample, which it first catches up to.
+    assert plan()["<South>"]["sample"] - before["<South>"]["sample"] > 25
+    site.client(boss).post(f"{PAGE}/estimates/steering", data={"share": 50, "toward": "evenly"})
+    site.run_jobs()
+    assert (project.sample_share, strata.is_steered(project)) == (0.5, False)
+
+
+def test_polls_are_imported_once_compared_correlated_and_removed(site, study):
+    project = study(tweets(224))
+    boss = site.member(project, "Boss", "coordinator")
+    client, api = site.client(boss), site.api(boss)
+    client.post(f"{PAGE}/polls", data={"file": (io.BytesIO(POLLS.encode()), "polls.csv")})
+    again = api.post(f"{API}/polls", data=POLLS).json
+    assert (again["polls"], again["known"], again["unmatched"]) == (0, 3, ["Cy"])
+    found = api.get(f"{API}/polls/comparison?period=week&rescale=1").json
+    assert (found["period"], found["estimate_error"]) == ("2031-03-10", pytest.approx(0.025))
+    correlation = api.get(f"{API}/polls/correlations").json[0]
+    assert correlation["r"] > 0.8 and (correlation["polls"], correlation["days"]) == (2, 14)
+    assert "Rescale the polls" in client.get(f"{PAGE}/polls").text
+    assert "2 polls" in client.get(f"{PAGE}/estimates/correlation.svg?target=Ada").text
+
+    newest = api.get(f"{API}/polls").json["results"][0]["id"]
+    stranger = site.api(site.member(site.project("other"), "Sam", "coordinator"))
+    assert stranger.delete(f"/api/v1/projects/other/polls/{newest}").status_code == 404
+    assert api.delete(f"{API}/polls/{newest}").json == {"removed": 1}
+    client.post(f"{PAGE}/polls/remove", data={"file": "polls.csv"})
+    assert api.get(f"{API}/polls").json["results"] == []
+
+
+@pytest.mark.database("sqlite")
+def test_the_commands_print_figures_and_write_a_report(study, cli, tmp_path):
+    study(tweets(224))
+    rows = json.loads(cli("estimate", "study", "--period", "half-month", "--json").stdout)
+    assert list(rows[0])[:10] == [
+        "metric",
+        "period",
+        "region",
+        "target",
+        "estimate",
+        "low",
+        "high",
+        "counted",
+        "items",
+        "sample",
+    ]
+    assert {(row["period"], row["region"]) for row in rows} >= {("2031-03-16", None), ("2031-03-01", "North")}
+    assert "50.0%" in cli("estimate", "study").stdout
+    cli("report", "study", "-o", tmp_path / "report.html")
+    assert "exact counts" in (tmp_path / "report.html").read_text()
