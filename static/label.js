@@ -41,23 +41,28 @@
 
   // Showing
 
+  // Twitter escaped these in its text, and many spreadsheets of tweets still have them.
+  const ENTITIES = { amp: "&", lt: "<", gt: ">", quot: '"' };
+  const readable = (text) => text.replace(/&(amp|lt|gt|quot);/g, (_, name) => ENTITIES[name]);
+
   function highlighted(text, spans) {
     const letters = Array.from(text); // The server counts code points, not UTF-16 units.
+    const piece = (start, end) => readable(letters.slice(start, end).join(""));
     const parts = [];
     let at = 0;
     for (const [start, end] of spans ?? []) {
       if (start < at) continue;
       const mark = document.createElement("mark");
-      mark.textContent = letters.slice(start, end).join("");
-      parts.push(letters.slice(at, start).join(""), mark);
+      mark.textContent = piece(start, end);
+      parts.push(piece(at, start), mark);
       at = end;
     }
-    return [...parts, letters.slice(at).join("")];
+    return [...parts, piece(at)];
   }
 
   function fill(id, text) {
     $(id).hidden = !text;
-    $(id).querySelector("[dir], bdi").textContent = text ?? "";
+    $(id).querySelector("[dir], bdi").textContent = readable(text ?? "");
   }
 
   function show(claim) {

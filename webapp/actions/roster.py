@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 from labeling.errors import InputError
 from webapp.actions import accounts, invitations, members
-from webapp.store import audit, links, projects, roster
+from webapp.store import audit, corpus, links, projects, roster
 from webapp.store.database import db, writing
 from webapp.store.identities import fold
 from webapp.store.tables.people import ROLES, Member
@@ -179,7 +179,7 @@ def shortage(project: Project) -> str | None:
     owed, largest = roster.votes_owed(project)
     if not owed:
         return None
-    items = project.last_item_id - project.id_base
+    items = corpus.live_items(project)
     if largest > items:
         return (
             f"A quota of {largest:,} cannot be reached with {items:,} items, since each person gets an item "

@@ -1,5 +1,7 @@
 """The annotator's pages: labelling, recent votes, guidelines and the practice round."""
 
+from xml.sax.saxutils import unescape
+
 from flask import Blueprint, flash, g, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
@@ -16,6 +18,12 @@ bp = Blueprint("label", __name__, url_prefix="/p/<project>")
 
 # Too few to look up one's first answer to a hidden repeat.
 RECENT = REPEAT_GAP - 5
+
+
+@bp.app_template_filter()
+def readable(text: str) -> str:
+    """A tweet without Twitter's HTML escapes, as label.js shows it."""
+    return unescape(text, {"&quot;": '"'})
 
 
 @bp.get("/label")

@@ -11,7 +11,7 @@ from webapp.actions import practice as practising
 from webapp.actions import project_settings
 from webapp.languages import tweet_languages
 from webapp.pages.forms import form_page, page_number, posted_number, showing_errors
-from webapp.store import history, links
+from webapp.store import corpus, history, links
 from webapp.store import practice as exercises
 from webapp.store.tables.corpus import Target
 from webapp.store.tables.people import Member
@@ -32,7 +32,7 @@ class Step(NamedTuple):
 @bp.app_template_global()
 def guide_steps() -> list[Step]:
     project = g.project
-    items, targets = project.last_item_id - project.id_base, history.count(project, Target)
+    items, targets = corpus.live_items(project), history.count(project, Target)
     written = project.guidelines_version > 0
     invited = history.count(project, Member) > 1 or bool(links.join_links(project))
     summaries = [

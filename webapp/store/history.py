@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy import Row, func, select
 from sqlalchemy.orm import aliased
 
+from webapp.store import corpus
 from webapp.store.database import db
 from webapp.store.tables.corpus import Item, Post, Target
 from webapp.store.tables.labelling import Claim, Vote
@@ -48,9 +49,10 @@ def count(project: Project, table: type[Member | Vote | Target]) -> int:
 
 
 def size(project: Project) -> dict[str, int]:
+    own_posts = Post.id.between(project.id_base, project.last_post_id)
     return {
-        "posts": project.last_post_id - project.id_base,
-        "items": project.last_item_id - project.id_base,
+        "posts": db.session.scalar(select(func.count()).where(own_posts)) or 0,
+        "items": corpus.live_items(project),
         "votes": count(project, Vote),
         "members": count(project, Member),
     }

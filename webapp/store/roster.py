@@ -5,10 +5,10 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, and_, case, func, or_, select, update
 
-from webapp.store import links
+from webapp.store import corpus, links
 from webapp.store.database import db
 from webapp.store.identities import fold
-from webapp.store.tables.corpus import Post
+from webapp.store.tables.corpus import Item, Post
 from webapp.store.tables.labelling import Flag, Tally, Vote
 from webapp.store.tables.people import Member, User
 from webapp.store.tables.projects import Project
@@ -80,11 +80,11 @@ def votes_owed(project: Project) -> tuple[int, int]:
 
 def votes_wanted(project: Project) -> int:
     """The votes that items ask for now. Doubtful ones may ask for more later."""
-    query = select(func.count(), func.sum(Tally.wanted - Tally.votes))
-    touched, wanted = db.session.execute(
-        query.where(Tally.item_id.between(project.id_base, project.last_item_id))
-    ).one()
-    return int(wanted or 0) + (project.last_item_id - project.id_base - touched) * project.min_votes
+    own = (project.id_base, project.last_item_id)
+    retired = select(Item.id).where(Item.id.between(*own), Item.retired)
+    query = select(func.count(), func.sum(Tally.wanted - Tally.votes)).where(Tally.item_id.between(*own))
+    touched, wanted = db.session.execute(query.where(Tally.item_id.not_in(retired))).one()
+    return int(wanted or 0) + (corpus.live_items(project) - touched) * project.min_votes
 
 
 def participation(project: Project) -> Sequence[Any]:

@@ -1,0 +1,71 @@
+"""Regenerates docs/images from the demo. Run it from the checkout: python -m docs.screenshots"""
+
+import io
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+from PIL import Image
+from playwright.sync_api import Page, sync_playwright
+
+from tests.support.browsing import join, saved, tweet
+from tests.support.processes import Server, wait_for
+from webapp.settings import Settings
+
+IMAGES = Path(__file__).parent / "images"
+
+
+def save(page: Page, name: str) -> None:
+    # A palette makes the file a third of the size.
+    picture = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
+    picture.quantize(256, Image.Quantize.MAXCOVERAGE).save(IMAGES / f"{name}.png", optimize=True)
+
+
+def open_page(page: Page, name: str) -> None:
+    page.locator(".side").get_by_role("link", name=name, exact=True).click()
+    page.wait_for_selector("[data-job]", state="detached", timeout=120_000)
+    page.wait_for_load_state("networkidle")
+    page.mouse.move(0, 0)
+
+
+def main() -> None:
+    IMAGES.mkdir(exist_ok=True)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Server(Settings(Path(folder)), command="demo") as server,
+        sync_playwright() as playwright,
+    ):
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_context(viewport={"width": 1200, "height": 860}).new_page()
+        page.goto(wait_for(lambda: re.search(r"http\S+/enter/\w+", server.output))[0])
+        for name in ("Dashboard", "Models", "Estimates"):
+            open_page(page, name)
+            save(page, name.lower())
+
+        # The annotator's view has no side bar, so these join as a new person.
+        open_page(page, "Members")
+        page.get_by_role("link", name="Invite people").click()
+        page.get_by_role("button", name="Make a join link").click()
+        link = page.get_by_label("Join link").first.input_value()
+        page = browser.new_context(viewport={"width": 960, "height": 600}).new_page()
+        join(page, link, "Student")
+        tweet(page)
+        saved(page)
+        page.mouse.move(0, 0)
+        save(page, "labelling")
+
+        phone = browser.new_context(
+            storage_state=page.context.storage_state(),
+            viewport={"width": 360, "height": 640},
+            device_scale_factor=1.5,
+            color_scheme="dark",
+            is_mobile=True,
+        ).new_page()
+        phone.goto(page.url)
+        tweet(phone)
+        save(phone, "labelling-phone")
+
+
+if __name__ == "__main__":
+    main()
