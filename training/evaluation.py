@@ -13,6 +13,8 @@ from training.text.tweets import Tweets
 _DRAWS = 1000
 _CURVE_SHARES = (1 / 8, 1 / 4, 1 / 2, 1)
 _CURVE_FLOOR = 10
+# With this many scored items, half of them give a steady curve in half the time.
+_PLENTY = 2000
 # Labels have stopped helping when doubling them would add less macro-F1 than this.
 _WORTHWHILE_GAIN = 0.015
 _VERDICT_FLOOR = 200
@@ -99,11 +101,13 @@ def learning_curve(
     groups = copy_groups(tweets, model.seed + 2)
     half, place = groups % 2, groups / 2**31
     scored = weights > 0
+    if scored.sum() > _PLENTY:
+        scored &= half == 1
     sizes, guesses = [], []
     for share in _CURVE_SHARES:
         if share * len(y) / 2 >= _CURVE_FLOOR:
             predicted = np.zeros(len(y), int)
-            for side in (0, 1):
+            for side in np.unique(1 - half[scored]):
                 progress(share * (1 + side / 2) / 2)
                 train, test = (half == side) & (place < share), (half != side) & scored
                 predicted[test] = model.refit_and_predict(tweets[train], y[train], tweets[test]).argmax(

@@ -18,7 +18,7 @@ FORMAT = 1
 
 def dump_model(model: Recipe) -> bytes:
     parameters = model.get_params(deep=False)
-    parameters["labels"] = model.labels and [asdict(label) for label in model.labels]
+    parameters["labels"] = [asdict(label) for label in model.labels or ()]
     arrays: dict[str, Any] = {}
     shapes = {}
     for name, value in model.state_.items():
@@ -57,7 +57,7 @@ def _rebuild(arrays: dict[str, Any]) -> Recipe:
         arrays[name] = sparse.csr_array(parts, shape=tuple(shape))
         arrays[name].check_format()
     parameters = header["parameters"]
-    parameters["labels"] = parameters["labels"] and [Label(**label) for label in parameters["labels"]]
+    parameters["labels"] = [Label(**label) for label in parameters["labels"]] or None
     model = make_recipe(header["recipe"], **parameters)
     model.classes_, model.choices_ = np.array(header["classes"]), header["choices"]
     model.state_, model._prepared = arrays, {}

@@ -76,6 +76,7 @@ def test_the_language_is_guessed_from_stop_words():
         'My words\r\n\r\nWord;Score\r\nÓtimo;1,0\r\n;\r\n"de fiar";-1\r\n',
         'word,score\n"ótimo","1"\nde fiar, -1,note',
         "ótimo +1\nde fiar -1",
+        "score,word\n1,ótimo\n-1,de fiar",
     ],
 )
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
@@ -86,7 +87,12 @@ def test_a_lexicon_reads_the_same_however_it_was_saved(content, encoding, tmp_pa
 
 @pytest.mark.parametrize(
     ("lines", "cause"),
-    [(["good,1", "bad,very"], "Line 2"), (["good,1", "bad,nan"], "Line 2"), ([], "no line")],
+    [
+        (["good,1", "bad,very"], "Line 2"),
+        (["good,1", "bad,nan"], "Line 2"),
+        (["word,score", "good,"], "Line 2"),
+        ([], "no line"),
+    ],
 )
 def test_a_bad_lexicon_is_refused_with_the_cause(lines, cause):
     with pytest.raises(InputError, match=cause):

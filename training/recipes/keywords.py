@@ -23,11 +23,11 @@ class Keywords(Recipe):
             raise InputError(
                 "The keywords recipe looks for the targets' names and aliases. Add targets first."
             )
-        political = np.array([label.political for label in self._meanings()])
-        if political.all() or not political.any():
-            raise InputError("The keywords recipe needs a political label and one named not-political.")
-        # The rule can't tell political labels apart, and no label may leak into it: they share equally.
-        return {"answers": np.array([~political / (~political).sum(), political / political.sum()])}
+        # The rule knows no sides, so of several political labels it gives the one without polarity.
+        kinds = [label.political if not label.polarity else None for label in self._meanings()]
+        if not (True in kinds and False in kinds):
+            raise InputError("The keywords recipe needs labels such as political and not-political.")
+        return {"answers": np.eye(len(kinds))[[kinds.index(False), kinds.index(True)]]}
 
     def _probabilities(self, tweets: Tweets) -> np.ndarray:
         matcher = Matcher([Target(name, tuple(aliases)) for name, aliases in (self.targets or {}).items()])

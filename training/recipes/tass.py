@@ -25,7 +25,7 @@ from training.text.tokens import combine
 from training.text.tweets import Tweets
 
 # A system is a choice of word n-grams, character n-grams, negation marking, lexicon features and cost.
-_GRID = {
+_GRID: dict[str, tuple[Any, ...]] = {
     "words": (1, 2, 3),
     "characters": ("", "2-4", "3-5"),
     "negation": (True, False),

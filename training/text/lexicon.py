@@ -15,7 +15,7 @@ from training.text.tokens import Tokens, tokenize
 Lexicon = Mapping[str, float]
 
 # Lexicons list lemmas. (ending, its replacements) gives their regular gender and number.
-_ENDINGS = {
+_ENDINGS: dict[str, list[tuple[str, tuple[str, ...]]]] = {
     "es": [("o", ("a", "os", "as")), ("z", ("ces",)), ("", ("s", "es"))],
     "pt": [
         ("ao", ("oes", "ona")),
@@ -33,7 +33,7 @@ _SHORTEST_INFLECTED = 4
 @cache
 def starter_lexicon(language: str) -> Lexicon:
     """The short model-written list that ships with Tagvote: emoji, and common words of four languages."""
-    entries = {}
+    entries: dict[str, float] = {}
     for name in ("emoji", base_language(language)):
         if name in ("emoji", *_ENDINGS):
             for line in (files(__package__) / "lexicons" / f"{name}.txt").read_text("utf-8").splitlines():
@@ -48,7 +48,7 @@ class Scorer:
     def __init__(self, lexicon: Lexicon, language: str) -> None:
         names = np.array([entry.replace("_", " ") for entry in lexicon], dtype=object)
         scores = np.fromiter(lexicon.values(), float, len(lexicon))
-        is_prefix = np.array([len(name) > 1 and name[-1] == "*" for name in names], dtype=bool)
+        is_prefix = np.array([name[-1:] == "*" and name[:-1].isalpha() for name in names], dtype=bool)
         self._prefixes = _single_words([name[:-1] for name in names[is_prefix]], scores[is_prefix])
         names, scores = names[~is_prefix], scores[~is_prefix]
         words = _single_words(list(names), scores)
@@ -94,7 +94,7 @@ def _single_words(names: list[str], scores: np.ndarray) -> dict[str, float]:
 
 
 def _inflect(words: dict[str, float], language: str) -> dict[str, float]:
-    forms = {}
+    forms: dict[str, float] = {}
     for word, score in words.items():
         for ending, replacements in _ENDINGS.get(language, ()):
             if len(word) >= _SHORTEST_INFLECTED and word.endswith(ending):

@@ -26,6 +26,7 @@ _NAMED_SCORES = {
 }
 # An inflected entry is "form,lemma.PoS=…", and a lemma's is "lemma.PoS=…".
 _SENTILEX = re.compile(r"([^,]+?)(?:,[^=]+)?\.PoS=.*?POL:N[01]=(-?\d)", re.IGNORECASE)
+_HEADER = re.compile(r'[\t,;|] *"?(score|polari|valu|valor|waarde|sentim|weight|label)')
 _QUOTED = re.compile(r'^"(.+)"$')
 
 
@@ -36,7 +37,7 @@ def read_lexicon(path: Path, name: str | None = None) -> dict[str, float]:
 
 def parse_lexicon(lines: Iterable[str], name: str) -> dict[str, float]:
     entries: dict[str, float] = {}
-    headings = 0
+    headings, past_header = 0, False
     for number, line in enumerate(lines, 1):
         line = line.strip()
         if not line.strip(',;"\t '):
@@ -47,11 +48,12 @@ def parse_lexicon(lines: Iterable[str], name: str) -> dict[str, float]:
                 raise InputError(f"A lexicon can have at most {MAX_ENTRIES:,} entries.")
         elif not line.startswith("#"):
             headings += 1
-            if entries or headings > _MOST_HEADINGS:
+            if entries or past_header or headings > _MOST_HEADINGS:
                 raise InputError(
                     f"Line {number} of {name} is not a word and a score: “{line[:60]}”. A score is positive, "
                     f"negative, neutral or a number within ±{MAX_SCORE}, after a tab, comma or semicolon."
                 )
+            past_header = bool(_HEADER.search(fold(line)))
     if not entries:
         raise InputError(f"{name} has no line with a word and a score, such as “great,1”.")
     return entries
@@ -61,14 +63,20 @@ def _entry(line: str) -> tuple[str, float] | None:
     if len(line) > _LONGEST_LINE:
         return None
     readings = [found.groups()] if "pos=" in line.lower() and (found := _SENTILEX.match(line)) else []
-    readings += [line.split(separator)[:2] for separator in "\t;|" if separator in line]
+    readings += [tuple(line.split(separator)[:2]) for separator in "\t;|" if separator in line]
     readings += [found.groups()] if (found := re.match(r'("[^"]+"|[^,]+),\s*("[^"]+"|[^,]+)', line)) else []
-    for word, score in [*readings, line.rpartition(" ")[::2]]:
+    readings = readings or [line.rpartition(" ")[::2]]
+    # The score may also come first.
+    for word, score in [*readings, *(reading[::-1] for reading in readings if _is_number(reading[0]))]:
         word, value = " ".join(_unquoted(word).replace("_", " ").split()), _score(_unquoted(score))
         if value is not None and 0 < len(word) <= MAX_ENTRY_LENGTH and word.count(" ") < MAX_ENTRY_WORDS:
             # Emoticons such as :D keep their case.
             return word.lower() if word[0].isalpha() else word, value
     return None
+
+
+def _is_number(cell: str) -> bool:
+    return _score(cell) is not None and not cell[0].isalpha()
 
 
 def _unquoted(cell: str) -> str:

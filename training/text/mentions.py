@@ -21,7 +21,7 @@ def find_mentions(
     known = {name: () for name in pd.unique(about) if name} | dict(targets or {})
     if not known:
         return own, other
-    aliases = [(owner, alias) for owner, name in enumerate(known) for alias in (name, *known[name])]
+    aliases = [(owner, alias) for owner, name in enumerate(known) for alias in (*_forms(name), *known[name])]
     subject = pd.Index(list(known)).get_indexer(about)
     # Only listed targets count as others, or a text's features would depend on its batch.
     listed = np.array([name in (targets or ()) for name in known])
@@ -30,6 +30,12 @@ def find_mentions(
         own[places[is_own]] = True
         other[places[~is_own & listed[owners]]] = True
     return own, other & ~own
+
+
+def _forms(name: str) -> list[str]:
+    """Even without aliases, Ada Vega is also Vega and @AdaVega."""
+    *first, last = name.split() or [name]
+    return [name, "".join([*first, last]), *([last] if len(last) > 3 else [])] if first else [name]
 
 
 def _spelled_out(tokens: Tokens, aliases: list[tuple[int, str]]) -> Iterator[tuple[np.ndarray, np.ndarray]]:

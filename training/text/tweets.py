@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 from labeling.errors import InputError
 
 COLUMNS = ("text", "target", "author", "link_words")
+_USUAL_LENGTH = 400
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,11 @@ class Tweets:
         return Tweets(*(getattr(self, column)[rows] for column in COLUMNS))
 
     def batches(self, size: int) -> Iterator["Tweets"]:
-        return (self[start : start + size] for start in range(0, len(self), size))
+        """At most `size` rows each, and fewer where the texts are much longer than tweets."""
+        lengths = np.maximum(np.fromiter(map(len, self.text), np.int64, len(self)), _USUAL_LENGTH)
+        number = (np.cumsum(lengths) - lengths) // (size * _USUAL_LENGTH)
+        edges = [*np.unique(number, return_index=True)[1], len(self)]
+        return (self[start:end] for start, end in pairwise(edges))
 
 
 def _strings(values: Any) -> np.ndarray:

@@ -41,7 +41,7 @@ def breakdowns(
     random: np.random.Generator,
 ) -> dict[str, Any]:
     """`cases` are gold labels, predicted labels and weights. An item's time is that of its first post."""
-    days = local_days(training_data.fingerprints_and_times(item_ids)[1], project.time_zone)
+    days = local_days(training_data.times(item_ids), project.time_zone)
     dated = days[~np.isnat(days)]
     span = int(np.ptp(dated).astype(int)) if len(dated) else 0
     period = next(name for longest, name in _PERIODS if span <= longest)

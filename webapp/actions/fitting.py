@@ -38,7 +38,6 @@ class Fitted:
     tweets: Tweets
     labels: np.ndarray
     weights: np.ndarray  # in the scores; 0 for an item that is not scored
-    present: np.ndarray  # False for an item that was taken back since
 
     @property
     def y(self) -> np.ndarray:
@@ -81,7 +80,7 @@ def fit(project: Project, model: Model, progress: Progress) -> Fitted:
     parameters = model.parameters | {"labels": [Label(**label) for label in model.parameters["labels"]]}
     recipe = make_recipe(model.recipe, seed=model.seed, **parameters)
     gold = _stored_gold(model)
-    rows = np.flatnonzero(training_data.fingerprints_and_times(gold["item_ids"])[0] == gold["fingerprints"])
+    rows = np.flatnonzero(Tweets.of(training_data.items(gold["item_ids"])).text != "")  # not taken back
     if recipe.needs_labels and len(np.unique(gold["labels"][rows])) < 2:
         raise InputError(f"The gold of model {model.number} has been taken back. Train a new model.")
     fitted = _with_gold(recipe, gold, rows)
@@ -165,7 +164,7 @@ def load_intact(project: Project, model: Model) -> Recipe:
 
 
 def pool_of(project: Project, model: Model) -> np.ndarray:
-    return choose_pool(np.arange(project.id_base + 1, project.last_item_id + 1), model.number - 1)
+    return choose_pool(training_data.live_ids(project), model.number - 1)
 
 
 @contextmanager
@@ -202,10 +201,8 @@ def _stored_gold(model: Model) -> dict[str, np.ndarray]:
 
 def _with_gold(recipe: Recipe, gold: dict[str, np.ndarray], rows: np.ndarray) -> Fitted:
     item_ids = gold["item_ids"][rows]
-    # After an import is taken back, other items may get its ids.
-    present = training_data.fingerprints_and_times(item_ids)[0] == gold["fingerprints"][rows]
     tweets = Tweets.of(training_data.items(item_ids))
-    return Fitted(recipe, item_ids, tweets, gold["labels"][rows], gold["weights"][rows], present)
+    return Fitted(recipe, item_ids, tweets, gold["labels"][rows], gold["weights"][rows])
 
 
 def _positions(recipe: Recipe) -> list[int]:

@@ -33,7 +33,7 @@ def extend(project: Project, actor: Member | None, scores: Any) -> int:
     """Add words with their scores. A score of 0 marks a word as known and neutral."""
     if not isinstance(scores, dict) or not scores:
         raise InputError("Give at least one word a score.")
-    entries = {}
+    entries: dict[str, float] = {}
     for word, score in scores.items():
         if not word.isprintable():
             raise InputError("A word must be printable text.")
@@ -69,7 +69,7 @@ def find_unknown_words(project: Project) -> None:
     from training.text.tokens import LINK, tokenize
 
     stamp = training_data.corpus_state(project)
-    item_ids = np.arange(project.id_base + 1, project.last_item_id + 1)
+    item_ids = training_data.live_ids(project)
     texts = training_data.items(np.sort(item_ids[np.argsort(random_keys(item_ids, 0))[:_ITEMS_READ]]))["text"]
     tokens = tokenize(texts)
     scorer = Scorer({**starter_lexicon(project.language), **models.lexicon_of(project)}, project.language)

@@ -40,7 +40,7 @@ def publish(project: Project, model: Model, fitted: fitting.Fitted, progress: Pr
             better = fitting.by_label(recipe, predict_corpus(recipe, tweets, np.ones(len(tweets), bool)))
             probabilities[pooled, : better.shape[1]] = better
     held_out = fitting.by_label(recipe, fitted.held_out(pool, no_progress))
-    trained = fitted.present & np.isin(fitted.item_ids, item_ids)
+    trained = np.isin(fitted.item_ids, item_ids)
     probabilities[np.searchsorted(item_ids, fitted.item_ids[trained]), : held_out.shape[1]] = held_out[
         trained
     ]
@@ -50,8 +50,8 @@ def publish(project: Project, model: Model, fitted: fitting.Fitted, progress: Pr
     candidates = Candidates(
         probabilities[waiting],
         lambda rows: Tweets.of(training_data.items(open_ids[rows])),
-        fitted.tweets[fitted.present],
-        fitted.labels[fitted.present],
+        fitted.tweets,
+        fitted.labels,
         project.language,
     )
     order = rank(
@@ -64,9 +64,9 @@ def publish(project: Project, model: Model, fitted: fitting.Fitted, progress: Pr
         lineups.publish_ranking(project, open_ids[order[:_RANKED]])
 
 
-def score_shard(project: Project, number: int, after: int, last: int, into: str, progress: Progress) -> None:
+def score_shard(project: Project, model: int, after: int, last: int, into: str, progress: Progress) -> None:
     """One part of a corpus, on whichever worker took the job."""
-    recipe = fitting.load_intact(project, models.numbered(project, number, ready=False))
+    recipe = fitting.load_intact(project, models.numbered(project, model, ready=False))
     blobs.put(project.id, into, predictions.encode(project, _score(project, recipe, after, last, progress)))
 
 

@@ -2,7 +2,6 @@
 
 import time
 
-from webapp.actions import training
 from webapp.runner import execution
 from webapp.store import jobs, models, summaries, training_data
 from webapp.store.tables.projects import Project
@@ -32,8 +31,7 @@ def request_if_due(project: Project, now: float) -> None:
     settings, model = models.settings_of(project), models.active(project)
     if settings.automatic and _gold_has_moved(project, now):
         note_attempt(project)
-        recipe = training.recipe_in_use(project)
-        execution.request("train", project, recipe=recipe, seed=model.seed if model else 0, automatic=True)
+        execution.request("train", project, seed=model.seed if model else 0, automatic=True)
     elif model and (corpus := training_data.corpus_state(project)) not in (
         model.corpus,
         settings.tried_corpus,

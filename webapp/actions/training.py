@@ -98,10 +98,11 @@ def describe(model: Model) -> dict[str, Any]:
 
 def describe_fully(project: Project, model: Model) -> dict[str, Any]:
     """Details are stored by label position, and get the labels' present names here."""
-    details = {"labels": [], "confusion": [], "targets": [], "periods": [], "period": None, "curve": None}
+    details: dict[str, Any] = {"labels": [], "confusion": [], "targets": [], "periods": []}
+    details |= {"period": None, "curve": None}
     details |= {name: value for name, value in model.details.items() if name != "chart"}
-    stored: Any = details["labels"]
-    words: Any = details.pop("words", None) or [[]] * len(stored)
+    stored = details["labels"]
+    words = details.pop("words", None) or [[]] * len(stored)
     details["labels"] = [
         {"label": label.name, "title": label.title, **scores, "words": own}
         for label, scores, own in zip(project.labels, stored, words, strict=False)

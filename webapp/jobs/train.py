@@ -64,8 +64,7 @@ def refit(run: Run) -> None:
 def score(run: Run) -> None:
     from webapp.actions import ranking
 
-    shard = (run.arguments[name] for name in ("model", "after", "last", "into"))
-    ranking.score_shard(run.project, *shard, _step(run, 0, 1, "Scoring items"))
+    ranking.score_shard(run.project, **run.arguments, progress=_step(run, 0, 1, "Scoring items"))
 
 
 @job("try-text", lane="try-text", isolated=True, role="researcher")

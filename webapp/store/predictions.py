@@ -35,13 +35,12 @@ def stamp(project: Project) -> str:
 
 def load(project: Project) -> Predictions | None:
     """None while there is no model, or while damaged predictions wait to be made again."""
-    name = None
-    while name != (name := stamp(project)) and name:  # Read again if a new model was published meanwhile.
-        try:
-            return decode(project, blobs.get(project.id, name))
-        except DamagedArchive:
-            continue
-    return None
+    name = stamp(project)
+    try:
+        return decode(project, blobs.get(project.id, name))
+    except DamagedArchive:
+        # A newer model may have replaced them in mid-read.
+        return load(project) if stamp(project) != name else None
 
 
 def encode(project: Project, predictions: Predictions) -> bytes:

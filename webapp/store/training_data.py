@@ -13,7 +13,7 @@ from webapp.store.tables.projects import Project
 _IDS_A_QUERY = 20_000
 _OWN = "t.item_id > :base AND t.item_id <= :last"
 _GOLD = Query(f"""
-    SELECT t.item_id, i.fingerprint, t.label,
+    SELECT t.item_id, t.label,
            CAST(t.source = 'imported' OR (t.source = 'consensus' AND NOT t.opened) AS INTEGER)
     FROM tallies t JOIN items i ON i.id = t.item_id
     WHERE {_OWN} AND t.status = 'settled' AND NOT i.retired ORDER BY t.item_id""")
@@ -25,18 +25,15 @@ _CORPUS_STATE = Query("""
     SELECT last_item_id, (SELECT count(*) FROM imports WHERE project_id = :project AND status = 'done'),
            (SELECT max(id) FROM imports WHERE project_id = :project AND status = 'done')
     FROM projects WHERE id = :project""")
-_UNAVAILABLE = Query(f"""
-    SELECT t.item_id FROM tallies t WHERE {_OWN} AND (t.opened OR t.status <> 'open')
-    UNION ALL SELECT id FROM items WHERE id > :base AND id <= :last AND retired""")
+_TAKEN = Query(f"SELECT t.item_id FROM tallies t WHERE {_OWN} AND (t.opened OR t.status <> 'open')")
+_RETIRED = Query("SELECT id FROM items WHERE id > :base AND id <= :last AND retired")
 _COLUMNS = ("id", "text", "target", "author", "link_words")
 _ITEMS = """
     SELECT i.id, i.text, coalesce(t.name, ''), coalesce(p.author, ''), coalesce(p.link_words, '')
     FROM items i LEFT JOIN targets t ON t.id = i.target_id LEFT JOIN posts p ON p.id = i.post_id"""
 _BY_ID = Query(f"{_ITEMS} WHERE i.id IN :items")
 _BY_RANGE = Query(f"{_ITEMS} WHERE i.id > :after AND i.id <= :last ORDER BY i.id")
-_IDENTITIES = Query("""
-    SELECT i.id, i.fingerprint, p.time
-    FROM items i LEFT JOIN posts p ON p.id = i.post_id WHERE i.id IN :items""")
+_TIMES = Query("SELECT i.id, p.time FROM items i JOIN posts p ON p.id = i.post_id WHERE i.id IN :items")
 
 Table = dict[str, Any]
 
@@ -45,7 +42,6 @@ class Gold(NamedTuple):
     """In order of id. Tallies count the votes of kept annotators only, so gold does too."""
 
     item_ids: np.ndarray
-    fingerprints: np.ndarray
     labels: np.ndarray
     imported: np.ndarray
 
@@ -73,7 +69,12 @@ def corpus_state(project: Project) -> str:
 
 def unavailable(project: Project) -> np.ndarray:
     """Items that the ranking has no say over: handed out already, settled or retired."""
-    return _UNAVAILABLE.columns(**_bounds(project))[0]
+    return np.concatenate([query.columns(**_bounds(project))[0] for query in (_TAKEN, _RETIRED)])
+
+
+def live_ids(project: Project) -> np.ndarray:
+    item_ids = np.arange(project.id_base + 1, project.last_item_id + 1)
+    return item_ids[~np.isin(item_ids, _RETIRED.columns(**_bounds(project))[0])]
 
 
 def targets(project: Project) -> dict[str, list[str]]:
@@ -86,15 +87,15 @@ def items_between(after: int, last: int) -> Table:
 
 
 def items(item_ids: np.ndarray) -> Table:
-    """In the order given. An item that has gone meanwhile is blank."""
+    """In the order given. An item that was taken back has no text."""
     found = {row[0]: row for row in _by_ids(_BY_ID, item_ids)}
     return _table([found.get(item, (item, "", "", "", "")) for item in item_ids.tolist()])
 
 
-def fingerprints_and_times(item_ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    found = {row[0]: row for row in _by_ids(_IDENTITIES, item_ids)}
-    rows = [found.get(item, (item, 0, None)) for item in item_ids.tolist()]
-    return np.array([row[1] for row in rows], np.int64), np.array([row[2] for row in rows], float)
+def times(item_ids: np.ndarray) -> np.ndarray:
+    """When each item was first posted; NaN if unknown."""
+    found = dict(_by_ids(_TIMES, item_ids))
+    return np.array([found.get(item) for item in item_ids.tolist()], float)
 
 
 def _by_ids(query: Query, item_ids: np.ndarray) -> list[Any]:
