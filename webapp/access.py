@@ -90,7 +90,9 @@ def _enforce() -> None:
     if request.method not in ("GET", "HEAD", "OPTIONS"):
         if "token_holder" not in g:
             current_app.extensions["csrf"].protect()
-        security.refuse_nul(*(text for texts in request.form.listvalues() for text in texts))
+        # curl calls any body a form, and reading it as one would use up a file sent to the API.
+        if request.blueprint != "api" or request.mimetype == "multipart/form-data":
+            security.refuse_nul(*(text for texts in request.form.listvalues() for text in texts))
 
 
 def _identify() -> None:

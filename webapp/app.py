@@ -5,6 +5,7 @@ from typing import Any
 import orjson
 from flask import Flask
 from flask.json.provider import DefaultJSONProvider
+from werkzeug.routing import IntegerConverter
 
 from webapp import access, failures, languages, security
 from webapp.api.routing import bp as api
@@ -23,9 +24,16 @@ class FastJSON(DefaultJSONProvider):
         return super().loads(s, **kwargs) if kwargs else orjson.loads(s)
 
 
+class Id(IntegerConverter):
+    """A larger number would overflow the database's integers, so it matches no route."""
+
+    regex = r"[0-9]{1,15}"
+
+
 def create_app(settings: Settings | None = None, **overrides: Any) -> Flask:
     app = open_installation(settings)
     app.json = FastJSON(app)
+    app.url_map.converters["int"] = Id
     with app.app_context():
         app.secret_key = server_facts.secret_key()
     security.install(app)
@@ -37,6 +45,5 @@ def create_app(settings: Settings | None = None, **overrides: Any) -> Flask:
             app.register_blueprint(page.bp)
     modules_of("webapp.api")
     app.register_blueprint(api)
-    app.jinja_env.globals["has_endpoint"] = app.view_functions.__contains__
     app.config.update(overrides)
     return app

@@ -79,14 +79,14 @@ class Site:
     def client(self, who=None):
         """A browser without scripts, signed in as this user or member."""
         client = self.app.test_client()
+        with self.app.app_context(), self.app.test_request_context() as context:
+            client.csrf = generate_csrf()
+            content = dict(context.session)
         if who is not None:
-            user = who if isinstance(who, User) else who.user
-            with self.app.app_context(), self.app.test_request_context() as context:
-                client.csrf = generate_csrf()
-                content = dict(context.session, _user_id=user.get_id())
-            client.set_cookie(
-                "tagvote", self.app.session_interface.get_signing_serializer(self.app).dumps(content)
-            )
+            content["_user_id"] = (who if isinstance(who, User) else who.user).get_id()
+        client.set_cookie(
+            "tagvote", self.app.session_interface.get_signing_serializer(self.app).dumps(content)
+        )
         return client
 
     def api(self, member):

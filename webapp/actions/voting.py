@@ -5,9 +5,12 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
+import orjson
+
+from labeling.corpus.targets import Target, spans
 from labeling.errors import InputError
 from webapp.actions.dealing import Dealer
-from webapp.store import answers, claims, lineups, tallies
+from webapp.store import answers, claims, corpus, lineups, tallies
 from webapp.store.answers import Answer, Seat
 from webapp.store.database import retrying_deadlocks, writing
 from webapp.store.tables.people import Member
@@ -134,7 +137,7 @@ def _why_stopped(project: Project, member: Member, seat: Seat, quota: int | None
 
 
 def _why_idle(project: Project, seat: Seat) -> str:
-    if project.last_item_id <= project.id_base:
+    if not corpus.live_items(project):
         return "empty"
     return "waiting" if claims.others_hold_work(project, seat.id) or lineups.any_left(project) else "done"
 
@@ -148,5 +151,11 @@ def _present(project: Project, claim: Any) -> dict[str, Any]:
         "context": claim.context or None,
         "link_words": claim.link_words or None,
         "author": claim.author if project.show_author else None,
-        "highlights": [],
+        "highlights": _highlights(claim),
     }
+
+
+def _highlights(claim: Any) -> list[tuple[int, int]]:
+    if claim.target is None:
+        return []
+    return spans(Target(claim.target, tuple(orjson.loads(claim.aliases))), claim.text)

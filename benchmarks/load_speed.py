@@ -1,0 +1,87 @@
+"""A thousand annotators who each vote every five seconds, while an import, a retrain and an export run."""
+
+import argparse
+import random
+import threading
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import requests
+
+from benchmarks import studies
+from benchmarks.clicking import Clicker, milliseconds, print_table
+from tests.support.processes import Server
+from webapp.actions import memberships
+
+PERIOD = 5.0
+LONGEST = 300
+
+
+def report(study, annotators=1000):
+    more = studies.write_tweets(study.folder / "more.csv", study.items // 10, first=study.items)
+    with Server(study.settings) as server:
+        with studies.opened(study.settings) as project:
+            clickers = [Clicker(server.url, project, f"student{number}") for number in range(annotators)]
+            headers = {"Authorization": f"Bearer {memberships.token_for(project, 'boss', 'coordinator')}"}
+        for clicker in clickers:
+            clicker.call([])
+        api = f"{server.url}/api/v1/projects/{studies.PROJECT}"
+        began, ended = time.monotonic(), threading.Event()
+        times, errors, took = [], [], {}
+
+        def label(clicker):
+            due = began + random.random() * PERIOD
+            while not ended.wait(max(due - time.monotonic(), 0)) and due < began + LONGEST:
+                try:
+                    clicker.click()
+                except (requests.RequestException, RuntimeError) as error:
+                    errors.append(error)
+                # From when the click was due, so that a slow answer cannot hide the delay of the next.
+                times.append(time.monotonic() - due)
+                due += PERIOD
+
+        def follow(started):
+            job = started.json()
+            while job["status"] in ("queued", "running") and time.monotonic() < began + LONGEST:
+                time.sleep(1)
+                job = requests.get(f"{server.url}/api/v1/jobs/{job['id']}", headers=headers).json()
+            return job["status"]
+
+        def download():
+            with requests.get(f"{api}/exports/votes?format=csv", headers=headers, stream=True) as reply:
+                size = sum(map(len, reply.iter_content(1 << 16)))
+            return "done" if reply.ok and size else "failed"
+
+        def time_chore(name, chore):
+            took[name] = f"{chore()} after {time.monotonic() - began:.0f} s"
+
+        upload = {"files": {"file": (more.name, more.read_bytes())}, "data": {"target": "target"}}
+        chores = {
+            "Import": lambda: follow(requests.post(f"{api}/imports", headers=headers, **upload)),
+            "Retrain": lambda: follow(requests.post(f"{api}/train", headers=headers)),
+            "Export": download,
+        }
+        labelling = [threading.Thread(target=label, args=[clicker]) for clicker in clickers]
+        working = [threading.Thread(target=time_chore, args=chore) for chore in chores.items()]
+        for thread in labelling + working:
+            thread.start()
+        for thread in working:
+            thread.join()
+        ended.set()
+        for thread in labelling:
+            thread.join()
+    print_table(
+        ["Annotators", "Items", "Votes", "p50 ms", "p99 ms", "Errors", *chores],
+        [
+            [annotators, study.items, len(times), milliseconds(times), milliseconds(times, 99), len(errors)]
+            + [took[name] for name in chores]
+        ],
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--items", type=int, default=1_000_000)
+    with TemporaryDirectory() as folder:
+        report(studies.build(Path(folder), parser.parse_args().items))
