@@ -41,7 +41,7 @@ def seconds(work: Callable[[], object], times: int = 1) -> float:
 
 def measure(folder: Path, items: int) -> dict[str, float]:
     settings = studies.build(folder, items, voted=SAMPLE).settings
-    studies.tagvote(settings, "train", studies.PROJECT, "--recipe", "chile")
+    studies.tagvote(settings, "train", studies.PROJECT)
     command = (settings, "estimate", studies.PROJECT, "--period", "week", "--json")
     found = {"Command by week, nothing stored": studies.tagvote(*command)}
     app = create_app(settings)

@@ -127,6 +127,15 @@ def test_scripts_see_an_exclusion_at_once(site, study):
     assert whole(project, "positive_share")["counted"] == 0
 
 
+@pytest.mark.database("sqlite")
+def test_labels_that_take_no_side_are_named_as_the_reason(site):
+    project = site.project(labels="political", items=3)
+    client = site.client(site.member(project, "Ria", "researcher"))
+    stored_estimates.current(project)
+    assert "marked as either" in client.get(f"{PAGE}/estimates").text
+    assert "no estimate to plan for" in client.get(f"{API}/estimates/plan").text
+
+
 def project_members(project, *names):
     return [identities.member_named(project, name) for name in names]
 

@@ -20,6 +20,8 @@ def labels_needed(estimates: Estimates, points: float = DEFAULT_POINTS) -> np.nd
     """
     if not 0.1 <= points <= 50:
         raise InputError("The goal is a number of points from 0.1 to 50.")
+    if (estimates.why == Why.NO_POLARITY).any():
+        raise InputError("No label is marked as positive or negative, so there is no estimate to plan for.")
     size, sample = estimates.items.sum(1), estimates.sample.sum(1)
     margin = np.fmax.reduce(estimates.read(headline(len(estimates.targets)).name, "margin"), axis=1)
     measured = ~np.isnan(margin) & (sample > 0) & (sample < size)

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from labeling.errors import InputError
+from labeling.export.batches import Columns, Kind, from_rows
 from training.estimates.estimator import Estimator
 from training.estimates.periods import PERIODS, parse_period
 from training.estimates.results import COLUMNS
 from webapp.actions import settling, training
 from webapp.runner.registry import Progress
-from webapp.store import audit, estimate_data, polls
+from webapp.store import audit, corpus, estimate_data, polls
 from webapp.store.database import writing
 from webapp.store.tables.corpus import Target
 from webapp.store.tables.people import Member
@@ -21,7 +22,6 @@ from webapp.store.tables.projects import Project
 
 if TYPE_CHECKING:
     import pandas as pd
-    import pyarrow as pa
 
 _BATCH = 50_000
 
@@ -47,7 +47,7 @@ class Choices:
 
 def choices_of(project: Project, race: Sequence[str] = (), every_post: bool | None = None) -> Choices:
     """The project's saved choices, but for those given."""
-    saved, targets = polls.settings_of(project), polls.targets(project)
+    saved, targets = polls.settings_of(project), corpus.targets(project)
     running = [target for target in targets if target.id not in saved.out_of_race] or targets
     every_post = saved.every_post if every_post is None else every_post
     return Choices(_named(targets, race) or running, every_post, saved.own_dates)
@@ -56,7 +56,7 @@ def choices_of(project: Project, race: Sequence[str] = (), every_post: bool | No
 def save_choices(
     project: Project, actor: Member | None, race: Sequence[str], every_post: bool, own_dates: str | None
 ) -> None:
-    targets = polls.targets(project)
+    targets = corpus.targets(project)
     running = _named(targets, race)
     if targets and not running:
         raise InputError("Keep at least one candidate in the race.")
@@ -86,7 +86,7 @@ def counts(project: Project, period: str = "all") -> "pd.DataFrame":
 
     catch_up(project)
     saved = choices_of(project)
-    estimator = estimator_for(project, Choices(polls.targets(project), saved.every_post, None))
+    estimator = estimator_for(project, Choices(corpus.targets(project), saved.every_post, None))
     cells, targets = estimator.cells(saved.period(period)), estimator.corpus.targets
     if not len(cells.period):
         raise InputError("No post has a date in these periods, so they can only be counted as a whole.")
@@ -98,16 +98,14 @@ def counts(project: Project, period: str = "all") -> "pd.DataFrame":
     return table
 
 
-def as_batches(rows: Iterator[dict[str, Any]]) -> Iterator["pa.Table"]:
+def as_batches(rows: Iterator[dict[str, Any]]) -> Iterator[Columns]:
     """Rows of estimates, ready for `labeling.export`."""
-    import pyarrow as pa
-
-    types = dict.fromkeys(("metric", "period", "region", "target", "reason"), pa.string())
-    types |= dict.fromkeys(("items", "sample"), pa.int64())
-    schema = pa.schema([(name, types.get(name, pa.float64())) for name in COLUMNS])
-    yield schema.empty_table()
-    while batch := list(islice(rows, _BATCH)):
-        yield pa.Table.from_pylist(batch, schema)
+    kinds: dict[str, Kind] = dict.fromkeys(COLUMNS, "number")
+    kinds |= dict.fromkeys(("metric", "period", "region", "target", "reason"), "text")
+    kinds |= dict.fromkeys(("items", "sample"), "integer")
+    yield from_rows(kinds, [])
+    while batch := [tuple(row.values()) for row in islice(rows, _BATCH)]:
+        yield from_rows(kinds, batch)
 
 
 def _named(targets: Sequence[Target], names: Sequence[str]) -> list[Target]:

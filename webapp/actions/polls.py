@@ -19,7 +19,7 @@ from training.polls.correlation import Correlation, correlate
 from training.polls.poll import Poll, about, match_answers, other_candidates, plain
 from webapp.actions.stored_estimates import Results
 from webapp.errors import NotFound
-from webapp.store import audit
+from webapp.store import audit, corpus
 from webapp.store import polls as store
 from webapp.store.database import writing
 from webapp.store.tables.people import Member
@@ -205,7 +205,7 @@ class Published:
 
 
 def _matches(project: Project, polls: list[Poll]) -> dict[str, str]:
-    aliases = {target.name: target.aliases for target in store.targets(project)}
+    aliases = {target.name: target.aliases for target in corpus.targets(project)}
     return match_answers({answer for poll in polls for answer in poll.shares}, aliases)
 
 

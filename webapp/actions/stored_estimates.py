@@ -205,6 +205,7 @@ def _facts(estimator: Estimator) -> dict[str, Any]:
         "predicted": items.guess != UNKNOWN,
     }
     return {name: int((flags & counted).sum()) for name, flags in marked.items()} | {
+        "polar": estimator.corpus.polar,
         "needs_sample": estimator.needs_sample,
         "left_out": int((~counted).sum()),
         "undated": len(days) - len(dated),

@@ -14,20 +14,16 @@ from webapp.access import allow
 from webapp.actions import estimates, steering, stored_estimates
 from webapp.actions import report as reports
 from webapp.actions.estimate_views import CHARTS, PERIOD_TITLES, View
+from webapp.downloads import attachment
 from webapp.errors import NotFound
 from webapp.pages.forms import page_number, showing_errors
 from webapp.runner import execution
-from webapp.store import jobs, polls, strata
+from webapp.store import corpus, jobs, strata
 
 bp = Blueprint("estimates", __name__, url_prefix="/p/<project>/estimates")
 
 ROWS_PER_PAGE = 100
 CHART_RULE = f"<any({', '.join(CHARTS)}):name>.<any(svg, png):ending>"
-
-
-def attachment(content: object, media_type: str, name: str) -> Response:
-    headers = {"Content-Disposition": f'attachment; filename="{g.project.name}-{name}"'}
-    return Response(content, mimetype=media_type, headers=headers)  # type: ignore[arg-type]
 
 
 def stored_view() -> tuple[View | None, int | None, bool]:
@@ -52,7 +48,7 @@ def page() -> ResponseReturnValue:
         return render_template("estimates/page.html", view=None, job=job)
     points, plan = request.args.get("points", DEFAULT_POINTS, type=float), []
     with showing_errors():
-        plan = steering.plan(view.whole, points)
+        plan = steering.plan(view.whole, points) if view.results.summary["polar"] else []
     series, number = view.series if view.period != "all" else None, page_number()
     rows = islice(series.rows([view.metric.name]) if series else (), (number - 1) * ROWS_PER_PAGE, None)
     steered, steering_jobs = strata.is_steered(g.project), jobs.active(g.project.id, "steer")
@@ -76,7 +72,7 @@ def page() -> ResponseReturnValue:
         steered=steered,
         steering_job=steering_jobs[0].id if steering_jobs else None,
         directions=directions,
-        targets=polls.targets(g.project),
+        targets=corpus.targets(g.project),
         choices=estimates.choices_of(g.project),
     )
 
@@ -91,7 +87,7 @@ def chart(name: str, ending: str) -> Response:
     view, saved = View.of(g.project, results, request.args), "download" in request.args
     drawn = view.chart(name, ending, request.args, themed=not saved)
     if saved:
-        return attachment(drawn, MEDIA_TYPES[ending], f"{view.metric.name}-{name}.{ending}")
+        return attachment([drawn], MEDIA_TYPES[ending], f"{view.metric.name}-{name}.{ending}")
     return Response(drawn, mimetype=MEDIA_TYPES[ending])
 
 
@@ -108,7 +104,7 @@ def download(ending: str) -> Response:
 @allow("researcher")
 def report() -> Response:
     return security.self_contained(
-        attachment(reports.write(g.project, request.args), "text/html", "report.html")
+        attachment([reports.write(g.project, request.args).encode()], "text/html", "report.html")
     )
 
 

@@ -8,7 +8,6 @@ from sqlalchemy import delete, func, insert, select
 
 from training.polls.poll import Poll
 from webapp.store.database import db, upsert, writing
-from webapp.store.tables.corpus import Target
 from webapp.store.tables.polls import EstimateSettings, StoredPoll
 from webapp.store.tables.projects import Project
 
@@ -60,11 +59,6 @@ def remove(project: Project, **matching: Any) -> int:
     with writing(keep_loaded=True):
         statement = delete(StoredPoll).filter_by(project_id=project.id, **matching)
         return db.session.connection().execute(statement).rowcount
-
-
-def targets(project: Project) -> list[Target]:
-    query = select(Target).filter_by(project_id=project.id).order_by(Target.id)
-    return list(db.session.scalars(query.execution_options(populate_existing=True)))
 
 
 def settings_of(project: Project) -> EstimateSettings:
