@@ -41,7 +41,8 @@ def proxied(installation, tmp_path):
             f"{use}_temp_path {use};" for use in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
         )
         (tmp_path / "nginx.conf").write_text(
-            f"daemon off; master_process off; pid pid; events {{}} http {{ access_log off; {scratch} {example} }}"
+            "daemon off; master_process off; pid pid; events {}"
+            f"http {{ access_log off; {scratch} {example} }}"
         )
         with subprocess.Popen([NGINX, "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"]) as nginx:
             try:

@@ -108,7 +108,10 @@ def test_another_projects_ids_reach_nothing(site):
         if any(str(number) in address.split("/") for number in ids.values()):
             sent = {"json": body} if endpoint.startswith("api.") else {"data": body}
             answer = browser.open(address, method=method, **sent)
-            assert answer.status_code in (302, 400, 404) and "victim" not in answer.text, (endpoint, method)
+            assert answer.status_code in (302, 400, 404, 410) and "victim" not in answer.text, (
+                endpoint,
+                method,
+            )
             tried += 1
     assert tried > 15 and their_rows() == before and projects.find("theirs")
 

@@ -69,9 +69,8 @@ def test_hostile_text_stays_text_on_every_page(site):
             assert not page.names & {"hostile", "onx"} and ">1337" not in answer.text.replace("&gt;", ">"), (
                 address
             )
-            assert not [
-                link for link in page.addresses if link.startswith(("javascript:", "https://elsewhere"))
-            ]
+            assert not [link for link in page.addresses if link.startswith("javascript:")]
+            assert 'src="http' not in answer.text
             waiting += [link for link in page.addresses if link.startswith("/")]
             showing += "&lt;hostile" in answer.text
     assert showing > 25

@@ -8,6 +8,6 @@ from webapp.runner import execution
 
 if __name__ == "__main__":
     # Clicks come first when the cores are busy.
-    os.nice(10)
+    os.nice(5)
     with open_installation().app_context():
         sys.exit(0 if execution.execute(int(sys.argv[1])) else 1)
