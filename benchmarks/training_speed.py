@@ -97,9 +97,8 @@ def time_library(table):
 
 
 def time_commands(table):
-    print(
-        f"| Command, {LABELLED:,} labels and {len(table):,} tweets | Seconds | CPU | Peak MB |\n|---|---|---|---|"
-    )
+    print(f"| Command, {LABELLED:,} labels and {len(table):,} tweets | Seconds | CPU seconds | Peak MB |")
+    print("|---|---|---|---|")
     with TemporaryDirectory() as name:
         folder = Path(name)
         settings, file = Settings(folder / "data"), folder / "tweets.csv"

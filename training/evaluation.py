@@ -122,20 +122,20 @@ def learning_curve(
         {"labels": size, **score(truth, guess, n_labels, weights, random)["macro_f1"]}
         for size, guess in zip(sizes, guesses, strict=True)
     ]
-    if len(y) < _VERDICT_FLOOR or sizes[-3] == 0:
+    if len(y) < _VERDICT_FLOOR or not 0 < sizes[-3] < sizes[-2] < sizes[-1]:
         return {"points": points, "trend": "unknown", "gain": None}
-    # Both models are scored on the same items, so resampling those items in pairs gives a tight test.
-    doublings = np.log2(sizes[-1] / sizes[-3])
 
-    def gain(weights: np.ndarray) -> float:
-        before, after = (macro_f1(truth, guesses[at], n_labels, weights) for at in (-3, -1))
-        return float((after - before) / doublings)
+    def gains(weights: np.ndarray) -> np.ndarray:
+        """Per doubling of the labels, over the last two steps of the curve and over the last one."""
+        scores = np.array([macro_f1(truth, guess, n_labels, weights) for guess in guesses[-3:]])
+        return (scores[2] - scores[:2]) / np.log2(sizes[-1] / np.array(sizes[-3:-1]))
 
-    low, high = np.quantile(
-        [gain(weights * random.exponential(size=len(truth))) for _ in range(200)], (0.1, 0.9)
-    )
-    trend = "flat" if high < _WORTHWHILE_GAIN else "rising" if low > 0 else "unknown"
-    return {"points": points, "trend": trend, "gain": round(gain(weights), 4)}
+    # All points are scored on the same items, so resampling those items gives a paired test.
+    draws = [gains(weights * random.exponential(size=len(truth))) for _ in range(200)]
+    low, high = np.quantile(draws, (0.1, 0.9), axis=0)
+    gain = float(gains(weights).min())  # Curves flatten, so the smaller slope is the better forecast.
+    trend = "flat" if high.min() < _WORTHWHILE_GAIN else "rising" if low[0] > 0 and gain > 0 else "unknown"
+    return {"points": points, "trend": trend, "gain": round(gain, 4)}
 
 
 def telling_words(model: Recipe, tweets: Tweets) -> list[list[str]]:

@@ -45,7 +45,7 @@ class Recipe(ClassifierMixin, BaseEstimator):
 
     needs_labels: ClassVar[bool] = True
     # The server trains on a random part of a larger gold set, which bounds time and memory.
-    most_labels: ClassVar[int] = 20_000
+    most_labels: ClassVar[int] = 10_000
 
     def __init__(
         self,

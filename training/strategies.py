@@ -4,11 +4,11 @@ from labeling.errors import InputError
 
 DEFAULT_STRATEGY = "mixed"
 STRATEGIES = {
-    "mixed": "Smallest margin, with variety and a search for rare labels",
-    "margin": "Smallest gap between the two likeliest labels",
-    "least-confidence": "Lowest probability of the likeliest label",
-    "entropy": "Most evenly spread probabilities",
-    "committee": "Most disagreement among models trained on resamples of the gold",
+    "mixed": "Margin, variety and rare labels",
+    "margin": "Smallest margin",
+    "least-confidence": "Least confidence",
+    "entropy": "Highest entropy",
+    "committee": "Committee disagreement",
     "random": "Random order",
 }
 

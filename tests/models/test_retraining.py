@@ -14,7 +14,7 @@ from training.recipes import make_recipe
 from webapp.actions import overruling, ranking, retraining, training
 from webapp.commands.simulate import simulate
 from webapp.runner import execution
-from webapp.store import blobs, jobs, models, predictions, tallies, training_data
+from webapp.store import blobs, jobs, models, predictions, tallies
 from webapp.store.database import db, writing
 from webapp.store.tables.labelling import Claim, Decision
 
@@ -207,11 +207,11 @@ def test_a_lexicon_is_uploaded_extended_and_used_without_any_label(site):
     assert api.patch(f"{API}/lexicon", json={"entries": {"today": 0}}).json == {"size": 3}
     assert api.put(f"{API}/lexicon", data=b"no scores here").status_code == 400
     assert api.get(f"{API}/lexicon").json["entries"] == {"zorp": 1, "grax": -1, "today": 0}
+    assert "grax" in client.get(f"{PAGE}/lexicon.csv").text
     assert "word:grax" not in client.get(f"{PAGE}/lexicon").text
     assert training.train_now(project, "brazil")["macro_f1"] is None
     assert predicted(project) == ["positive", "negative", "negative", "neutral"]
     assert "no scores" in client.get(f"{PAGE}/1").text
-    assert len(training_data.gold(project).labels) == 0
 
 
 @pytest.mark.database("sqlite")

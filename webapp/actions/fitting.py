@@ -54,7 +54,7 @@ def by_label(recipe: Recipe, probabilities: np.ndarray) -> np.ndarray:
     return spread
 
 
-def begin(project: Project, recipe: str, seed: int, automatic: bool) -> Model:
+def begin(project: Project, recipe: str, seed: int, automatic: bool, with_encoder: bool) -> Model:
     """Record the present gold and settings as a model that is yet to be fitted."""
     blank = make_recipe(recipe)
     with snapshot():
@@ -70,6 +70,7 @@ def begin(project: Project, recipe: str, seed: int, automatic: bool) -> Model:
         "targets": training_data.targets(project),
         "lexicon": models.lexicon_of(project),
         "labels": [asdict(label) for label in labels],
+        "with_encoder": with_encoder,
     }
     stored = pack(gold._asdict() | {"weights": weights})
     columns = {"recipe": recipe, "seed": seed, "automatic": automatic}
@@ -77,17 +78,21 @@ def begin(project: Project, recipe: str, seed: int, automatic: bool) -> Model:
 
 
 def fit(project: Project, model: Model, progress: Progress) -> Fitted:
-    parameters = model.parameters | {"labels": [Label(**label) for label in model.parameters["labels"]]}
-    recipe = make_recipe(model.recipe, seed=model.seed, **parameters)
+    parameters = {name: model.parameters[name] for name in ("language", "targets", "lexicon")}
+    labels = [Label(**label) for label in model.parameters["labels"]]
+    recipe = make_recipe(model.recipe, seed=model.seed, labels=labels, **parameters)
+    encoder = None
+    if "encoder" in recipe.get_params():
+        encoder = configured_encoder() if model.parameters["with_encoder"] else None
+        recipe.set_params(encoder=encoder or "off")
     gold = _stored_gold(model)
     rows = np.flatnonzero(Tweets.of(training_data.items(gold["item_ids"])).text != "")  # not taken back
     if recipe.needs_labels and len(np.unique(gold["labels"][rows])) < 2:
         raise InputError(f"The gold of model {model.number} has been taken back. Train a new model.")
     fitted = _with_gold(recipe, gold, rows)
     pool = pool_of(project, model)
-    uses_encoder = "encoder" in recipe.get_params() and configured_encoder()
-    unlabelled = training_data.items(pool) if uses_encoder else ()
-    with stored_vectors(project, configured_encoder() if uses_encoder else None):
+    unlabelled = training_data.items(pool) if encoder else ()
+    with stored_vectors(project, encoder):
         recipe.fit(fitted.tweets, fitted.y, unlabelled, part_of(progress, 0, 0.6))
     held_out = by_label(recipe, fitted.held_out(pool, part_of(progress, 0.6, 1)))
     recipe.state_["rows"] = rows

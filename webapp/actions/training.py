@@ -34,8 +34,10 @@ def train_now(
     seed: int = 0,
     use: bool = True,
     progress: Progress | None = None,
+    with_encoder: bool = True,
 ) -> dict[str, Any]:
-    trained = execution.run_now("train", project, progress, recipe=recipe_name(recipe), seed=seed, use=use)
+    options = {"recipe": recipe_name(recipe), "seed": seed, "use": use, "with_encoder": with_encoder}
+    trained = execution.run_now("train", project, progress, **options)
     audit.record(
         project, None, "model", f"Trained model {trained['model']} of the recipe {trained['recipe']}."
     )

@@ -21,8 +21,9 @@ _ROWS_A_LINE = 100_000
 @click.option("--recipe", default="auto", show_default=True, help="`tagvote models NAME` lists the recipes.")
 @click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=0, show_default=True)
 @click.option("--compare-only", is_flag=True, help="Score the model, but keep the present one in use.")
+@click.option("--no-encoder", is_flag=True, help="Train auto without the sentence encoder this time.")
 @json_option
-def train(name: str, recipe: str, seed: int, compare_only: bool, as_json: bool) -> None:
+def train(name: str, recipe: str, seed: int, compare_only: bool, no_encoder: bool, as_json: bool) -> None:
     """Train a model on the gold, score it, and rank the open items."""
     from training.recipes import recipe_name
 
@@ -30,7 +31,7 @@ def train(name: str, recipe: str, seed: int, compare_only: bool, as_json: bool) 
     with opened_project(name) as project, progress_bar() as progress:
         from webapp.actions import training
 
-        result = training.train_now(project, recipe, seed, not compare_only, progress)
+        result = training.train_now(project, recipe, seed, not compare_only, progress, not no_encoder)
     if as_json:
         print_json(result)
     else:

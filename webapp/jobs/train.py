@@ -24,7 +24,8 @@ def train(run: Run) -> dict[str, Any]:
     if use := asked.get("use", True):
         retraining.note_attempt(project)
     recipe = asked.get("recipe") or training.recipe_in_use(project)
-    model = fitting.begin(project, recipe, asked.get("seed", 0), asked.get("automatic", False))
+    options = (asked.get("seed", 0), asked.get("automatic", False), asked.get("with_encoder", True))
+    model = fitting.begin(project, recipe, *options)
     # These matrices are thin, and more threads only wait for one another.
     with threadpool_limits(1, "blas"):
         fitted = fitting.fit(project, model, _step(run, 0.02, 0.5, f"Fitting {recipe}"))

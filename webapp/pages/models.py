@@ -6,11 +6,14 @@ from typing import Any
 from flask import Blueprint, Response, flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from labeling import export
 from labeling.errors import InputError
+from labeling.export.batches import from_rows
 from training.recipes import summaries
 from training.strategies import STRATEGIES
 from webapp.access import allow
 from webapp.actions import lexicons, training
+from webapp.downloads import attachment
 from webapp.errors import NotFound
 from webapp.pages.forms import page_number, showing_errors
 from webapp.store import jobs, models, training_data
@@ -144,13 +147,8 @@ def lexicon() -> ResponseReturnValue:
 @bp.get("/lexicon.csv")
 @allow("researcher")
 def download_lexicon() -> ResponseReturnValue:
-    import pandas as pd
-
-    from labeling import export
-
-    table = pd.DataFrame(models.lexicon_of(g.project).items(), columns=["word", "score"])
-    headers = {"Content-Disposition": "attachment; filename=lexicon.csv"}
-    return Response(b"".join(export.stream([table], "csv")), mimetype="text/csv", headers=headers)
+    table = from_rows({"word": "text", "score": "number"}, list(models.lexicon_of(g.project).items()))
+    return attachment(export.stream([table], "csv"), export.MEDIA_TYPES["csv"], "lexicon.csv")
 
 
 @bp.post("/lexicon/upload")
