@@ -11,6 +11,7 @@ from typing import IO
 from labeling.corpus import limits
 from labeling.errors import InputError
 
+ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeDecodeError)
 _DATA_SUFFIXES = {
     *(".csv", ".tsv", ".tab", ".txt", ".json", ".jsonl", ".ndjson", ".js"),
     *(".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".gz", ".zip"),
@@ -37,7 +38,7 @@ class Unpacker:
         try:
             self._packed += path.stat().st_size
             return list(self._members(path, name, depth=0))
-        except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, NotImplementedError) as error:
+        except (gzip.BadGzipFile, *ZIP_ERRORS) as error:
             raise InputError(f"{name} is a damaged or incomplete archive ({error}).") from error
         except OSError as error:
             raise InputError(f"{name} cannot be read: {error.strerror or error}.") from error

@@ -11,7 +11,7 @@ from labeling.corpus.platforms.post import decode_entities
 
 _RETWEET = re.compile(r"(?:rt\s*@[\w.]+\s*:?\s*)+")
 # A shortened retweet can end in the first few letters of a link.
-_LINK = re.compile(r"https?://\S*|https?:?/?…")
+_LINK = re.compile(r"http(?:s?://[^ ]*|s?:?/?…)")
 _BARE_LINK = re.compile(r"\b(?:www\.|pic\.(?:twitter|x)\.com/|t\.co/)\S+")
 _INVISIBLE = re.compile("[\u200b\u2060\ufeff]")
 
@@ -20,20 +20,21 @@ def essence(text: str) -> str:
     """What copies have in common. A text that is only links keeps them, since they are all it says."""
     core = (decode_entities(text) if "&" in text else text).casefold()
     if not core.isascii():
-        core = _INVISIBLE.sub("", unicodedata.normalize("NFC", core))
-    if core.startswith("rt") and (prefix := _RETWEET.match(core)):
+        core = unicodedata.normalize("NFC", core)
+    if not core.isprintable():
+        core = " ".join(_INVISIBLE.sub("", core).split())
+    if core[:2] == "rt" and (prefix := _RETWEET.match(core)):
         core = core[prefix.end() :]
     if "http" in core:
-        core = _LINK.sub(" ", core)
+        core = _LINK.sub("", core)
     if "www." in core or ".co" in core:
-        core = _BARE_LINK.sub(" ", core)
-    return " ".join(core.split()) or " ".join(re.findall(r"\S*[/.]\S+", text) or text.split())
+        core = _BARE_LINK.sub("", core)
+    core = " ".join(core.split()) if "  " in core else core.strip()
+    return core or " ".join([word for word in text.split() if "/" in word or "." in word] or text.split())
 
 
 def essences(texts: Sequence[str]) -> list[str]:
-    distinct = dict.fromkeys(texts, "")
-    for text in distinct:
-        distinct[text] = essence(text.strip())
+    distinct = {text: essence(text.strip()) for text in dict.fromkeys(texts)}
     return list(map(distinct.__getitem__, texts))
 
 

@@ -91,7 +91,7 @@ def parse_time(value: str, order: Order | None = None, zone: tzinfo = UTC) -> in
 
 
 def parse_times(values: Sequence[str], order: Order | None = None, zone: tzinfo = UTC) -> list[int | None]:
-    parsed = {value: parse_time(value, order, zone) for value in set(values)}
+    parsed = {value: parse_time(value, order, zone) for value in dict.fromkeys(values)}
     return list(map(parsed.__getitem__, values))
 
 

@@ -20,7 +20,7 @@ from labeling.corpus.label_names import spelling
 from labeling.corpus.near_duplicates import NearDuplicates
 from labeling.corpus.options import Options
 from labeling.corpus.posts import PostReader, Posts, TextsById
-from labeling.corpus.rows import Source
+from labeling.corpus.rows import Rejection, Source
 from labeling.corpus.sentences import split_sentences
 from labeling.corpus.tables import open_table
 from labeling.corpus.targets import Matcher, Target, means_no_target
@@ -45,7 +45,7 @@ class Corpus:
     items: KeyIndex = field(default_factory=KeyIndex)
     retired: Numbers = field(default_factory=lambda: np.empty(0, np.int64))
     zone: tzinfo = UTC
-    texts_by_id: TextsById = lambda ids: {}
+    texts_by_id: TextsById = lambda ids: None
 
 
 @dataclass
@@ -71,7 +71,7 @@ class Intake:
         self.corpus, self.options = corpus, options
         self.account = Account()
         self.labels = FoundLabels(corpus.labels, options.map)
-        self._first_post, self._had_items = corpus.posts.size, corpus.items.size > 0
+        self._had_items = corpus.items.size > 0
         self._matcher = Matcher(corpus.targets)
         self._known_targets = len(corpus.targets)
         self._target_numbers = {
@@ -94,7 +94,7 @@ class Intake:
         for place, source in enumerate(sources):
             table = open_table(source) if sizes[place] or len(sources) == 1 else None
             if table is None or not len(table.head):
-                self._skip(source, table and table.head.rejected, alone=len(sources) == 1)
+                self._skip(source, table.head.rejected if table else (), alone=len(sources) == 1)
                 continue
             reader = PostReader(table, self.options, self.account, self.corpus.zone, self.corpus.texts_by_id)
             self.account.files.append(
@@ -112,7 +112,7 @@ class Intake:
             file, row, reason, _ = self.account.rejections[0]
             raise InputError(f"No row could be imported. Row {row} of {file} is the first: {reason}")
 
-    def _skip(self, source: Source, rejected: Sequence[tuple[int, str, str]] | None, alone: bool) -> None:
+    def _skip(self, source: Source, rejected: Sequence[Rejection], alone: bool) -> None:
         if rejected:
             raise InputError(f"No row of {source.name} can be read. Row {rejected[0][0]}: {rejected[0][1]}")
         if alone:
@@ -144,7 +144,7 @@ class Intake:
             units, targets = self._found_targets(fingerprints, cores)
             wanted = np.ones(len(units), bool)
             if not posts.columns.has_labels:
-                wanted &= post_numbers[rows[units]] >= self._first_post
+                wanted &= np.isin(rows[units], new_rows, kind="table")
             if self.options.targets_only:
                 wanted &= targets != NO_TARGET
             units, targets = units[wanted], targets[wanted]
@@ -159,7 +159,8 @@ class Intake:
         self.account.copies += int(
             np.isin(post_numbers[new_rows], post_numbers[rows[new]], invert=True).sum()
         )
-        pairs = np.unique(post_numbers[rows] << 32 | item_numbers)
+        pairs = np.sort(post_numbers[rows] << 32 | item_numbers)
+        pairs = pairs[np.diff(pairs, prepend=-1) > 0]
         return Addition(
             done=done,
             posts=posts,

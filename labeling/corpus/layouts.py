@@ -80,7 +80,7 @@ def _label_studio(table: Table) -> Table | None:
     usual = [name for name in ("label", "sentiment", "choice") if name in others]
     if usual or len(others) == 1:
         roles["label"] = (usual or others)[0]
-    return _known(table, "Label Studio", **roles)
+    return _known(table, "Label Studio", None, **roles)
 
 
 def _doccano(table: Table) -> Table | None:

@@ -1,7 +1,6 @@
 """Words from expanded links, as in section 3.2 of the Netherlands paper: a headline often hides in a path."""
 
 import re
-from functools import lru_cache
 from urllib.parse import unquote
 
 _LINK = re.compile(r"https?://([^\s/?#\"|]+)([^\s?#\"|]*)")
@@ -15,7 +14,6 @@ _PLUMBING = frozenset(
 _MAX_WORDS = 40
 
 
-@lru_cache(maxsize=10_000)
 def link_words(links: str) -> str:
     words: list[str] = []
     for host, path in _LINK.findall(links):

@@ -14,12 +14,12 @@ import numpy as np
 
 from labeling.corpus.keys import KeyIndex, Keys, combine, hash_texts
 
-_WORD = re.compile(r"\w+|[^\w\s\x00-\u206f]")
+WORD = re.compile(r"\w+|[^\w\s\x00-\u206f]")
 _BANDS = 10
 _SEED = 2017
 _RECALL_AT_THRESHOLD = 0.93
 # Between very short texts, one word is the whole meaning.
-_MIN_WORDS = 5
+MIN_WORDS = 5
 
 
 class NearDuplicates:
@@ -46,7 +46,7 @@ class NearDuplicates:
 
     def _add(self, keys: Keys, texts: Sequence[str], contexts: Keys, merge: bool) -> None:
         start = len(self._keys)
-        word_sets = [set(_WORD.findall(text)) or {text} for text in texts]
+        word_sets = [set(WORD.findall(text)) or {text} for text in texts]
         sizes = np.fromiter(map(len, word_sets), np.int64, len(texts))
         words = hash_texts(chain.from_iterable(word_sets))
         ends = np.cumsum(sizes)
@@ -68,7 +68,7 @@ class NearDuplicates:
             index.load(distinct[new], holders[new])
             earlier[:, band] = holders[inverse]
         if merge:
-            for place in np.flatnonzero((earlier.min(axis=1) < own) & (sizes >= _MIN_WORDS)).tolist():
+            for place in np.flatnonzero((earlier.min(axis=1) < own) & (sizes >= MIN_WORDS)).tolist():
                 self._join(start + place, earlier[place].tolist())
 
     def _join(self, text: int, candidates: list[int]) -> None:

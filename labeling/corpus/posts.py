@@ -27,12 +27,12 @@ from labeling.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-TextsById = Callable[[Sequence[str]], dict[str, tuple[str, str]]]
-"""Looks up the text and context of posts that the project has already."""
+TextsById = Callable[[Sequence[str]], dict[str, tuple[str, str]] | None]
+"""Looks up the text and context of the project's posts. None if it has no post with a text."""
 
 NO_TEXT = "(no text) "
-_DAMAGED_ID = re.compile(r"\d(?:[.,]\d+)?[eE]\+?\d\d|\d{16,}[.,]0+")
-_FLOAT_ID = re.compile(r"(\d{1,15})\.0")
+_EXPONENT_ID = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d\d|\d[.,]\d+[eE]\d\d")
+_FLOAT_ID = re.compile(r"(\d{1,30})[.,]0+")
 _NO_VALUE = frozenset(("", "na", "n/a", "nan", "null", "none", "false", "0", "no"))
 _NO_ID = _NO_VALUE - {"0", "no", "false"}
 
@@ -74,7 +74,10 @@ class Posts:
     @cached_property
     def link_words(self) -> list[str]:
         sources = self.cells("links") if self.columns.get("links") else self.texts
-        return [link_words(each) if each.count("://") > each.count("://t.co/") else "" for each in sources]
+        whole = " ".join(sources)
+        if whole.count("://") == whole.count("://t.co/"):
+            return [""] * len(sources)
+        return [link_words(each) if "://" in each else "" for each in sources]
 
     def other_columns(self) -> list[str | None]:
         """As JSON, so that nothing in the file is lost."""
@@ -93,17 +96,16 @@ class PostReader:
         options: Options,
         account: Account,
         zone: tzinfo = UTC,
-        texts_by_id: TextsById = lambda ids: {},
+        texts_by_id: TextsById = lambda ids: None,
     ) -> None:
         self.columns = find_columns(table, options)
         check_columns(table, self.columns, options)
         self._table, self._options, self._account, self._zone = table, options, account, zone
         self._name = table.source.name
         self._texts_by_id = texts_by_id
-        self._labels_known_posts = False
         self._orders: dict[str, Order | None] = {}
         self._undated: list[tuple[int, str]] = []
-        self._counts = dict.fromkeys(("undated", "dated", "damaged", "rounded"), 0)
+        self._counts = dict.fromkeys(("undated", "dated", "damaged", "rounded", "textless"), 0)
 
     def __iter__(self) -> Iterator[Posts]:
         for rows in self._table.batches():
@@ -133,10 +135,12 @@ class PostReader:
             return ids
         usable = []
         for each in ids:
-            if _DAMAGED_ID.fullmatch(each):
+            whole = _FLOAT_ID.fullmatch(each)
+            # A long number that a float holds exactly has been through one.
+            if _EXPONENT_ID.fullmatch(each) or (whole and 2**53 < int(whole[1]) == float(whole[1])):
                 self._counts["damaged"] += 1
                 each = ""
-            elif whole := _FLOAT_ID.fullmatch(each):
+            elif whole:
                 each = whole[1]
             usable.append("" if each.lower() in _NO_ID else each)
         return usable
@@ -149,13 +153,12 @@ class PostReader:
         return [each or f"row-{file}-{place}" for each, place in zip(ids, places, strict=True)]
 
     def _looked_up(self, ids: list[str]) -> tuple[list[str], list[str]]:
-        """Labels without text go onto posts with their id. If no id is known, each stands in for its text."""
+        """Labels without text go onto the posts with their ids. In a project without texts, ids stand in."""
         known = self._texts_by_id(ids)
-        self._labels_known_posts |= any(not text.startswith(NO_TEXT) for text, _ in known.values())
-        found = [
-            known.get(each) or (NO_TEXT + each if each and not self._labels_known_posts else "", "")
-            for each in ids
-        ]
+        if known is None:
+            self._counts["textless"] += len(ids)
+            return [each and NO_TEXT + each for each in ids], [""] * len(ids)
+        found = [known.get(each, ("", "")) for each in ids]
         return [text for text, _ in found], [context for _, context in found]
 
     def times(self, rows: Rows, role: str) -> list[int | None]:
@@ -197,7 +200,7 @@ class PostReader:
     def _checked(self, posts: Posts) -> Posts:
         no_text = "It has no text." if self.columns.get("text") else "It has no text, and no post has its id."
         reasons = {} if all(posts.texts) else {at: no_text for at, text in enumerate(posts.texts) if not text}
-        lengths = [
+        lengths: list[tuple[str, Sequence[str], int]] = [
             ("text", posts.texts, limits.MAX_TEXT_LENGTH),
             ("context", posts.contexts, limits.MAX_TEXT_LENGTH),
             ("id", posts.ids, limits.MAX_ID_LENGTH),
@@ -253,6 +256,8 @@ class PostReader:
             if not counts["dated"]:
                 raise InputError(f"No date can be read in {where}. Write them as YYYY-MM-DD.")
             notes.append(f"{counts['undated']:,} dates cannot be read in {where}. Those posts have no time.")
+        if counts["textless"]:
+            notes.append(f"{self._name} has no text column. Its items are known by their ids alone.")
         self._account.damaged_ids += counts["damaged"] + counts["rounded"]
         if counts["damaged"]:
             notes.append(
@@ -271,7 +276,7 @@ def _language(code: str) -> str:
 
 
 def read_posts(file: File, options: Options | None = None, zone: tzinfo = UTC) -> Iterator["pd.DataFrame"]:
-    """Every row of the file, in order: id, text, context, links (their words), target, time and region."""
+    """Every row, in order: id, text, context, links (their words), author, target, time and region."""
     import pandas as pd
 
     options = options or Options()
@@ -290,6 +295,7 @@ def read_posts(file: File, options: Options | None = None, zone: tzinfo = UTC) -
                     "context": posts.contexts,
                     "links": posts.link_words,
                 }
+                cells["author"] = posts.cells("author")
                 cells["target"] = ["" if means_no_target(name) else name for name in posts.cells("target")]
                 times = pd.to_datetime(pd.array(posts.times, dtype="Int64"), unit="s", utc=True)
                 yield pd.DataFrame(cells, dtype="str").assign(time=times, region=posts.cells("region"))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, TypeAlias
 
 from labeling.errors import InputError
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     from labeling.export.batches import Columns
 
-    Batch = Columns | pd.DataFrame | pa.Table
+    Batch: TypeAlias = Columns | pd.DataFrame | pa.Table
 
 MEDIA_TYPES = {
     "csv": "text/csv",

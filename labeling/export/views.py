@@ -43,7 +43,7 @@ class View:
         return [name for name in dict.fromkeys(self.names) if name is not None]
 
     def name_all(self, labels: Sequence[int | None]) -> list[str | None]:
-        names: dict[int | None, str | None] = {None: None, **dict(enumerate(self.names))}  # type: ignore[dict-item]
+        names: dict[int | None, str | None] = {None: None, **dict(enumerate(self.names))}
         return list(map(names.__getitem__, labels))
 
     def merge(self, probabilities: NDArray[np.floating]) -> NDArray[np.float64]:

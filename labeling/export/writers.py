@@ -32,7 +32,8 @@ def _cells(column: Column) -> Sequence[Any]:
 def _csv_cells(column: Column) -> list[str]:
     if column.kind == "text":
         quoted = {
-            cell: '"' + guard(cell).replace('"', '""') + '"' if cell else "" for cell in set(column.values)
+            cell: '"' + guard(cell).replace('"', '""') + '"' if cell else ""
+            for cell in dict.fromkeys(column.values)
         }
         return list(map(quoted.__getitem__, column.values))
     if column.kind == "boolean":

@@ -77,7 +77,7 @@ class Tables:
             places = np.minimum(np.searchsorted(predicted.item_ids, items), len(best) - 1)
             scored = predicted.item_ids[places] == items
             merged = np.where(scored[:, None], self._view.merge(predicted.probabilities[places]), np.nan)
-            labels: Any = np.where(scored, np.array(classes, object)[merged.argmax(axis=1)], None)  # type: ignore[call-overload]
+            labels: Any = np.where(scored, np.array(classes, object)[merged.argmax(axis=1)], None)
             columns["label"] = Column("text", labels.tolist())
             for name, values in zip(classes, merged.round(4).T.tolist(), strict=True):
                 columns[f"p_{name}"] = Column("number", values)

@@ -124,15 +124,10 @@ def preview(
         aliasing.Matcher(corpus.as_aliases([before] if before else [])).match_essences(cores).any(axis=1)
     )
     matches = dict(zip(first, now.tolist(), strict=True))
+    own = before.id if before else -1
+    # A match takes the place of an item without a target, and an item of this target needs one.
     retiring = [
-        row
-        for row in rows
-        if row.labelled
-        and (
-            matches[row.fingerprint]
-            if row.target_id is None
-            else before is not None and row.target_id == before.id and not matches[row.fingerprint]
-        )
+        row for row in rows if row.labelled and row.target_id == (None if matches[row.fingerprint] else own)
     ]
 
     def part(chosen: Any) -> dict[str, Any]:
@@ -148,7 +143,7 @@ def preview(
         "matches": int(now.sum() * step),
         "aliases": [
             {"alias": alias, "matches": int(count * step)}
-            for alias, count in zip((wanted.name, *wanted.aliases), by_alias.sum(axis=0), strict=True)
+            for alias, count in zip((wanted.name, *wanted.aliases), map(np.sum, by_alias.T), strict=True)
         ],
         "gained": part(now & ~earlier),
         "lost": part(earlier & ~now),
@@ -227,7 +222,7 @@ def _share_posts(project: Project, ids: Ids, fingerprints: Ids, arriving: Ids, a
     known = np.isin(items, ids)
     posts, texts = posts[known], fingerprints[np.searchsorted(ids, items[known])]
     order = np.argsort(arriving_texts)
-    start, end = (np.searchsorted(arriving_texts[order], texts, side) for side in ("left", "right"))  # type: ignore[call-overload]
+    start, end = (np.searchsorted(arriving_texts[order], texts, side) for side in ("left", "right"))
     for turn in range(int((end - start).max(initial=0))):
         more = np.flatnonzero(start + turn < end)
         for part in np.array_split(more, len(more) // 100_000 + 1):

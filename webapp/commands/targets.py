@@ -44,7 +44,7 @@ def edit_targets(
                 with progress_bar() as progress:
                     changes = execution.run_now("retarget", project, progress, remove=remove)
                 click.echo(
-                    f"Items added: {changes['added']:,}. Retired, with their votes kept: {changes['retired']:,}.",
+                    "Items added: {added:,}. Retired, with their votes kept: {retired:,}.".format(**changes),
                     err=True,
                 )
             result = targets.listed(project)

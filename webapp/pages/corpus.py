@@ -1,5 +1,7 @@
 """Search and filter the items."""
 
+from typing import Any
+
 from flask import Blueprint, g, request
 from flask.typing import ResponseReturnValue
 
@@ -16,7 +18,7 @@ PER_PAGE = 50
 @bp.get("")
 @allow("researcher")
 def page() -> ResponseReturnValue:
-    found = {"results": [], "after": None}
+    found: dict[str, Any] = {"results": [], "after": None}
     with showing_errors():
         found = browsing.find_items(g.project, request.args, PER_PAGE)
     return form_page(

@@ -1,5 +1,6 @@
 """Insert many rows as fast as each database allows, in transactions short enough for labelling to go on."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,7 +11,7 @@ from webapp.store.tables.base import Base
 
 Columns = Mapping[str, Sequence[Any]]
 
-TRANSACTION_ROWS = 5000
+TRANSACTION_CELLS = 50_000
 _STATEMENT_ROWS = 250
 
 
@@ -19,8 +20,10 @@ def insert_columns(table: str, columns: Columns, ignore_existing: bool = False) 
     size = len(next(iter(columns.values())))
     # Binding a NULL costs SQLite's driver more than binding a value.
     filled = {name: cells for name, cells in columns.items() if any(cell is not None for cell in cells)}
-    for start in range(0, size, TRANSACTION_ROWS):
-        part = [cells[start : start + TRANSACTION_ROWS] for cells in filled.values()]
+    transactions = math.ceil(size * len(filled) / TRANSACTION_CELLS)
+    step = math.ceil(size / transactions) if size else 1
+    for start in range(0, size, step):
+        part = [cells[start : start + step] for cells in filled.values()]
         with writing(patient=True, keep_loaded=True):
             if on_postgres() and not ignore_existing:
                 _copy(table, list(filled), part)

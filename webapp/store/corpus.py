@@ -5,6 +5,7 @@ The library numbers posts and items from 0. Number n has the id `project.id_base
 
 from collections.abc import Iterator, Sequence
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from sqlalchemy import Row, select
 from labeling.corpus import targets as aliasing
 from labeling.corpus.intake import NO_TARGET, Addition, Corpus, item_keys
 from labeling.corpus.keys import KeyIndex, hash_texts
+from labeling.corpus.posts import NO_TEXT
 from webapp.store import bulk
 from webapp.store.database import db
 from webapp.store.query import Query
@@ -30,7 +32,9 @@ _ITEM_KEYS = Query("""
     FROM items WHERE id > :after AND id <= :last AND post_id > 0 ORDER BY id""")
 _LINKS = Query("SELECT post_id, item_id FROM post_items WHERE post_id > :after AND post_id <= :last")
 _COUNT_RETIRED = Query("SELECT count(*) FROM items WHERE id > :after AND id <= :last AND retired")
-_EXTERNAL_IDS = Query("SELECT id, external_id FROM posts WHERE id > :after AND id <= :last ORDER BY id")
+_EXTERNAL_IDS = Query("""
+    SELECT id, external_id FROM posts
+    WHERE id > :after AND id <= :last AND substr(text, 1, CAST(:length AS INTEGER)) != :mark ORDER BY id""")
 _POST_TEXTS = Query("SELECT external_id, text, context FROM posts WHERE id IN :ids")
 _ITEM_TEXTS = Query("""
     SELECT i.text, p.context FROM items i JOIN posts p ON p.id = i.post_id
@@ -86,10 +90,8 @@ def links(project: Project) -> Ids:
 
 
 def load(project: Project, known_targets: Sequence[Target]) -> Corpus:
-    from zoneinfo import ZoneInfo
-
     corpus = Corpus(project.labels, as_aliases(known_targets), zone=ZoneInfo(project.time_zone))
-    corpus.texts_by_id = _TextsById(project)
+    corpus.texts_by_id = _TextsById(project.id_base, corpus.posts)
     post_ids, keys = numbers_in(_POST_KEYS, project.id_base, project.last_post_id)
     corpus.posts.load(keys, post_ids - first_id(project))
     ids, fingerprints, places, retired, _ = items(project, [target.id for target in known_targets])
@@ -103,16 +105,19 @@ def load(project: Project, known_targets: Sequence[Target]) -> Corpus:
 class _TextsById:
     """Posts have no index on their external id, so one is built in memory if an import needs it."""
 
-    def __init__(self, project: Project) -> None:
-        self._base, self._last = project.id_base, project.last_post_id
-        self._index: KeyIndex | None = None
+    def __init__(self, base: int, posts: KeyIndex) -> None:
+        self._base, self._posts = base, posts
+        self._index, self._indexed, self._any_text = KeyIndex(), base, False
 
-    def __call__(self, external_ids: Sequence[str]) -> dict[str, tuple[str, str]]:
-        if self._index is None:
-            self._index = KeyIndex()
-            for window in windows(self._base, self._last):
-                rows = _EXTERNAL_IDS(**window).all()
-                self._index.load(hash_texts(row[1] for row in rows), [row[0] - self._base for row in rows])
+    def __call__(self, external_ids: Sequence[str]) -> dict[str, tuple[str, str]] | None:
+        last = self._base + self._posts.size
+        for window in windows(self._indexed, last):
+            rows = _EXTERNAL_IDS(**window, mark=NO_TEXT, length=len(NO_TEXT)).all()
+            self._index.load(hash_texts(row[1] for row in rows), [row[0] - self._base for row in rows])
+            self._any_text |= bool(rows)
+        self._indexed = last
+        if not self._any_text:
+            return None
         numbers = np.unique(self._index.find(hash_texts(external_ids)))
         rows = _POST_TEXTS(ids=(numbers[numbers >= 0] + self._base).tolist()).all()
         return {external_id: (text, context or "") for external_id, text, context in rows}

@@ -10,6 +10,7 @@ from itertools import islice
 from python_calamine import CalamineError, CalamineWorkbook
 
 from labeling.corpus import limits
+from labeling.corpus.archives import ZIP_ERRORS
 from labeling.corpus.formats.grid import Grid, names_a_column, to_columns
 from labeling.corpus.names import USUAL_NAMES, plain_name
 from labeling.corpus.rows import BATCH_ROWS, Rows, Source, Table, as_texts
@@ -24,7 +25,6 @@ def recognises(source: Source) -> bool:
 
 def open_table(source: Source) -> Table:
     """The named sheet, or else the first that looks most like the data."""
-    _check_size(source)
     with _workbook(source) as workbook:
         sheets = workbook.sheet_names
     if source.sheet is None:
@@ -52,6 +52,8 @@ def _check_size(source: Source) -> None:
         return
     with zipfile.ZipFile(source.path) as archive:
         for member in archive.infolist():
+            if "worksheets/" not in member.filename and member.file_size <= limits.MAX_WORKBOOK_BYTES:
+                continue
             with archive.open(member) as file:
                 corner = _DIMENSION.search(file.read(4096))
             columns = (
@@ -68,9 +70,10 @@ def _check_size(source: Source) -> None:
 @contextmanager
 def _workbook(source: Source) -> Iterator[CalamineWorkbook]:
     try:
+        _check_size(source)
         with source.path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
             yield workbook
-    except CalamineError as error:
+    except (CalamineError, OSError, *ZIP_ERRORS) as error:
         raise InputError(
             f"{source.name} is not a readable workbook: it may be damaged or have a password ({error})."
         ) from error

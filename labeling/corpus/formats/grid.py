@@ -75,7 +75,7 @@ def _looks_like_data(row: Sequence[str]) -> bool:
 def _unique(names: Sequence[str]) -> list[str]:
     unique: dict[str, None] = {}
     for place, name in enumerate(names, 1):
-        name = " ".join(name.replace("\ufeff", "").split()) or f"column {place}"
+        name = " ".join(name.replace("\ufeff", "").replace("\0", "").split()) or f"column {place}"
         while name in unique:
             name = f"{name} ({place})"
         unique[name] = None

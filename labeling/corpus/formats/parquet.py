@@ -36,5 +36,5 @@ def _batches(source: Source) -> Iterator[Rows]:
                 }
                 first, read = read + 1, read + len(batch)
                 yield Rows(range(first, read + 1), cells, read / file.metadata.num_rows)
-    except (pa.ArrowException, OSError) as error:
+    except (pa.ArrowException, OSError, UnicodeDecodeError, OverflowError) as error:
         raise InputError(f"{source.name} is a damaged or incomplete Parquet file ({error}).") from error

@@ -1,9 +1,11 @@
 """Bytes as text, for the formats that are text."""
 
 import io
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from charset_normalizer import from_bytes
 
@@ -12,7 +14,8 @@ from labeling.corpus.rows import Source
 from labeling.errors import InputError
 
 _BLOCK = 1 << 16
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_NARROW, _WIDE = ["utf_8", "cp1252"], ["utf_16", "utf_16_le", "utf_16_be"]
+_WIDE_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
 @dataclass
@@ -22,15 +25,18 @@ class Text:
 
     @property
     def done(self) -> float:
-        return self.file.buffer.tell() / max(1, self.source.path.stat().st_size)
+        return os.lseek(self.file.fileno(), 0, os.SEEK_CUR) / max(1, self.source.path.stat().st_size)
 
     def lines(self, size: int = 2 * limits.MEGABYTE) -> list[str]:
         """The next whole lines, about `size` characters of them."""
-        block = self.file.read(size)
-        rest = self.file.readline(limits.MAX_RECORD_LENGTH)
-        if len(rest) == limits.MAX_RECORD_LENGTH:
+        lines = []
+        for line in iter(partial(self.file.readline, limits.MAX_RECORD_LENGTH), ""):
+            lines.append(line)
+            if (size := size - len(line)) <= 0:
+                break
+        if lines and len(lines[-1]) == limits.MAX_RECORD_LENGTH:
             raise too_long(self.source)
-        return io.StringIO((block + rest).replace("\0", "")).readlines()
+        return lines
 
 
 def too_long(source: Source) -> InputError:
@@ -45,20 +51,28 @@ def _not_text(source: Source) -> InputError:
 
 
 def _telling_bytes(source: Source) -> bytes:
-    """The first block that is more than ASCII: the rest reads alike in every encoding."""
+    """The first line that is more than ASCII: those before it read alike in every encoding."""
     with source.path.open("rb") as file:
-        while block := file.read(_BLOCK):
-            if b"\0" in block[:200]:
-                return block
-            block += file.readline(limits.MAX_RECORD_LENGTH)
+        while block := file.read(_BLOCK) + file.readline(limits.MAX_RECORD_LENGTH):
             if not block.isascii():
-                return block
+                return next(line for line in block.split(b"\n") if not line.isascii())
     return b""
+
+
+def _whole_characters(wide: bytes) -> bytes:
+    """UTF-16 without the half of an emoji that it may have been cut at."""
+    return wide[:-2] if wide[-1] & 0xFC == 0xD8 else wide
 
 
 @contextmanager
 def open_text(source: Source) -> Iterator[Text]:
-    match = from_bytes(_telling_bytes(source), cp_isolation=_ENCODINGS, threshold=10).best()
+    is_wide = source.start.startswith(_WIDE_MARKS) or source.start.count(0) > len(source.start) // 8
+    sample, candidates = (
+        (_whole_characters(source.start), _WIDE) if is_wide else (_telling_bytes(source), _NARROW)
+    )
+    matches = from_bytes(sample, cp_isolation=candidates, threshold=10, preemptive_behaviour=False)
+    # Tweets are too odd for its ranking by language: what is valid UTF-8 is UTF-8.
+    match = next((each for each in matches if each.encoding == "utf_8"), matches.best())
     if match is None:
         raise _not_text(source)
     with source.path.open(encoding="utf_8_sig" if match.encoding == "utf_8" else match.encoding) as file:

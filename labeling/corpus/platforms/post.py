@@ -22,6 +22,13 @@ def join_present(parts: Iterable[str | None], separator: str) -> str:
     return separator.join(dict.fromkeys(part for part in parts if part))
 
 
+def other_fields(record: Record, own: frozenset[str]) -> Record:
+    """Counts, and fields that a researcher added, such as a label, can be named as columns."""
+    return {
+        key: value for key, value in record.items() if type(value) in (str, int, float) and key not in own
+    }
+
+
 def post(
     *,
     id: Any,

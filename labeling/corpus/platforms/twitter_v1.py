@@ -2,11 +2,18 @@
 
 from collections.abc import Iterator
 
-from labeling.corpus.platforms.post import POST_ROLES, Record, decode_entities, post
+from labeling.corpus.platforms.post import POST_ROLES, Record, decode_entities, other_fields, post
 
 NAME = "Twitter v1.1 or X archive"
 ROLES = POST_ROLES
 _MARKS = frozenset(("truncated", "retweeted_status", "extended_tweet", "favorited", "display_text_range"))
+_OWN = frozenset(
+    (
+        *("id_str", "full_text", "created_at", "source", "lang", "filter_level", "timestamp_ms"),
+        *("quoted_status_id", "quoted_status_id_str", "in_reply_to_status_id", "in_reply_to_status_id_str"),
+        *("in_reply_to_user_id", "in_reply_to_user_id_str", "in_reply_to_screen_name"),
+    )
+)
 
 
 def _tweet(record: Record) -> Record:
@@ -37,7 +44,7 @@ def rows(record: Record) -> Iterator[Record]:
     original = tweet.get("retweeted_status") or tweet
     user = tweet.get("user") or {}
     entities = _full(original).get("entities") or {}
-    row = post(
+    yield other_fields(tweet, _OWN) | post(
         id=tweet.get("id_str") or tweet.get("id"),
         text=_text(original),
         time=tweet.get("created_at"),
@@ -50,12 +57,3 @@ def rows(record: Record) -> Iterator[Record]:
         place=(tweet.get("place") or {}).get("full_name"),
         retweet_of=original.get("id_str") if original is not tweet else None,
     )
-    # Fields that a researcher added, such as a label, can be named as columns.
-    yield {key: value for key, value in tweet.items() if type(value) in (str, int) and key not in _OWN} | row
-
-
-_OWN = frozenset(
-    """id id_str text full_text created_at source lang filter_level timestamp_ms quoted_status_id
-    quoted_status_id_str in_reply_to_status_id in_reply_to_status_id_str in_reply_to_user_id
-    in_reply_to_user_id_str in_reply_to_screen_name""".split()  # noqa: SIM905
-)

@@ -1,11 +1,13 @@
 """Twitter's v2 API: pages and stream messages with `includes`, and lines that twarc flattened."""
 
 from collections.abc import Iterator
+from typing import Any
 
-from labeling.corpus.platforms.post import POST_ROLES, Record, decode_entities, post
+from labeling.corpus.platforms.post import POST_ROLES, Record, decode_entities, other_fields, post
 
 NAME = "Twitter v2"
 ROLES = POST_ROLES
+_OWN = frozenset(("created_at", "lang", "author_id", "in_reply_to_user_id", "reply_settings", "source"))
 _PAGE_MARKS = frozenset(("includes", "__twarc", "matching_rules"))
 _TWEET_MARKS = frozenset(("edit_history_tweet_ids", "referenced_tweets", "public_metrics", "__twarc"))
 
@@ -34,8 +36,9 @@ def rows(record: Record) -> Iterator[Record]:
     def referenced(tweet: Record) -> dict[str, Record]:
         return {each["type"]: tweets.get(each["id"], each) for each in tweet.get("referenced_tweets") or ()}
 
-    data = record if "text" in record else record.get("data") or []
-    for tweet in data if type(data) is list else [data]:
+    data: Any = record if "text" in record else record.get("data") or []
+    listed: list[Record] = data if type(data) is list else [data]
+    for tweet in listed:
         if "text" not in tweet:
             continue
         retweeted = referenced(tweet).get("retweeted", {})
@@ -44,7 +47,7 @@ def rows(record: Record) -> Iterator[Record]:
         author = tweet.get("author") or users.get(tweet.get("author_id"), {})
         geo = tweet.get("geo") or {}
         links = (_full(original).get("entities") or {}).get("urls") or ()
-        yield post(
+        yield other_fields(tweet, _OWN) | post(
             id=tweet.get("id"),
             text=_text(original),
             time=tweet.get("created_at"),
