@@ -166,6 +166,7 @@
     queue.forEach((claim) => held.delete(claim.claim));
     queue.push(...held.values());
     state = body.state;
+    $("outdated").hidden = String(body.edition ?? page.edition) === page.edition;
     showProgress(body.progress);
   }
 

@@ -110,7 +110,7 @@ def test_a_token_is_shown_once_and_only_its_owner_revokes_it(site):
     project = site.project()
     member = site.member(project, "Ada", "researcher")
     client = site.client(member)
-    page = client.post("/account/tokens", data={"project": "study", "name": "Notebook"})
+    page = client.post("/account", data={"project": "study", "name": "Notebook"})
     secret = re.search(r'readonly value="(\w+)"', page.text)[1]
     assert secret not in client.get("/account").text
 

@@ -106,9 +106,9 @@ def test_a_roster_is_read_as_people_save_it(teacher, content):
 def test_uploading_a_roster_again_updates_it_and_keeps_the_links(project, teacher):
     upload(teacher, b"name,quota\nAna,5\nBen,5\n")
     before = table(teacher.get("/p/study/members/links.csv"))
-    upload(teacher, b"name,quota\nAna,8\nBen,5\n")
+    upload(teacher, b"name;quota\nAna;1.500\nBen;5\nTotal;1.505\n")
     assert table(teacher.get("/p/study/members/links.csv")) == before
-    assert member(project, "Ana").quota == 8
+    assert member(project, "Ana").quota == 1500
 
 
 @pytest.mark.database("sqlite")

@@ -1,5 +1,7 @@
 """The labelling page in Chromium, against gunicorn."""
 
+import html
+
 import pytest
 
 from tests.support.browsing import join, saved, sign_in, tweet, vote
@@ -37,6 +39,7 @@ def new_page(browser):
 
     def open_page(**options):
         contexts.append(context := browser.new_context(**options))
+        context.set_default_timeout(20_000)
         context.on("weberror", lambda error: errors.append(error.error))
         return context.new_page()
 
@@ -147,7 +150,7 @@ def test_on_a_phone_any_tweet_stays_text_and_the_buttons_stay_put(site, new_page
         "😀😀 Vote Lima!",
         "word " * 400 + "x" * 200,
         "مرحبا بالعالم\nسطر ثان",
-        "<img src=x onerror=alert(1)>",
+        "<img src=x onerror=alert(1)> &amp; &lt;b&gt;",
     ]
     first, *_ = site.add_items(project, texts)
     with writing():
@@ -169,8 +172,8 @@ def test_on_a_phone_any_tweet_stays_text_and_the_buttons_stay_put(site, new_page
             assert page.is_visible("text=Who should win?") and "a_secret_author" not in page.content()
         assert page.locator("#text:dir(rtl)").count() == (seen[-1] == texts[2])
         page.wait_for_timeout(550)  # any sooner is a double tap
-        page.tap("text=Positivo")
-    assert sorted(seen) == sorted(texts)
+        page.tap("button:has-text('Positivo')")
+    assert sorted(seen) == sorted(map(html.unescape, texts))
     assert all(each == places[0] for each in places)
     assert all(box["height"] >= 44 and box["y"] + box["height"] <= 640 for box in places[0])
     page.wait_for_selector("[data-state=quota]")

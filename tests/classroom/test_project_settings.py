@@ -43,7 +43,7 @@ def test_settings_are_saved_and_logged(project, teacher):
 
 @pytest.mark.database("sqlite")
 def test_one_bad_setting_changes_nothing(project, teacher):
-    for bad in ({"min_votes": "3"}, {"sample_share": "nan"}, {"quota": "1.000"}, {"time_zone": "Moon"}):
+    for bad in ({"min_votes": "3"}, {"sample_share": "nan"}, {"quota": "1.5"}, {"time_zone": "Moon"}):
         response = teacher.post(SETTINGS, data={"title": "Changed", **bad})
         assert response.status_code == 400 and 'value="Changed"' in response.text
     db.session.expire_all()
@@ -124,6 +124,7 @@ def test_a_required_practice_round_gives_feedback_and_casts_no_votes(site, proje
     def answer(**form):
         return ana.post("/p/study/practice", data=form, follow_redirects=True).text
 
+    assert f"review?item={project.id_base + 1}" in teacher.get("/p/study/audit").text
     answer()
     assert state() == "practice"
     assert "sarcasm" not in ana.get("/p/study/practice?step=0&given=positive").text

@@ -38,7 +38,7 @@ def create_join_link(project: Project, actor: Member | None, days: int = 30, reg
         raise InputError(f"A join link works for 1 to {MAX_DAYS} days.")
     details = {"region": spelled_as_in_corpus(roster.regions(project), region) if region else None}
     with writing():
-        audit.record(project, actor, "member", f"Made a join link that works for {days} d.")
+        audit.record(project, actor, "member", f"Made a {days}-day join link.")
         return links.add("join", days, details, project_id=project.id)
 
 

@@ -22,9 +22,10 @@ def find(project: Project, member_id: int) -> Member:
 def parse_quota(text: str) -> int | None:
     if not text.strip():
         return None
-    if not (found := re.fullmatch(r"0*([1-9][0-9]{0,6})([.,]0{1,2})?", text.strip())):
-        raise InputError("A quota is a whole number from 1, without separators, or empty for none.")
-    return int(found[1])
+    found = re.fullmatch(r"0*([1-9][0-9]{0,6}|[1-9][0-9]{0,2}[.,\s][0-9]{3})([.,]0{1,2})?", text.strip())
+    if not found:
+        raise InputError("A quota is a whole number from 1, or empty for none.")
+    return int(re.sub(r"\D", "", found[1]))
 
 
 def _refuse_own(member: Member, actor: Member) -> None:

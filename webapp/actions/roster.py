@@ -9,8 +9,9 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from labeling.errors import InputError
+from labeling.export.batches import Column, Columns, Kind, from_rows
 from webapp.actions import accounts, invitations, members
-from webapp.store import audit, corpus, links, projects, roster
+from webapp.store import audit, corpus, links, projects, roster, summaries
 from webapp.store.database import db, writing
 from webapp.store.identities import fold
 from webapp.store.tables.people import ROLES, Member
@@ -18,9 +19,17 @@ from webapp.store.tables.projects import Project
 
 MAX_ROWS = 20_000
 _BATCH = 200
+_ITEMS_COUNTED_IN_A_PAGE_LOAD = 100_000
+_FIGURES: dict[str, Kind] = {
+    "labelled": "integer",
+    "quota": "integer",
+    "skipped": "integer",
+    "minutes": "number",
+}
 _HEADINGS = {
-    "name": "name|full ?name|student( ?name)?|nombre( completo)?|naam|nome( completo)?",
+    "name": "(full ?|student ?)?names?|students?|no(mbr|m)es?( completo)?|naam|(alum?n[oa]|estudi?ante)s?",
     "first": "(first|given) ?name|voornaam",
+    "infix": "tussenvoegsel",
     "last": "(last|family) ?name|surname|apellidos?|achternaam|sobrenome|apelido",
     "region": "regi[oó]n|regio|região",
     "quota": "quota|cuota|quotum|cota",
@@ -44,24 +53,31 @@ def read_entries(path: Path, name: str) -> list[Entry]:
     from labeling.corpus.tables import read_table
 
     table = read_table(path, name=name)
-    found = {
-        field: column
-        for column in reversed(table.columns)
-        for field, pattern in _HEADINGS.items()
-        if re.fullmatch(pattern, fold(column).replace("_", " "))
-    }
+    found: dict[str, str] = {}
+    for column in table.columns:
+        for field, pattern in _HEADINGS.items():
+            if re.fullmatch(pattern, fold(column).replace("_", " ")):
+                found.setdefault(field, column)
     if not found and len(table.columns) == 1:  # a bare list of names
         table = read_table(path, name=name, header=False)
         found = {"name": table.columns[0]}
-    if "name" not in found and "last" not in found:
+    if not found.keys() & {"name", "first", "last"}:
         raise InputError(f"The roster needs a “name” column. It has: {', '.join(table.columns[:12])}.")
     _refuse_too_many(len(table))
     rows = table[list(found.values())].set_axis(list(found), axis=1).to_dict("records")
-    return [_entry(row) for row in rows if any(row.values())]
+    return [_entry(row) for row in rows if _is_somebody(row)]
+
+
+def _is_somebody(row: dict[str, str]) -> bool:
+    """Sheets also have ruled lines, and a sum at the foot."""
+    words = re.findall(r"[^\W_]+", " ".join(row.values()).lower())
+    return bool(words) and [word for word in words if not word.isdecimal()] not in (["total"], ["totaal"])
 
 
 def _entry(row: dict[str, str]) -> Entry:
-    name = f"{row.get('first') or row.get('name', '')} {row['last']}" if "last" in row else row["name"]
+    name, last = row.get("first") or row.get("name", ""), row.get("last", "")
+    if "first" in row or last not in name:  # beside a surname, "name" may be the given or the whole name
+        name = " ".join([name, row.get("infix", ""), last])
     try:
         role = row.get("role", "").lower() or "annotator"
         if role not in ROLES and role != "student":
@@ -91,9 +107,7 @@ def enrol(project: Project, actor: Member | None, entries: Sequence[Entry]) -> t
     by_name: dict[str, Entry] = {}
     for entry in entries:
         if by_name.setdefault(fold(entry.name), entry) is not entry:
-            raise InputError(
-                f"“{entry.name}” is on the roster twice. Tell the two apart, with an initial say."
-            )
+            raise InputError(f"“{entry.name}” is on the roster twice. Add an initial or a number to one.")
     known_regions = roster.regions(project)
     regions = {
         typed: invitations.spelled_as_in_corpus(known_regions, typed) for typed in {e.region for e in entries}
@@ -128,17 +142,13 @@ def _enrol_batch(
     return len(new)
 
 
-def personal_links(project: Project, actor: Member | None) -> dict[str, list[Any]]:
-    waiting = links.personal_links(project)
-    columns = {
-        "name": [member.name for member, _ in waiting],
-        "link": [invitations.url_of(link) for _, link in waiting],
-    }
+def personal_links(project: Project, actor: Member | None) -> Columns:
+    rows = [(member.name, invitations.url_of(link)) for member, link in links.personal_links(project)]
     audit.record(project, actor, "export", "Downloaded the personal links.")
-    return columns
+    return from_rows({"name": "text", "link": "text"}, rows)
 
 
-def participation(project: Project, actor: Member | None) -> dict[str, list[Any]]:
+def participation(project: Project, actor: Member | None) -> Columns:
     """Work done by each member. Whether their votes were discarded changes no other column."""
     zone = ZoneInfo(project.time_zone)
 
@@ -171,7 +181,7 @@ def participation(project: Project, actor: Member | None) -> dict[str, list[Any]
         for column, value in row.items():
             columns.setdefault(column, []).append(value)
     audit.record(project, actor, "export", "Downloaded the participation sheet.")
-    return columns
+    return {name: Column(_FIGURES.get(name, "text"), values) for name, values in columns.items()}
 
 
 def shortage(project: Project) -> str | None:
@@ -185,7 +195,8 @@ def shortage(project: Project) -> str | None:
             f"A quota of {largest:,} cannot be reached with {items:,} items, since each person gets an item "
             "once. Import more tweets, or lower the quota."
         )
-    wanted = roster.votes_wanted(project)
+    progress = summaries.get(project, "progress") if items > _ITEMS_COUNTED_IN_A_PAGE_LOAD else None
+    wanted = progress.data["votes_left"] if progress else roster.votes_wanted(project)
     if wanted >= owed:
         return None
     return (

@@ -136,7 +136,7 @@ def password() -> ResponseReturnValue:
     return redirect(url_for(".page"))
 
 
-@bp.post("/account/tokens")
+@bp.post("/account")
 @allow("user")
 def new_token() -> ResponseReturnValue:
     member = enter(request.form["project"], "researcher")

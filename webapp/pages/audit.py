@@ -1,6 +1,9 @@
 """The audit log."""
 
-from flask import Blueprint, g, render_template, request
+import re
+
+from flask import Blueprint, g, render_template, request, url_for
+from markupsafe import Markup
 
 from webapp.access import allow
 from webapp.pages.forms import page_number
@@ -9,6 +12,14 @@ from webapp.store import history
 bp = Blueprint("audit", __name__, url_prefix="/p/<project>/audit")
 
 PER_PAGE = 50
+
+
+def _linked(text: str) -> Markup:
+    """An item's id says nothing to a reader, so it leads to the item."""
+    parts = re.split(r"(?<=\b[Ii]tem )(\d{10,18})\b", text)
+    link = Markup('<a href="{}">{}</a>')
+    parts[1::2] = [link.format(url_for("review.page", item=item), item) for item in parts[1::2]]
+    return Markup().join(parts)
 
 
 @bp.get("")
@@ -22,6 +33,7 @@ def page() -> str:
         "audit/page.html",
         entries=entries[:PER_PAGE],
         kinds=[(kind, kind.capitalize()) for kind in history.audit_kinds(g.project)],
+        linked=_linked,
         page=number,
         more=len(entries) > PER_PAGE,
     )

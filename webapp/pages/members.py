@@ -2,7 +2,6 @@
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 from urllib.parse import urlsplit
 
 from flask import Blueprint, Response, flash, g, redirect, render_template, request, url_for
@@ -10,10 +9,12 @@ from flask.typing import ResponseReturnValue
 
 from labeling import export
 from labeling.errors import InputError
+from labeling.export.batches import Columns
 from webapp.access import allow
 from webapp.actions import accounts, invitations, members
 from webapp.actions import roster as rosters
 from webapp.address import base_url
+from webapp.downloads import attachment
 from webapp.pages.forms import form_page, page_number, posted_number, showing_errors
 from webapp.store import accounts as stored_accounts
 from webapp.store import links
@@ -95,16 +96,8 @@ def roster() -> ResponseReturnValue:
     return _invite_page()
 
 
-def _download(name: str, format: str, columns: dict[str, list[Any]]) -> Response:
-    import pyarrow as pa
-
-    # An empty column would otherwise have no type to be written as.
-    blank = {key: pa.array(cells, pa.string()) for key, cells in columns.items() if set(cells) <= {None}}
-    return Response(
-        b"".join(export.stream([pa.table(columns | blank)], format)),
-        mimetype=export.MEDIA_TYPES[format],
-        headers={"Content-Disposition": f'attachment; filename="{g.project.name}-{name}.{format}"'},
-    )
+def _download(name: str, format: str, columns: Columns) -> Response:
+    return attachment(export.stream([columns], format), export.MEDIA_TYPES[format], f"{name}.{format}")
 
 
 @bp.get("/links.<any(csv, xlsx):format>")

@@ -99,7 +99,7 @@ def labels() -> ResponseReturnValue:
 def add_label() -> ResponseReturnValue:
     with showing_errors():
         project_settings.add_label(g.project, g.member, request.form["title"], request.form["meaning"])
-        flash("Added. Annotators get the new button when they next open the page.")
+        flash("Added. Annotators who are labelling now are told of the change.")
     return redirect(url_for(".labels"))
 
 

@@ -2,6 +2,7 @@
 
 import secrets
 import time
+import zlib
 from typing import Any
 
 from sqlalchemy.orm import Mapped, mapped_column
@@ -62,6 +63,11 @@ class Project(Base):
     @property
     def labels(self) -> list[Label]:
         return [Label(**fields) for fields in self.label_list]
+
+    @property
+    def edition(self) -> int:
+        """Changes with the labels and the guidelines, so that an open labelling page can tell."""
+        return zlib.crc32(repr((self.guidelines_version, self.label_list)).encode())
 
     @property
     def rule(self) -> Rule:
