@@ -64,6 +64,7 @@ def submit(
         "state": state,
         "claims": [_present(project, claim) for claim in shown],
         "progress": {"done": seat.done, "quota": quota},
+        "edition": project.edition,
     }
 
 

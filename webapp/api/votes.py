@@ -33,6 +33,7 @@ _CLAIM = {
         "state": ("open", "done", "waiting", "empty", "paused", "excluded", "quota", "practice"),
         "claims": [_CLAIM],
         "progress": {"done": int, "quota": int | None},
+        "edition": int,
     },
 )
 def votes() -> dict[str, Any]:

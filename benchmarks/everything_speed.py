@@ -1,0 +1,129 @@
+"""Times every command, and every page and API call that takes a GET, on studies of several sizes.
+
+Pages and calls are timed over HTTP once background jobs have caught up, after one new vote, as the median of
+three. Commands are whole processes, run once. The table leaves out what is quick at every size.
+"""
+
+import argparse
+import re
+import statistics
+import time
+from collections import defaultdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import requests
+from flask import url_for
+
+from benchmarks import studies
+from benchmarks.clicking import Clicker, print_table
+from benchmarks.studies import PROJECT
+from tests.support.processes import Server, wait_for
+from tests.support.site import Site
+from webapp.actions import memberships
+from webapp.app import create_app
+from webapp.installation import close_installation
+from webapp.store import identities, jobs, projects
+from webapp.store.database import db
+
+QUICK_MS = 100
+# Downloads are timed as commands, and the rest need a secret or an earlier step.
+_LEFT_OUT = re.compile(r"static|account\.(enter|reset|setup)|join|exports\.download|api\.export_file")
+
+
+def time_commands(study):
+    folder = study.folder
+    polls = folder / "polls.csv"
+    polls.write_text(
+        f"pollster,start,end,{','.join(studies.CANDIDATES)}\nMade up,2026-04-01,2026-04-03,30,25,25,20\n"
+    )
+    commands = [
+        ["--help"],
+        ["token", PROJECT, "script"],
+        ["invite", PROJECT],
+        ["status", PROJECT],
+        ["train", PROJECT],
+        ["models", PROJECT],
+        ["review", PROJECT],
+        ["imports", PROJECT],
+        ["targets", PROJECT],
+        ["estimate", PROJECT, "--period", "week"],
+        ["plan", PROJECT],
+        ["polls", PROJECT, polls],
+        ["report", PROJECT, "-o", folder / "report.html"],
+        *(
+            ["export", PROJECT, kind, "-o", folder / "out.csv"]
+            for kind in ("gold", "votes", "predictions", "counts")
+        ),
+        ["classify", PROJECT, folder / "tweets.csv", "-o", folder / "out.csv"],
+        ["discard", PROJECT, "m1"],
+        ["backup", folder / "backup.zip", "--replace"],
+    ]
+    seconds = dict(study.seconds)
+    for command in commands:
+        name = f"export {command[2]}" if command[0] == "export" else command[0]
+        seconds[name] = studies.tagvote(study.settings, *command)
+    with TemporaryDirectory() as empty:
+        seconds["restore"] = studies.tagvote(studies.Settings(Path(empty)), "restore", folder / "backup.zip")
+    return seconds
+
+
+def addresses(app, project):
+    member = identities.member_named(project, "m0")
+    values = {"project": PROJECT, "member_id": member.id, "name": "time"}
+    for rule in app.url_map.iter_rules():
+        if "GET" in rule.methods and not _LEFT_OUT.match(rule.endpoint):
+            choices = dict(map(reversed, re.findall(r"<any\((\w+)[^)]*\):(\w+)>", rule.rule)))
+            arguments = {name: choices.get(name) or values.get(name, 1) for name in rule.arguments}
+            if rule.endpoint == "api.estimate_chart":
+                arguments["name"] = "time.svg"
+            with app.test_request_context():
+                yield url_for(rule.endpoint, **arguments)
+    yield f"/p/{PROJECT}/corpus?q=nosuchword"
+
+
+def time_requests(study):
+    app = create_app(study.settings)
+    with app.app_context(), Server(study.settings) as server, requests.Session() as http:
+        project, site = projects.named(PROJECT), Site(app)
+        boss = memberships.place_of(site.user(f"timer{time.time_ns()}", admin=True), PROJECT)
+        http.cookies.set("tagvote", site.client(boss).get_cookie("tagvote").value)
+        paths = list(addresses(app, project))
+        clicker = Clicker(server.url, project, "clicker")
+        for path in paths:
+            http.get(server.url + path)
+        milliseconds = {}
+        wait_for(lambda: time.sleep(3) or db.session.close() or not jobs.active(), 600)
+        clicker.click()
+        for path in paths:
+            tries = []
+            for _ in range(3):
+                start = time.perf_counter()
+                status = http.get(server.url + path).status_code
+                tries.append(1000 * (time.perf_counter() - start))
+            name = (
+                re.sub(r"/\d+", "/N", path).replace(f"/projects/{PROJECT}", "").replace(f"/p/{PROJECT}", "")
+            )
+            milliseconds[name + (f" ({status})" if status != 200 else "")] = statistics.median(tries)
+    close_installation(app)
+    return milliseconds
+
+
+def report(all_studies):
+    sizes = [f"{study.items:,}" for study in all_studies]
+    for title, timer, floor in (("Command, s", time_commands, 0), ("GET, ms", time_requests, QUICK_MS)):
+        columns = defaultdict(list)
+        for study in all_studies:
+            for name, took in timer(study).items():
+                columns[name].append(took)
+        rows = [[f"`{name}`", *times] for name, times in columns.items() if max(times) >= floor]
+        if quick := [times for times in columns.values() if max(times) < floor]:
+            rows.append([f"The slowest of {len(quick)} others", *map(max, zip(*quick, strict=False))])
+        print_table([title, *sizes], rows)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--items", type=int, nargs="+", default=[10_000, 100_000, 1_000_000])
+    with TemporaryDirectory() as folder:
+        report([studies.build(Path(folder, str(size)), size) for size in parser.parse_args().items])
