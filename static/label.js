@@ -69,7 +69,7 @@
     $("text").replaceChildren(...highlighted(claim.text, claim.highlights));
     fill("target-question", claim.target);
     $("question").hidden = Boolean(claim.target);
-    $("labelling").classList.toggle("has-target", Boolean(claim.target));
+    $("labelling").classList.toggle("no-target", !claim.target);
     fill("author", claim.author);
     fill("context", claim.context);
     fill("link-words", claim.link_words);

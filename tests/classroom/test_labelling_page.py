@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.browsing import join, saved, sign_in, tweet, vote
 from tests.support.processes import wait_for
-from webapp.actions import invitations
+from webapp.actions import guidelines, invitations
 from webapp.store import links
 from webapp.store.database import db, writing
 from webapp.store.query import Query
@@ -56,7 +56,7 @@ def page(new_page, link):
     return page
 
 
-def test_keys_vote_skip_flag_and_undo_and_each_counts_once(page):
+def test_keys_vote_skip_flag_and_undo_and_each_counts_once(page, project):
     first = tweet(page)
     page.reload()
     assert tweet(page) == first
@@ -80,6 +80,13 @@ def test_keys_vote_skip_flag_and_undo_and_each_counts_once(page):
     assert stored() == [("Ana", first, 0), ("Ana", second, 2), ("Ana", skipped, None), ("Ana", flagged, None)]
     assert db.session.query(Flag).one().note == "1 is not a vote here"
     assert page.inner_text("#count") == "Labelled: 2"
+
+    assert page.is_hidden("#outdated")
+    guidelines.publish(project, None, "New rules")
+    page.keyboard.press("Escape")
+    vote(page)
+    page.click("#outdated a")
+    page.wait_for_selector("text=New rules")
 
 
 def test_votes_outlast_going_offline_a_closed_tab_and_a_server_crash(page, server):

@@ -13,6 +13,7 @@ from webapp.actions import voting
 from webapp.pages.forms import posted_number
 from webapp.store import claims, history
 from webapp.store import practice as exercises
+from webapp.store.tables.corpus import Target
 
 bp = Blueprint("label", __name__, url_prefix="/p/<project>")
 
@@ -29,7 +30,7 @@ def readable(text: str) -> str:
 @bp.get("/label")
 @allow("annotator")
 def page() -> ResponseReturnValue:
-    return _with_guidelines("label/page.html")
+    return _with_guidelines("label/page.html", has_targets=history.count(g.project, Target) > 0)
 
 
 @bp.get("/guidelines")
@@ -38,9 +39,9 @@ def guidelines() -> ResponseReturnValue:
     return _with_guidelines("label/guidelines.html")
 
 
-def _with_guidelines(template: str) -> str:
+def _with_guidelines(template: str, **context: object) -> str:
     guide = guides.published(g.project)
-    return render_template(template, guide=guide, has_practice=claims.has_practice(g.project))
+    return render_template(template, guide=guide, has_practice=claims.has_practice(g.project), **context)
 
 
 @bp.route("/votes", methods=["GET", "POST"])
