@@ -19,7 +19,7 @@ IMAGES = Path(__file__).parent / "images"
 def save(page: Page, name: str) -> None:
     # A palette makes the file a third of the size.
     picture = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
-    picture.quantize(256, Image.Quantize.MAXCOVERAGE).save(IMAGES / f"{name}.png", optimize=True)
+    picture.quantize(256).save(IMAGES / f"{name}.png", optimize=True)
 
 
 def open_page(page: Page, name: str) -> None:
