@@ -117,6 +117,7 @@ def test_plain_text_is_a_tweet_a_line_commas_and_all(tmp_path):
 def test_a_file_without_a_header_keeps_its_first_row(tmp_path):
     table = read_table(saved(tmp_path, "a.tsv", "1\tThe first of two made-up tweets\n2\tThe second\n"))
     assert table["column 1"].tolist() == ["1", "2"]
+    assert len(read_table(saved(tmp_path, "a.csv", "Love it,pro\nHate it,con\nSo good,pro\n"))) == 3
 
 
 def test_any_sheet_can_be_named_and_its_numbers_and_dates_become_text(tmp_path):

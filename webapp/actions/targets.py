@@ -119,7 +119,7 @@ def preview(
     cores = essences(texts := list(first.values()))
     each = [aliasing.Target(wanted.name), *(aliasing.Target("", (alias,)) for alias in wanted.aliases)]
     by_alias = aliasing.Matcher(each).match_essences(cores)
-    now = by_alias.any(axis=1)
+    now = np.asarray(by_alias.any(axis=1))
     earlier = (
         aliasing.Matcher(corpus.as_aliases([before] if before else [])).match_essences(cores).any(axis=1)
     )

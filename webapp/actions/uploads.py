@@ -120,12 +120,13 @@ def make_preview(project: Project, import_id: int) -> None:
 def _describe(source: Source) -> dict[str, Any]:
     table = open_table(source)
     roles = find_columns(table, Options()).roles
-    rows = zip(*(cells[:_PREVIEW_ROWS] for cells in table.head.cells.values()), strict=True)
+    columns = sorted(table.columns, key=lambda name: name != roles.get("text"))
+    rows = zip(*(table.head.column(name)[:_PREVIEW_ROWS] for name in columns), strict=True)
     return {
         "name": source.name,
         "format": table.format,
         "sheets": list(table.sheets),
-        "columns": table.columns,
+        "columns": columns,
         "roles": roles,
         "dates": _date_question(table, roles.get("time")),
         "rows": [[cell[:_PREVIEW_LENGTH].replace("\0", "") for cell in row] for row in rows],

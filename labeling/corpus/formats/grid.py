@@ -56,7 +56,7 @@ def find_header(rows: Sequence[Sequence[str]], source: Source) -> tuple[int, lis
         place, header = named[0]
     else:
         titles = [each for each in above if 2 * _count(each[1]) > usual and not _looks_like_data(each[1])]
-        if not titles:
+        if not titles or _recurs(titles[-1], filled):
             first = next((place for place, row in above if _count(row) >= min(usual, 2)), 0)
             return first, _unique([""] * usual)
         place, header = titles[-1]
@@ -70,6 +70,13 @@ def _count(row: Sequence[str]) -> int:
 def _looks_like_data(row: Sequence[str]) -> bool:
     values = sum(len(cell.split()) > 5 or bool(_NUMBER_OR_DATE.fullmatch(cell.strip())) for cell in row)
     return 3 * values >= _count(row)
+
+
+def _recurs(candidate: tuple[int, Sequence[str]], rows: Sequence[tuple[int, Sequence[str]]]) -> bool:
+    """A cell such as `positive` that comes again further down its column is a value, not a name."""
+    start, names = candidate
+    below = [row for place, row in rows if place > start and row != names]
+    return any(name == cell != "" for row in below for name, cell in zip(names, row, strict=False))
 
 
 def _unique(names: Sequence[str]) -> list[str]:

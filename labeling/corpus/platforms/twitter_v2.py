@@ -57,6 +57,6 @@ def rows(record: Record) -> Iterator[Record]:
             links=[link.get("unwound_url") or link.get("expanded_url") for link in links],
             reply="replied_to" in referenced(tweet),
             location=author.get("location"),
-            place=places.get(geo.get("place_id"), geo).get("full_name"),
+            place=(places.get(geo.get("place_id")) or geo).get("full_name"),
             retweet_of=retweeted.get("id"),
         )
