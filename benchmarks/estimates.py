@@ -49,10 +49,11 @@ def study(posts: pd.DataFrame) -> Study:
     return Study(corpus, TfidfVectorizer(sublinear_tf=True, min_df=2).fit_transform(texts))
 
 
-def debate(data: Path) -> Study:
+def debate(data: Path, everyone: bool = False) -> Study:
     posts = pd.read_csv(data / "tweets/gop-debate-2015.csv")
     names = {"candidate": "target", "sentiment": "label", "user_timezone": "region"}
-    posts = posts.rename(columns=names).query("target in @CANDIDATES")
+    posts = posts.rename(columns=names).dropna(subset="target").query("target != 'No candidate mentioned'")
+    posts = posts if everyone else posts[posts["target"].isin(CANDIDATES)]
     common = posts["region"].value_counts().index[:8]
     time = pd.to_datetime(posts["tweet_created"], utc=True)
     text, region = posts["text"].str.strip(), posts["region"].where(posts["region"].isin(common))
@@ -204,6 +205,8 @@ def scenarios(data: Path) -> Iterator[Scenario]:
         views = [whole, shares, View("debate, every post", every_post=True), *small]
         yield "Plain", tweets, plain, size, views
         yield "Plain", vaccines, plain, size, [months, View("covid by week", "week")]
+    for size in (100, 300):
+        yield "Thin candidates", debate(data, everyone=True), plain, size, [View("debate, all ten")]
     for name, draw in {
         "Useless model": useless_model,
         "Excellent model": excellent_model,
@@ -232,7 +235,7 @@ def main() -> None:
         draws = [draw(of, size, rng) for _ in range(n_draws)]
         for view in views:
             print(f"| {name} | {view.name} | {size:,} | {judge(of, draws, view)} |", flush=True)
-        if draw is plain and len(of.corpus.targets) > 1:
+        if name == "Plain" and len(of.corpus.targets) > 1:
             print(f"| {name} | debate, leads | {size:,} | {judge_leads(of, draws)} |", flush=True)
 
 

@@ -70,6 +70,13 @@ def test_a_thin_cell_is_still_covered(accuracy, metric):
     assert coverage(corpus, hidden(corpus, rng.random(50_000) < 0.15), metric) >= 0.93
 
 
+def test_a_race_of_many_thinly_sampled_candidates_is_covered():
+    corpus, rng = world(400, 400, accuracy=0)
+    twelve = replace(corpus.items, target=corpus.items.target * 4 + rng.integers(0, 4, 160_000))
+    corpus = replace(corpus, items=twelve, targets=list("ABCDEFGHIJKL"))
+    assert coverage(corpus, hidden(corpus, rng.random(160_000) < 0.15)) >= 0.93
+
+
 @pytest.mark.parametrize("rate", [0, 0.01, 0.1])
 def test_a_later_import_that_differs_is_covered_however_little_of_it_was_sampled(rate):
     corpus, rng = world(300, 300)

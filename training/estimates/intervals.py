@@ -30,7 +30,11 @@ def ratio_interval(totals: Totals, above: np.ndarray, below: np.ndarray) -> Inte
 
     estimate, direct, smoothed = ratio(totals.best), ratio(totals.direct), ratio(totals.smoothed)
     slopes = divide(above - smoothed[..., None, None] * below, weigh(totals.smoothed, below)[..., None, None])
-    variance = np.einsum("...bi,...bij,...bj->...", slopes, totals.covariance, slopes)
+    # Agresti and Coull allow for one small sample. Over many candidates' samples the shortfalls add up.
+    # Counting them twice stands in for Student's t, since each of those variances is itself uncertain.
+    in_scope = below.any(1)
+    covariance = totals.covariance + 2 * totals.shortfall if in_scope.all() else totals.covariance
+    variance = np.einsum("...bi,...bij,...bj->...", slopes, covariance, slopes)
     per_trial = divide(np.maximum(variance, 0), smoothed * (1 - smoothed), 0.0)
     pull = Z**2 * per_trial / (1 + Z**2 * per_trial)
     centre = direct + pull * (0.5 - direct)
@@ -38,7 +42,7 @@ def ratio_interval(totals: Totals, above: np.ndarray, below: np.ndarray) -> Inte
 
     undecided = ratio(totals.decided) - direct
     lowest, highest = _extremes(totals.seen, totals.unseen, above, below)
-    blind = (totals.unseen * below.any(1)).sum(-1) > 1e-9
+    blind = (totals.unseen * in_scope).sum(-1) > 1e-9
     low = centre - margin + np.fmin(undecided, 0) + blind * np.fmin(lowest - direct, 0)
     high = centre + margin + np.fmax(undecided, 0) + blind * np.fmax(highest - direct, 0)
 

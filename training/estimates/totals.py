@@ -33,6 +33,7 @@ class Totals:
     decided: np.ndarray  # `direct`, if every unsettled sample item went to its likeliest side
     smoothed: np.ndarray  # `direct`, moved off zero by imagined labels
     covariance: np.ndarray  # (2, 2)
+    shortfall: np.ndarray  # (2, 2): what `covariance` misses because errors are measured from their own mean
     unseen: np.ndarray  # the weight of the items about which the sample says nothing
     seen: np.ndarray  # `direct` without them
     settled: np.ndarray
@@ -80,8 +81,10 @@ def estimate_totals(items: Items, design: Design, cells: Cells) -> Totals:
     shift += heard[..., None] * sample.mean(undecided)
 
     imagined = IMAGINED_ERRORS + IMAGINED_MODEL_ERRORS * design.explained**4
-    spread = sample.spread(error, size, imagined)
-    reach = divide(heard**2, size, 0.0) + sample.rest_squared * (1 - unheard)
+    scatter = size[..., None, None] * sample.spread(error)
+    # One item's worth of scatter, from all domains together. With no data it is that of three equal sides.
+    typical = (scatter.sum((0, 1)) + _ONE_ERROR_OF_EACH_KIND / 9) / (np.maximum(size - 1, 0).sum() + 1)
+    reach = (divide(heard**2, size, 0.0) + sample.rest_squared * (1 - unheard)) / np.maximum(size, 1)
     doubt = cells.total(sample.weight[:, None, None] ** 2 * sample.doubt, sample.rows)
     likely = np.flatnonzero((is_settled | design.answered)[cells.item])
     return Totals(
@@ -89,7 +92,8 @@ def estimate_totals(items: Items, design: Design, cells: Cells) -> Totals:
         direct=direct,
         decided=feasible(corrected(error) + shift),
         smoothed=direct + (IMAGINED_ERRORS * 2 * divide(heard, size, 0.0))[..., None],
-        covariance=reach[..., None, None] * spread + doubt,
+        covariance=reach[..., None, None] * (scatter + imagined * _ONE_ERROR_OF_EACH_KIND) + doubt,
+        shortfall=reach[..., None, None] * typical,
         unseen=lost + rest - heard,
         seen=np.maximum(seen, 0),
         settled=settled,
@@ -155,17 +159,21 @@ class _Sample:
         luck = divide(cells.total(self.voice > 0, self.rows), cells.total(1 / stands_for, rows), 1.0)
         return np.minimum(observed, expected * np.maximum(luck, 1))
 
-    def spread(self, mean_error: np.ndarray, size: np.ndarray, imagined: float) -> np.ndarray:
+    def spread(self, mean_error: np.ndarray) -> np.ndarray:
         """The covariance of one item's error."""
         off = self.error - mean_error.reshape(-1, 2)[self.cells.domain[self.rows]]
         squares = off[:, :, None] * off[:, None, :] + self.doubt
-        observed = divide(
-            self.cells.total(self.voice[:, None, None] ** 2 * squares, self.rows),
-            self.cells.total(self.voice**2, self.rows)[..., None, None],
-            0.0,
+        weighted, plain = (
+            divide(
+                self.cells.total(weights[:, None, None] * squares, self.rows),
+                self.cells.total(weights, self.rows)[..., None, None],
+                0.0,
+            )
+            for weights in (self.voice**2, np.sign(self.voice))
         )
-        size = size[..., None, None]
-        return (size * observed + imagined * _ONE_ERROR_OF_EACH_KIND) / np.maximum(size, 1)
+        # A few heavy items decide the weighted one, and make it far too small if they happen to agree.
+        too_small = np.einsum("...ii", weighted - plain) < 0
+        return np.where(too_small[..., None, None], plain, weighted)
 
 
 def _likeliest(chances: np.ndarray) -> np.ndarray:
