@@ -2,6 +2,7 @@
 
 import csv
 import os
+import random
 import subprocess
 import sys
 import time
@@ -75,16 +76,16 @@ def write_tweets(file, count, first=0):
     return file
 
 
-def write_votes(file, items, voters, accuracy=0.85):
-    """Votes on the first `items` tweets. `voters(n)` names who votes on the n-th."""
-    rng = np.random.default_rng(1)
+def write_votes(file, items, members, accuracy=0.85):
+    """Three votes each on the first `items` tweets."""
+    rng = random.Random(1)
     with file.open("w", newline="") as out:
         writer = csv.writer(out)
         writer.writerow(["id", "time", "region", "target", "text", "annotator", "label"])
         for number, row in enumerate(tweets(items)):
-            for voter in voters(number):
-                label = number % len(LABELS) if rng.random() < accuracy else rng.integers(len(LABELS))
-                writer.writerow([*row, voter, LABELS[label]])
+            for voter in rng.sample(range(members), 3):
+                label = number % len(LABELS) if rng.random() < accuracy else rng.randrange(len(LABELS))
+                writer.writerow([*row, f"m{voter}", LABELS[label]])
     return file
 
 
@@ -104,15 +105,12 @@ def build(folder: Path, items, voted=None, database_url=""):
     folder.mkdir(parents=True, exist_ok=True)
     settings = Settings(folder / "data", database_url)
     voted = items // 3 if voted is None else voted
-    members = max(items // 100, 3)
     columns = ["--region", "region", "--target", "target"]
     seconds = {"new": tagvote(settings, "new", PROJECT)}
     corpus = write_tweets(folder / "tweets.csv", items)
     seconds["import tweets"] = tagvote(settings, "import", PROJECT, corpus, *columns)
     if voted:
-        votes = write_votes(
-            folder / "votes.csv", voted, lambda n: [f"m{(3 * n + k) % members}" for k in range(3)]
-        )
+        votes = write_votes(folder / "votes.csv", voted, max(items // 100, 3))
         options = [*columns, "--label", "label", "--annotator", "annotator", "--random-sample"]
         seconds["import votes"] = tagvote(settings, "import", PROJECT, votes, *options)
         seconds["agreement"] = tagvote(settings, "agreement", PROJECT)
