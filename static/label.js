@@ -117,7 +117,7 @@
     answered.set(vote.claim, vote);
     outbox.put(vote);
     render();
-    setTimeout(sync); // The next tweet is drawn first.
+    setTimeout(sync, 30); // The next tweet is drawn first.
   }
 
   function answer(label) {
