@@ -49,7 +49,7 @@ def time_commands(study):
         ["targets", PROJECT],
         ["estimate", PROJECT, "--period", "week"],
         ["plan", PROJECT],
-        ["polls", PROJECT, polls],
+        ["polls", "import", PROJECT, polls],
         ["report", PROJECT, "-o", folder / "report.html"],
         *(
             ["export", PROJECT, kind, "-o", folder / "out.csv"]

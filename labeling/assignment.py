@@ -5,6 +5,8 @@ from random import Random
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from labeling.votes import Flags
+
 # A hidden repeat comes at least this many claims after the first showing, and at most that many.
 REPEAT_GAP = 25
 REPEAT_REACH = 400
@@ -20,17 +22,19 @@ def random_keys(item_ids: ArrayLike, salt: int) -> NDArray[np.float64]:
     return ((mixed ^ (mixed >> np.uint64(31))) >> np.uint64(11)) / float(1 << 53)
 
 
-def sample_of(waiting: NDArray[np.bool_], recorded: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def sample_of(waiting: Flags, drawn: Flags, declared: Flags) -> Flags:
     """Which of a stratum's items, given in key order, are in its random sample.
 
-    The draw passes through items that were labelled for another reason, so the sample is everything before
-    the first item that still waits to be handed out. A stratum in which nothing waits is a census.
+    The draw passes through items that were labelled for another reason, so the sample runs past the last
+    item drawn, up to the next that waits to be handed out. A stratum in which nothing waits is a census.
     """
     if not waiting.any():
         return np.ones_like(waiting)
-    sample = recorded.copy()
-    if recorded.any():
-        sample[: waiting.argmax()] = True
+    sample = declared.copy()
+    if drawn.any() or declared.any():
+        reach = np.flatnonzero(drawn).max(initial=-1) + 1
+        ahead = np.append((waiting & ~declared)[reach:], True)
+        sample[: reach + ahead.argmax()] = True
     return sample
 
 

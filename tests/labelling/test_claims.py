@@ -100,6 +100,14 @@ def test_an_expired_claim_comes_back_to_its_owner_under_the_same_id(trio):
     assert ask(trio[0])["claims"] == before
 
 
+def test_an_item_left_after_undo_comes_back_to_the_same_annotator(trio):
+    (claim,) = ask(trio[0])["claims"]
+    answer(trio[0], claim, "positive")
+    answer(trio[0], claim, None, revision=1, keep=True)
+    claims.expire_everywhere(time.time() + 3600)
+    assert ask(trio[0])["claims"] == [claim | {"revision": 2}]
+
+
 def test_no_work_has_a_different_state_for_each_cause(site, trio):
     assert ask(site.member(site.project("bare"), "d"))["state"] == "empty"
     held = [ask(member)["claims"][0] for member in trio[:2]]

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from sqlalchemy import select
+from sqlalchemy import delete, select
 
 from labeling.assignment import random_keys, sample_of
 from webapp.actions import voting
@@ -62,7 +62,7 @@ def test_items_labelled_for_another_reason_are_in_the_sample_as_often_as_the_res
     for _ in range(2000):
         labelled = rng.permutation(200) < 120
         drawn = ~labelled & (np.cumsum(~labelled) <= 8)
-        shares.append(labelled[sample_of(~labelled & ~drawn, drawn)].mean())
+        shares.append(labelled[sample_of(~labelled & ~drawn, drawn, np.zeros(200, bool))].mean())
     assert np.mean(shares) == pytest.approx(0.6, abs=0.01)
 
 
@@ -112,6 +112,26 @@ def test_gold_that_was_not_declared_random_is_no_sample_unless_it_covers_everyth
     give_gold(project, ids[290:])
     assert sample(project) == set(ids)
     assert not strata.design(project).drawn.any()
+
+
+@pytest.mark.parametrize("declared", [False, True])
+def test_items_that_lose_their_imported_gold_are_drawn_at_random_again(study, declared):
+    project, ids, member = study
+    labelled = ids[:290] if declared else ids
+    give_gold(project, labelled)
+    if declared:
+        strata.declare_sample(project, ids, labelled)
+    strata.refresh(project)
+    with writing():
+        db.session.execute(delete(Decision))
+    rejudge_all(project, labelled)
+    strata.refresh(project)
+    assert sample(project) >= set(labelled) if declared else sample(project) == set()
+    strata.forget(project, [], labelled if declared else [])
+    strata.refresh(project)
+    take(member, 20)
+    assert [item for item, _ in served()] == in_key_order(project, ids)[:20]
+    assert len(sample(project)) == 20
 
 
 def test_a_declared_sample_is_stratified_by_copies(study):

@@ -164,7 +164,7 @@ def may_reset(issuer: User | None, user: User) -> bool:
     if issuer is None or issuer.is_admin:
         return issuer is not None
     coordinated = {member.project_id for member in accounts.memberships(issuer) if member.can("coordinator")}
-    return not user.is_admin and all(each.project_id in coordinated for each in accounts.memberships(user))
+    return not user.is_admin and accounts.projects_ever_joined(user) <= coordinated
 
 
 def reset_path(user: User, actor: Member | None = None, subject: Member | None = None) -> str:

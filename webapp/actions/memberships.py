@@ -2,6 +2,7 @@
 
 from labeling.errors import InputError
 from webapp.actions.accounts import clean_name
+from webapp.errors import Conflict
 from webapp.store import audit, identities, projects
 from webapp.store.database import db, writing
 from webapp.store.tables.people import ROLES, ApiToken, Member, User
@@ -51,6 +52,12 @@ def token_for(project: Project, name: str, role: str | None) -> str:
     with writing():
         projects.touch(project)
         member = identities.member_named(project, name) or add(project, name)
+        # Anybody may have joined under this name, so it must not raise their rights.
+        if member.user_id and (member.removed or not member.can(role or member.role)):
+            raise Conflict(
+                f"“{member.name}” is a person who signs in. Give them that role on the Members page first, "
+                "or choose another name."
+            )
         member.role, member.removed = role or member.role, False
         audit.record(project, None, "member", f"API token made, with the {member.role} role.", member)
         return new_token(member, "Command line")

@@ -126,6 +126,13 @@ def _enrol_batch(
 ) -> int:
     projects.touch(project)
     known = roster.named(project, list(batch))
+    for folded, member in known.items():
+        # A namesake on a class list must not inherit a script's rights.
+        if member.user_id is None and ROLES.index(member.role) > ROLES.index(batch[folded].role):
+            raise InputError(
+                f"“{member.name}” is a {member.role} here already. Give the row that role if it is the same "
+                "person, or another name if not."
+            )
     new = {
         folded: Member(project_id=project.id, name=entry.name, folded_name=folded, role=entry.role)
         for folded, entry in batch.items()

@@ -52,6 +52,10 @@ def make_round() -> None:
     jobs.recover_dead()
     claims.expire_everywhere(time.time())
     _ring_for_waiting(older_than=RING_AGAIN_SECONDS)
+    # Nobody can reach such a project to ask again, should removing it have failed.
+    for project in projects.being_deleted():
+        if not jobs.active(project.id, "purge"):
+            execution.request("purge", project)
     for project in projects.everything():
         if project.status != "archived":
             for check in WATCHERS:

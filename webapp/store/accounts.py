@@ -27,6 +27,12 @@ def memberships(user: User) -> list[Member]:
     return list(db.session.scalars(query.order_by(Project.status == "archived", Project.id.desc())))
 
 
+def projects_ever_joined(user: User) -> set[int]:
+    """Also those that they were removed from, since they may be let back in."""
+    query = select(Member.project_id).join(Member.project).where(Project.status != "deleting")
+    return set(db.session.scalars(query.where(Member.user_id == user.id)))
+
+
 def tokens(members: list[Member]) -> list[ApiToken]:
     query = select(ApiToken).where(ApiToken.member_id.in_([member.id for member in members]))
     return list(db.session.scalars(query.order_by(ApiToken.id)))

@@ -17,7 +17,8 @@ def _unseen(item: str) -> str:
     return f"""
         NOT EXISTS (SELECT 1 FROM claims s WHERE s.item_id = {item} AND s.member_id = :member
                     AND s.status != 'expired')
-        AND NOT EXISTS (SELECT 1 FROM votes s WHERE s.item_id = {item} AND s.member_id = :member)"""
+        AND NOT EXISTS (SELECT 1 FROM votes s WHERE s.item_id = {item} AND s.member_id = :member
+                        AND s.claim_id IS NULL)"""
 
 
 def _first_in_queue(condition: str) -> Query:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sqlalchemy import delete, insert
+from sqlalchemy import delete, insert, select
 
 from labeling.assignment import random_keys
 from webapp.store import tallies
@@ -76,6 +76,16 @@ def replace(
         ]
         if chunks:
             db.session.connection().execute(insert(LineupChunk), chunks)
+
+
+def remaining(project: Project) -> dict[int | None, NDArray[np.int64]]:
+    """What is left of each lineup that is not used up, by stratum."""
+    query = select(Lineup.id, Lineup.stratum_id, Lineup.position).filter_by(project_id=project.id)
+    found = {}
+    for lineup in db.session.execute(query.where(Lineup.position < Lineup.size)).all():
+        chunks = select(LineupChunk.items).filter_by(lineup_id=lineup.id).order_by(LineupChunk.number)
+        found[lineup.stratum_id] = unpack(project, b"".join(db.session.scalars(chunks)))[lineup.position :]
+    return found
 
 
 def any_left(project: Project) -> bool:

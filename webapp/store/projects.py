@@ -33,6 +33,10 @@ def everything() -> list[Project]:
     return list(db.session.scalars(query))
 
 
+def being_deleted() -> list[Project]:
+    return list(db.session.scalars(select(Project).filter_by(status="deleting")))
+
+
 def touch(project: Project) -> None:
     """Mark derived results as stale. On PostgreSQL this also locks the project until the commit."""
     db.session.execute(update(Project).filter_by(id=project.id).values(revision=Project.revision + 1))

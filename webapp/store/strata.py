@@ -27,9 +27,9 @@ _STATE = Query("""
     SELECT item_id, CAST(opened AS INTEGER), CAST(status = 'open' AS INTEGER), CAST(sampled AS INTEGER)
     FROM tallies WHERE item_id > :base AND item_id <= :last""")
 _RETIRED = Query("SELECT id FROM items WHERE id > :base AND id <= :last AND retired")
-_RECORD = Query("""
-    UPDATE tallies SET sampled = TRUE, queued = CASE WHEN queued IS NOT NULL THEN :now + (item_id & 1023) END
-    WHERE item_id IN :items""")
+_UNDECLARE = Query(
+    "UPDATE tallies SET sampled = FALSE, opened = FALSE, queued = NULL WHERE item_id IN :items"
+)
 
 
 class Design(NamedTuple):
@@ -122,7 +122,7 @@ def declare_sample(project: Project, row_items: ArrayLike, labelled_items: Array
 
 
 def forget(project: Project, removed_items: ArrayLike, undeclared_items: ArrayLike = ()) -> None:
-    """Take back an import: drop its items from the design, and what it declared about others."""
+    """Take back an import: drop its items, and what it declared about others. Follow it with `refresh`."""
     with writing():
         projects.touch(project)
         for stratum in _strata(project):
@@ -133,35 +133,31 @@ def forget(project: Project, removed_items: ArrayLike, undeclared_items: ArrayLi
             stratum.declared = lineups.pack(project, np.intersect1d(declared, kept))
             if not len(kept):
                 db.session.delete(stratum)
+        _UNDECLARE.rows(items=np.asarray(undeclared_items, np.int64).tolist())
         lineups.publish_ranking(project, [])
-    refresh(project, rebuild=True)
 
 
-def refresh(project: Project, rebuild: bool = False) -> None:
-    """Record items that the draw has passed as sampled, and keep lineups free of long runs of taken items.
-
-    Pass `rebuild` after retiring items or bringing them back.
-    """
+def refresh(project: Project) -> None:
+    """Record items that the draw has passed as sampled, and hold lineups to the items that wait."""
     strata = _strata(project)
+    # Read first, so that what clicks take meanwhile is not missed from them.
+    lined_up = lineups.remaining(project)
     standing = _standing(project)
-    left = select(Lineup.stratum_id, Lineup.size - Lineup.position).filter_by(project_id=project.id)
-    lined_up = dict(db.session.execute(left).all())
     for stratum in strata:
         numbers, sample = _sample(project, stratum, standing)
-        unrecorded = (
-            numbers[sample & standing.in_play[numbers] & ~standing.sampled[numbers]] + project.id_base
-        )
-        for start in range(0, len(unrecorded), tallies.BATCH):
-            batch = np.sort(unrecorded[start : start + tallies.BATCH]).tolist()
-            with writing(patient=True, keep_loaded=True):
-                tallies.lock(batch)
-                _RECORD(items=batch, now=tallies.queue_time())
-        if rebuild or lined_up.get(stratum.id, 0) > 4 * standing.waiting[numbers].sum():
+        # A census may stop being one, so its items are not recorded as drawn.
+        if standing.waiting[numbers].any():
+            passed = numbers[sample & standing.in_play[numbers] & ~standing.sampled[numbers]]
+            tallies.rejudge_all(project, passed + project.id_base, opening="sample")
+            standing.waiting[passed] = False
+        left = lined_up.get(stratum.id, numbers[:0]) - project.id_base
+        waiting = standing.waiting[numbers].sum()
+        if standing.waiting[left].sum() < waiting or len(left) > 4 * waiting:
             with writing(patient=True, keep_loaded=True):
                 still_there = select(Stratum.id).filter_by(id=stratum.id).with_for_update()
                 if db.session.scalar(still_there):
                     _line_up(project, stratum, standing)
-    if lined_up.get(None) and not standing.waiting.any():
+    if None in lined_up and not standing.waiting.any():
         lineups.publish_ranking(project, [])
 
 
@@ -181,14 +177,14 @@ def _standing(project: Project) -> _Standing:
     taken[numbers] = opened | (1 - is_open)
     sampled[numbers] = recorded
     in_play[numbers] = opened | is_open
-    return _Standing(retired, ~taken & ~retired, sampled, in_play)
+    return _Standing(retired, ~taken & ~retired, sampled, in_play | ~taken)
 
 
 def _sample(project: Project, stratum: Stratum, standing: _Standing) -> tuple[Ids, Flags]:
     numbers = lineups.unpack(project, stratum.members) - project.id_base
     numbers = numbers[~standing.retired[numbers]]
     declared = np.isin(numbers, lineups.unpack(project, stratum.declared) - project.id_base)
-    return numbers, sample_of(standing.waiting[numbers], standing.sampled[numbers] | declared)
+    return numbers, sample_of(standing.waiting[numbers], standing.sampled[numbers] & ~declared, declared)
 
 
 def _create(project: Project, members: Ids, declared: Ids, weight: float) -> Stratum:

@@ -71,12 +71,12 @@ def try_lock(item_id: int) -> bool:
     return not on_postgres() or _TRY_LOCK.row(item=item_id) is not None
 
 
-def rejudge_all(project: Project, item_ids: Iterable[int]) -> None:
+def rejudge_all(project: Project, item_ids: Iterable[int], opening: str | None = None) -> None:
     """`rejudge` any number of items, in transactions short enough for labelling to go on."""
     ordered = sorted({int(item) for item in item_ids})
     for start in range(0, len(ordered), BATCH):
         with writing(patient=True):
-            rejudge(project, ordered[start : start + BATCH])
+            rejudge(project, ordered[start : start + BATCH], opening)
 
 
 def rejudge(project: Project, item_ids: Sequence[int], opening: str | None = None) -> list[dict[str, Any]]:
@@ -143,17 +143,11 @@ def _by_item(verdicts: Verdicts, posterior: Floats, totals: list[int]) -> list[d
 
 
 def _place_in_queue(item: Any, tally: dict[str, Any], opening: str | None, now: int) -> dict[str, Any]:
-    # A settled item has left the lineups, so one that reopens can only be served from the queue.
-    reopened = tally["status"] == "open" and item.status not in (None, "open")
-    opened = bool(item.opened or opening or reopened)
+    opened = bool(item.opened or opening)
+    sampled = bool(item.sampled or opening == "sample")
     free = 0 if item.retired else max(tally["wanted"] - tally["votes"] - item.held, 0)
     queued = None
     if opened and free:
-        # A new slot goes to the back, where annotators who have passed the item will meet it again.
-        queued = item.queued if item.queued and free <= item.free else now
-    return {
-        "opened": opened,
-        "sampled": bool(item.sampled or opening == "sample"),
-        "free": free,
-        "queued": queued,
-    }
+        # A new slot goes to the back of its lane, where annotators who have passed the item meet it again.
+        queued = item.queued if item.queued and free <= item.free and sampled == item.sampled else now
+    return {"opened": opened, "sampled": sampled, "free": free, "queued": queued}
