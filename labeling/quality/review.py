@@ -96,8 +96,11 @@ def review_annotators(
         guessing |= excluded & suspect & (merit < np.log(DISCARD_ODDS))
 
     excluded = banned | (guessing & (overrule != KEEP))
+    # The fit already gives guessers next to no weight. Refitting without them would only make everybody
+    # else's weights, and gold that they never touched, jump whenever one crosses the threshold.
+    if (ignored & ~excluded).any():
+        crowd = fit_crowd(votes.select(~(ignored & excluded)[votes.annotator]), known)
     if (excluded != ignored).any():
-        crowd = fit_crowd(votes.select(~excluded[votes.annotator]), known)
         answers, shared = against_others(votes, crowd, excluded)
     return Review(
         crowd=crowd,

@@ -107,3 +107,13 @@ def test_lean_marks_the_partisan_and_neither_colleagues_nor_the_evenly_harsh(tea
     leans = measure_lean(votes, target, POLARITY)
     assert list(zip(leans.annotator[leans.marked], leans.target[leans.marked], strict=True)) == marked
     assert (leans.shift[leans.marked] < -0.5).all()
+
+
+def test_discarding_a_guesser_leaves_the_others_weights_alone():
+    rng = np.random.default_rng(0)
+    label = np.tile(rng.integers(3, size=200), (5, 1))
+    label[0] = rng.integers(3, size=200)
+    votes = Votes(np.tile(np.arange(200), 5), np.arange(5).repeat(200), label.ravel(), 200, 5, 3)
+    discarded, kept = review_annotators(votes), review_annotators(votes, overrule=np.full(5, KEEP))
+    assert (discarded.excluded.tolist(), kept.excluded.any()) == ([True] + [False] * 4, False)
+    assert np.array_equal(discarded.crowd.evidence, kept.crowd.evidence)

@@ -90,6 +90,17 @@ def test_the_preview_is_what_discarding_does_and_discarding_can_be_undone(study)
     assert gold() == before
 
 
+def test_a_large_projects_preview_is_a_job(site, study, monkeypatch):
+    _, _, members, client = study
+    expected = client.get(f"{API}/annotators/{members[1]}/preview").json["unsettled"]
+    monkeypatch.setattr(settling, "QUICK_VOTES", 10)
+    url = client.get(f"{PAGES}/annotators/{members[1]}/preview").location
+    assert "Working out the effect" in client.get(url).text
+    site.run_jobs()
+    assert f">{expected}<" in client.get(url).text
+    assert client.get(url.replace(f"/{members[1]}/", f"/{members[2]}/")).status_code == 404
+
+
 def test_a_kept_clicker_stays_until_the_coordinator_lets_go(study):
     _, _, members, client = study
     url = f"{API}/annotators/{members[0]}/ruling"

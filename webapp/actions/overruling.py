@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from labeling.consensus.fit import fit_crowd
 from labeling.errors import InputError
-from labeling.votes import Flags, Ints
+from labeling.quality.review import DISCARD, KEEP
+from labeling.votes import Ints
 from webapp.actions import settling
-from webapp.errors import Conflict
-from webapp.store import audit, claims, projects, vote_sheet
+from webapp.errors import Conflict, NotFound
+from webapp.runner import execution
+from webapp.runner.registry import Progress
+from webapp.store import audit, claims, jobs, projects, vote_sheet
 from webapp.store.database import retrying_deadlocks, writing
 from webapp.store.tables.people import Member
 from webapp.store.tables.projects import Project
@@ -44,11 +46,15 @@ def rule(project: Project, actor: Member | None, member: Member, ruling: Any) ->
             claims.release(project, member)
 
 
-def preview(project: Project, member: Member) -> dict[str, Any]:
+def preview(
+    project: Project, member: Member, progress: Progress = lambda done, message: None
+) -> dict[str, Any]:
     """How the gold would change if a discarded member were kept, or a counted one discarded."""
+    progress(0.0, "Reading votes")
     sheet = vote_sheet.read(project)
-    toggled = sheet.excluded ^ (sheet.member_ids == member.id)
-    before, after = _gold(sheet, sheet.excluded), _gold(sheet, toggled)
+    progress(0.5, "Weighing annotators")
+    ruled = np.where(sheet.member_ids == member.id, KEEP if member.excluded else DISCARD, sheet.overrule)
+    before, after = _gold(sheet, sheet.overrule), _gold(sheet, ruled)
     had, has = before >= 0, after >= 0
     return {
         "ruling": "keep" if member.excluded else "discard",
@@ -60,7 +66,22 @@ def preview(project: Project, member: Member) -> dict[str, Any]:
     }
 
 
-def _gold(sheet: Sheet, excluded: Flags) -> Ints:
-    crowd = fit_crowd(sheet.votes.select(~excluded[sheet.votes.annotator]), sheet.known)
-    standing = settling.standing_of(sheet, crowd, excluded)
+def request_preview(project: Project, member: Member) -> int:
+    return execution.request("preview-ruling", project, member=member.id)
+
+
+def requested_preview(project: Project, member: Member, job_id: int) -> dict[str, Any] | None:
+    """The job's result, once it has one."""
+    job = jobs.get(job_id) if 0 < job_id < 2**53 else None
+    if job is None or (job.project_id, job.kind, job.arguments) != (
+        project.id,
+        "preview-ruling",
+        {"member": member.id},
+    ):
+        raise NotFound("This preview is no longer kept. Ask for it again on the annotator's page.")
+    return job.result
+
+
+def _gold(sheet: Sheet, overrule: Ints) -> Ints:
+    standing = settling.standing_of(sheet, settling.review_of(sheet, overrule))
     return np.where((standing.status == SETTLED) & ~sheet.retired, standing.best, -1)

@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from labeling.consensus.crowd import Crowd
 from labeling.consensus.verdict import judge
 from labeling.quality.review import AUTOMATIC, KEEP, Review, review_annotators
-from labeling.votes import Flags
+from labeling.votes import Flags, Ints
 from webapp.actions import crowd_summaries
 from webapp.runner import execution
 from webapp.runner.registry import Progress
@@ -47,11 +46,15 @@ def settle(project: Project, progress: Progress | None = None) -> None:
         execution.run_now("settle", project, progress)
 
 
+def is_quick(project: Project) -> bool:
+    return vote_sheet.is_small(project, QUICK_VOTES, QUICK_ITEMS)
+
+
 def settle_soon(project: Project) -> bool:
     """Settle a small project now and leave a large one to a worker. Returns whether there are figures."""
     if is_current(project):
         return True
-    if vote_sheet.is_small(project, QUICK_VOTES, QUICK_ITEMS):
+    if is_quick(project):
         settle(project)
     elif summaries.stamp_of(project, "progress") is None:
         if not jobs.active(project.id, "settle"):
@@ -67,21 +70,11 @@ def run(project: Project, progress: Progress) -> dict[str, Any]:
     progress(0.0, "Reading votes")
     sheet = vote_sheet.read(project)
     progress(0.2, "Weighing annotators")
-    review = review_annotators(
-        sheet.votes,
-        known=sheet.known,
-        repeats=sheet.repeats,
-        checks=sheet.checks,
-        ms=sheet.ms,
-        overrule=np.where(
-            sheet.overrule == AUTOMATIC, AUTOMATIC if sheet.auto_discard else KEEP, sheet.overrule
-        ),
-        excluded=sheet.excluded,
-    )
+    review = review_of(sheet, sheet.overrule)
     stamp = _apply_exclusions(project, sheet, review)
     crowd_weights.save(project, review.crowd, sheet.member_ids.tolist())
 
-    standing = standing_of(sheet, review.crowd, review.excluded)
+    standing = standing_of(sheet, review)
     changed = sheet.item_ids[_differs(standing, sheet.stored)]
     for start in range(0, len(changed), 10 * tallies.BATCH):
         progress(0.4 + 0.5 * start / len(changed), "Settling items")
@@ -92,8 +85,22 @@ def run(project: Project, progress: Progress) -> dict[str, Any]:
     return {"rejudged": len(changed)}
 
 
-def standing_of(sheet: Sheet, crowd: Crowd, excluded: Flags) -> Standing:
+def review_of(sheet: Sheet, overrule: Ints) -> Review:
+    """The weights and exclusions that follow from the votes and these rulings."""
+    return review_annotators(
+        sheet.votes,
+        known=sheet.known,
+        repeats=sheet.repeats,
+        checks=sheet.checks,
+        ms=sheet.ms,
+        overrule=np.where(overrule == AUTOMATIC, AUTOMATIC if sheet.auto_discard else KEEP, overrule),
+        excluded=sheet.excluded,
+    )
+
+
+def standing_of(sheet: Sheet, review: Review) -> Standing:
     """What the tallies would say with these weights and exclusions."""
+    crowd, excluded = review.crowd, review.excluded
     counted = sheet.votes.select(~excluded[sheet.votes.annotator])
     counts = counted.counts()
     verdicts = judge(counts, crowd.posterior(counted), sheet.rule)

@@ -10,7 +10,7 @@ from webapp.store import exclusions
 
 _FIGURE = float | None
 _RULING = tuple(overruling.RULINGS)
-_MEMBER = "/projects/<project>/annotators/<int(max=9007199254740991):member_id>"
+_MEMBER = "/projects/<project>/annotators/<int:member_id>"
 _HEADLINE = {
     **dict.fromkeys(("alpha", "alpha_low", "alpha_high", "raw_agreement", "self_agreement"), _FIGURE),
     "repeats": int,

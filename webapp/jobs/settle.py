@@ -3,10 +3,10 @@
 import time
 from typing import Any
 
-from webapp.actions import settling
+from webapp.actions import overruling, settling
 from webapp.runner import execution
 from webapp.runner.registry import Run, job, watcher
-from webapp.store import jobs
+from webapp.store import exclusions, jobs
 from webapp.store.tables.projects import Project
 
 # Resting this many times as long as the last run took leaves the processor to the clicks.
@@ -17,6 +17,12 @@ LONGEST_REST_SECONDS = 60
 @job("settle", lane="settle", isolated=False)
 def settle(run: Run) -> dict[str, Any]:
     return settling.run(run.project, run.progress)
+
+
+@job("preview-ruling", lane=None, isolated=False)
+def preview_ruling(run: Run) -> dict[str, Any]:
+    member = exclusions.member(run.project, run.arguments["member"])
+    return overruling.preview(run.project, member, run.progress)
 
 
 @watcher

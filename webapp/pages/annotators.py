@@ -17,7 +17,7 @@ from webapp.store import exclusions
 bp = Blueprint("annotators", __name__, url_prefix="/p/<project>/annotators")
 
 PER_PAGE = 50
-_MEMBER = "/<int(max=9007199254740991):member_id>"
+_MEMBER = "/<int:member_id>"
 _ORDERS: dict[str, Callable[[dict[str, Any]], Any]] = {
     "votes": lambda person: -person["votes"],
     "kappa": lambda person: inf if person["kappa"] is None else person["kappa"],
@@ -98,12 +98,17 @@ def timeline(member_id: int) -> Response:
 
 @bp.get(f"{_MEMBER}/preview")
 @allow("coordinator")
-def preview(member_id: int) -> str:
+def preview(member_id: int) -> ResponseReturnValue:
     found = exclusions.member(g.project, member_id)
-    settling.settle_soon(g.project)
-    return render_template(
-        "annotators/preview.html", member=found, effect=overruling.preview(g.project, found)
-    )
+    if job_id := request.args.get("job", type=int):
+        effect = overruling.requested_preview(g.project, found, job_id)
+    elif settling.is_quick(g.project):
+        settling.settle(g.project)
+        effect = overruling.preview(g.project, found)
+    else:
+        job_id = overruling.request_preview(g.project, found)
+        return redirect(url_for(".preview", member_id=member_id, job=job_id))
+    return render_template("annotators/preview.html", member=found, effect=effect, job_id=job_id)
 
 
 @bp.post(f"{_MEMBER}/ruling")
