@@ -6,8 +6,9 @@ from playwright.sync_api import expect
 from sqlalchemy import select
 
 from benchmarks.stored_crowd import store_votes
+from labeling.corpus.options import Options
 from labeling.votes import Votes
-from webapp.actions import voting
+from webapp.actions import importing, voting
 from webapp.store import predictions
 from webapp.store.database import db
 from webapp.store.tables.labelling import Tally
@@ -160,3 +161,12 @@ def test_one_key_decides_and_nothing_is_lost_offline(ties, server, browser):
         expect(page.get_by_role("alert")).to_contain_text("Not saved")
         expect(tweet).to_have_text("Made-up tweet number 20")
         expect(page.locator("#left")).to_have_text("11")
+
+
+def test_review_shows_a_tweet_as_annotators_saw_it(site, tmp_path):
+    project = site.project()
+    (tmp_path / "a.csv").write_text("text,who\nQ&amp;A with <b>Brandt</b>,Brandt\n")
+    importing.import_files(project, [tmp_path / "a.csv"], Options(target="who"))
+    client = site.client(site.member(project, "Chief", "coordinator"))
+    page = client.get(f"{PAGES}/review?item={project.id_base + 1}").text
+    assert "Q&amp;A with &lt;b&gt;<mark>Brandt</mark>&lt;/b&gt;" in page

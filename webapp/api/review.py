@@ -10,7 +10,7 @@ from webapp.api.routing import PAGING, endpoint, json_body, page_shape, paged, w
 from webapp.store import decisions
 
 LARGEST_ID = 2**53 - 1
-_ITEM = f"/projects/<project>/items/<int(max={LARGEST_ID}):item_id>"
+_ITEM = "/projects/<project>/items/<int:item_id>"
 CASE = {
     "item": int,
     "text": str,
@@ -63,7 +63,7 @@ def decision_log() -> dict[str, Any]:
 
 @endpoint(
     "DELETE",
-    f"/projects/<project>/decisions/<int(max={LARGEST_ID}):decision_id>",
+    "/projects/<project>/decisions/<int:decision_id>",
     "coordinator",
     returns=CASE,
 )

@@ -1,12 +1,15 @@
 """Adjudication, its log, and the choice of known-answer checks."""
 
+from itertools import pairwise
+
 from flask import Blueprint, flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from labeling.corpus.targets import Target, spans
 from webapp.access import allow
 from webapp.actions import adjudication, doubting, settling
 from webapp.pages.forms import page_number, posted_number
-from webapp.store import decisions
+from webapp.store import corpus, decisions
 
 bp = Blueprint("review", __name__, url_prefix="/p/<project>/review")
 
@@ -22,12 +25,20 @@ def page() -> str:
         doubting.refresh(g.project)
     sizes = adjudication.queue_sizes(g.project)
     if (item := request.args.get("item", type=int)) is not None:
-        return render_template(
-            "review/page.html", sizes=sizes, queue=None, cases=[adjudication.case(g.project, item)]
-        )
-    queue = request.args.get("queue") or next((name for name, size in sizes.items() if size), "contested")
-    cases = adjudication.next_cases(g.project, queue, after)
+        queue, cases = None, [adjudication.case(g.project, item)]
+    else:
+        queue = request.args.get("queue") or next((name for name, size in sizes.items() if size), "contested")
+        cases = adjudication.next_cases(g.project, queue, after)
+    targets = {target.name: target for target in corpus.as_aliases(corpus.targets(g.project))}
+    for case in cases:
+        case["pieces"] = _cut_at_mentions(case["text"], targets.get(case["target"]))
     return render_template("review/page.html", sizes=sizes, queue=queue, cases=cases)
+
+
+def _cut_at_mentions(text: str, target: Target | None) -> list[str]:
+    """Every second piece names the target."""
+    edges = [edge for span in spans(target, text) for edge in span] if target else []
+    return [text[start:end] for start, end in pairwise([0, *edges, len(text)])]
 
 
 @bp.post("")
