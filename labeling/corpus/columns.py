@@ -13,7 +13,9 @@ from labeling.corpus.rows import Table
 from labeling.errors import InputError
 
 _SAMPLE = 200
-_PROSE_WORDS = 4
+_SOME_WORDS, _PROSE_WORDS = 2, 4
+_REMARK = re.compile(r"comm?ent|not[ae]|remark|reason|observa|opmerking")
+_NOT_THE_POST = re.compile(r"user|author|source|location|date|time|quot|parent|label")
 _NOT_A_POST_TIME = re.compile(r"user|author|account|birth|join|collect|retriev|updat|vot|annot|label")
 _NUMBER = re.compile(r"[\d.eE+]+")
 
@@ -49,8 +51,10 @@ def find_columns(table: Table, options: Options) -> Columns:
             # Of `id` and an empty `tweet_id`, the one with values is meant.
             roles[role] = next((name for name in found if _sample(table, name)), found[0])
     rest = [name for name in table.columns if name not in {*roles.values(), *annotators}]
-    if "text" not in roles and (prose := _prose_column(table, rest)):
-        roles["text"] = prose
+    if "text" not in roles and (text := _called_text(table, rest) or _prose_column(table, rest)):
+        roles["text"] = text
+    if options.text is None and roles.get("id") and "text" not in table.roles and _is_remark(table, roles):
+        del roles["text"]
     dated = [] if "time" in roles else [name for name in rest if _is_dated(table, name)]
     if len(dated) == 1:
         roles["time"] = dated[0]
@@ -75,6 +79,17 @@ def check_columns(table: Table, columns: Columns, options: Options) -> None:
         )
     if options.random_sample and not columns.has_labels:
         raise InputError("A random sample is made of labelled rows. Name their column (--label).")
+
+
+def check_textless(table: Table, columns: Columns, options: Options) -> None:
+    """Ids stand in for texts only where no column could be the text, or the user said that none is."""
+    used = {*columns.roles.values(), *columns.annotators}
+    for name in table.columns if options.text is None else ():
+        if name not in used and not _is_sparse(table, name) and _words(_sample(table, name)) >= _SOME_WORDS:
+            raise InputError(
+                f'Is "{name}" the text of {table.source.name}? Name the text\'s column (--text), or say that '
+                f'there is none (--text ""). {_listing(table)}'
+            )
 
 
 def _listing(table: Table) -> str:
@@ -117,6 +132,28 @@ def _suits(role: str, cells: Sequence[str]) -> bool:
 
 def _words(cells: Sequence[str]) -> float:
     return fmean(sum(word[0].isalpha() for word in cell.split()) for cell in cells) if cells else 0
+
+
+def _is_sparse(table: Table, name: str) -> bool:
+    return 2 * len(_sample(table, name)) < min(len(table.head), _SAMPLE)
+
+
+def _is_remark(table: Table, roles: dict[str, str]) -> bool:
+    """Beside ids and labels, a mostly empty `comment` is the annotator's and not the tweet."""
+    text = roles.get("text", "")
+    return bool(roles.get("label")) and bool(_REMARK.search(plain_name(text))) and _is_sparse(table, text)
+
+
+def _called_text(table: Table, names: Sequence[str]) -> str | None:
+    """The one column of words with a name such as `Texto del tuit` or `clean_text`."""
+    found = [
+        name
+        for name in names
+        if any(plain_name(word) in USUAL_NAMES["text"] for word in re.split(r"[\W_]+", name))
+        and not _NOT_THE_POST.search(name.lower())
+        and _words(_sample(table, name)) >= _SOME_WORDS
+    ]
+    return found[0] if len(found) == 1 and _prose_column(table, names) in (None, found[0]) else None
 
 
 def _prose_column(table: Table, names: Sequence[str]) -> str | None:

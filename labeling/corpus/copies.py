@@ -9,6 +9,9 @@ import numpy as np
 from labeling.corpus.keys import Keys, combine, hash_texts
 from labeling.corpus.platforms.post import decode_entities
 
+NO_TEXT = "(no text) "
+"""With an id after it, this stands in for the text of an item that has none."""
+
 _RETWEET = re.compile(r"(?:rt\s*@[\w.]+\s*:?\s*)+")
 # A shortened retweet can end in the first few letters of a link.
 _LINK = re.compile(r"http(?:s?://[^ ]*|s?:?/?…)")
@@ -18,6 +21,8 @@ _INVISIBLE = re.compile("[\u200b\u2060\ufeff]")
 
 def essence(text: str) -> str:
     """What copies have in common. A text that is only links keeps them, since they are all it says."""
+    if text.startswith(NO_TEXT):
+        return text
     core = (decode_entities(text) if "&" in text else text).casefold()
     if not core.isascii():
         core = unicodedata.normalize("NFC", core)

@@ -45,6 +45,7 @@ _TWITTER = re.compile(r"\w{3} (\w{3}) (\d\d) (\d\d:\d\d:\d\d) ([+-]\d{4}) (\d{4}
 _NUMBER = re.compile(r"\d+(\.\d+)?")
 _WORD = re.compile(r"[a-z]+")
 _DIGITS = re.compile(r"\d+")
+_GLANCE = 50
 _EXCEL_EPOCH = datetime(1899, 12, 30)
 _LATEST = datetime(2200, 1, 1, tzinfo=UTC).timestamp()
 _EARLIEST = datetime(1900, 1, 1, tzinfo=UTC).timestamp()
@@ -61,6 +62,19 @@ class AmbiguousDatesError(InputError):
 
 def depends_on_order(values: Iterable[str]) -> bool:
     return any(map(_YEAR_LAST.search, values))
+
+
+def check_year_is_last(values: Sequence[str], column: str) -> None:
+    """20-03-01, 20-03-15 and 20-04-02 are one spring, not the 20th of a month in three different years."""
+    if not any(map(_YEAR_LAST.search, values[:_GLANCE])):
+        return
+    short = [match for match in map(_YEAR_LAST.search, dict.fromkeys(values)) if match and len(match[4]) == 2]
+    firsts, lasts = {int(match[1]) for match in short}, {int(match[4]) for match in short}
+    if short and min(firsts) > 12 and max(lasts) <= 31 and len(lasts) >= len(firsts) + 2:
+        raise InputError(
+            f'The dates in "{column}", such as "{short[0][0]}", may begin with the year. '
+            'Write them as YYYY-MM-DD, or leave them out (--time "").'
+        )
 
 
 def find_order(values: Iterable[str], column: str = "date") -> Order | None:

@@ -4,7 +4,7 @@ Posts, items and targets are numbered from 0, continuing from those that the cor
 stay in memory; texts pass through a batch at a time.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 
@@ -46,6 +46,8 @@ class Corpus:
     retired: Numbers = field(default_factory=lambda: np.empty(0, np.int64))
     zone: tzinfo = UTC
     texts_by_id: TextsById = lambda ids: None
+    fingerprints_of: Callable[[Numbers], dict[int, int]] = lambda posts: {}
+    """Of these posts, each one whose items have one text, with that text's fingerprint."""
 
 
 @dataclass
@@ -71,7 +73,7 @@ class Intake:
         self.corpus, self.options = corpus, options
         self.account = Account()
         self.labels = FoundLabels(corpus.labels, options.map)
-        self._had_items = corpus.items.size > 0
+        self._had_items, self._earlier_posts = corpus.items.size > 0, corpus.posts.size
         self._matcher = Matcher(corpus.targets)
         self._known_targets = len(corpus.targets)
         self._target_numbers = {
@@ -81,6 +83,7 @@ class Intake:
             for name in spellings
         }
         self._renamed = {spelling(old): new for old, new in options.map.items()}
+        self._spread = 0
         self._near = NearDuplicates(options.near_duplicates) if options.near_duplicates else None
 
     def remember(self, texts: Sequence[str], contexts: Sequence[str]) -> None:
@@ -106,6 +109,11 @@ class Intake:
                 if not self.labels.names.unknown:
                     yield addition
         self.labels.names.check()
+        if self._spread:
+            self.account.notes.append(
+                f"Rows about several targets: {self._spread:,}. The file does not say which one a label is "
+                "about (--target), so each of them got it."
+            )
         if not self.account.files:
             raise InputError("None of the files holds any tweets.")
         if self.account.rejected + self.account.notices == self.account.rows:
@@ -137,6 +145,8 @@ class Intake:
             text_keys = hash_texts(cores := essences(texts))
         contexts = [posts.contexts[row] for row in rows.tolist()] if any(posts.contexts) else []
         fingerprints = self._fingerprints(cores, text_keys, contexts)
+        if (posts.columns.has_labels or posts.columns.get("target")) and not self.options.sentences:
+            fingerprints = self._as_stored(fingerprints, post_numbers)
 
         if posts.columns.get("target"):
             units, targets = np.arange(len(rows)), self._named_targets(posts.cells("target"))[rows]
@@ -152,6 +162,8 @@ class Intake:
         rows = rows[units]
         if posts.columns.has_labels:
             self.labels.add(posts, reader, rows, item_numbers)
+            if not posts.columns.get("target"):
+                self._spread += int((np.bincount(rows) > 1).sum())
 
         self.account.posts += len(new_rows)
         self.account.repeated += len(posts.ids) - len(new_rows)
@@ -186,6 +198,14 @@ class Intake:
         for mentions in self._matcher.match_essences(cores).T:
             apart = combine(apart * 31, mentions)
         return self._near.group(fingerprints, cores, apart, merge)
+
+    def _as_stored(self, fingerprints: Keys, post_numbers: Numbers) -> Keys:
+        """A known post keeps its item, though this file lacks its context or merges no near-duplicates."""
+        earlier = np.unique(post_numbers[post_numbers < self._earlier_posts])
+        if not len(earlier):
+            return fingerprints
+        stored = self.corpus.fingerprints_of(earlier)
+        return np.fromiter(map(stored.get, post_numbers.tolist(), fingerprints.tolist()), np.int64)
 
     def _about_a_target(self, posts: Posts) -> Posts:
         if posts.columns.get("target"):

@@ -14,9 +14,16 @@ from xxhash import xxh3_64_hexdigest
 
 from labeling.corpus import limits
 from labeling.corpus.account import Account
-from labeling.corpus.columns import Columns, check_columns, find_columns
-from labeling.corpus.copies import essences
-from labeling.corpus.dates import AmbiguousDatesError, Order, depends_on_order, find_order, parse_times
+from labeling.corpus.columns import Columns, check_columns, check_textless, find_columns
+from labeling.corpus.copies import NO_TEXT, essences
+from labeling.corpus.dates import (
+    AmbiguousDatesError,
+    Order,
+    check_year_is_last,
+    depends_on_order,
+    find_order,
+    parse_times,
+)
 from labeling.corpus.links import link_words
 from labeling.corpus.options import Options
 from labeling.corpus.rows import Rejection, Rows, Table
@@ -27,10 +34,10 @@ from labeling.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-TextsById = Callable[[Sequence[str]], dict[str, tuple[str, str]] | None]
-"""Looks up the text and context of the project's posts. None if it has no post with a text."""
+TextsById = Callable[[Sequence[str]], dict[str, tuple[str, str] | None] | None]
+"""Looks up the text and context of the project's posts, with None for an id that several posts have.
+Returns None if the project has no post with a text."""
 
-NO_TEXT = "(no text) "
 _EXPONENT_ID = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d\d|\d[.,]\d+[eE]\d\d")
 _FLOAT_ID = re.compile(r"(\d{1,30})[.,]0+")
 _NO_VALUE = frozenset(("", "na", "n/a", "nan", "null", "none", "false", "0", "no"))
@@ -104,6 +111,7 @@ class PostReader:
         self._name = table.source.name
         self._texts_by_id = texts_by_id
         self._orders: dict[str, Order | None] = {}
+        self._shared_ids: set[str] = set()
         self._undated: list[tuple[int, str]] = []
         self._counts = dict.fromkeys(("undated", "dated", "damaged", "rounded", "textless"), 0)
 
@@ -124,6 +132,10 @@ class PostReader:
         ids = self._usable(ids)
         if not self.columns.get("text"):
             texts, contexts = self._looked_up(ids)
+        elif self.columns.get("annotator") and not all(texts):
+            # A sheet of votes often gives a tweet's text once, in merged cells.
+            given = {each: text for each, text in zip(ids, texts, strict=True) if each and text}
+            texts = [text or given.get(each, "") for each, text in zip(ids, texts, strict=True)]
         if not all(ids):
             ids = self._with_made_ids(ids, texts, rows.numbers)
         return Posts(rows, self.columns, ids, texts, contexts, self.times(rows, "time"))
@@ -156,9 +168,11 @@ class PostReader:
         """Labels without text go onto the posts with their ids. In a project without texts, ids stand in."""
         known = self._texts_by_id(ids)
         if known is None:
+            check_textless(self._table, self.columns, self._options)
             self._counts["textless"] += len(ids)
             return [each and NO_TEXT + each for each in ids], [""] * len(ids)
-        found = [known.get(each, ("", "")) for each in ids]
+        self._shared_ids = {each for each, post in known.items() if post is None}
+        found = [known.get(each) or ("", "") for each in ids]
         return [text for text, _ in found], [context for _, context in found]
 
     def times(self, rows: Rows, role: str) -> list[int | None]:
@@ -166,6 +180,7 @@ class PostReader:
         if not name:
             return [None] * len(rows)
         cells = rows.column(name)
+        check_year_is_last(cells, name)
         times = parse_times(cells, self._options.dates or self._orders.get(name), self._zone)
         # Only a date such as 01/02/2024 is worth reading ahead for.
         unread = [cell for cell, time in zip(cells, times, strict=True) if time is None and cell]
@@ -193,13 +208,18 @@ class PostReader:
                 raise
             # Nobody asked for this column, so it does not stop the import.
             del self.columns.roles["time"]
-            self._account.notes.append(f"{self._name} was read without times. {question}")
+            self._account.notes.append(
+                f"{self._name} was read without times. {question} "
+                "Importing it again then gives these posts their times."
+            )
             return False
         return True
 
     def _checked(self, posts: Posts) -> Posts:
         no_text = "It has no text." if self.columns.get("text") else "It has no text, and no post has its id."
         reasons = {} if all(posts.texts) else {at: no_text for at, text in enumerate(posts.texts) if not text}
+        shared = [at for at in reasons if posts.ids[at] in self._shared_ids]
+        reasons |= dict.fromkeys(shared, "It has no text, and several different posts have its id.")
         lengths: list[tuple[str, Sequence[str], int]] = [
             ("text", posts.texts, limits.MAX_TEXT_LENGTH),
             ("context", posts.contexts, limits.MAX_TEXT_LENGTH),

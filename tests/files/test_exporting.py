@@ -17,7 +17,7 @@ from labeling.export import splits, writers
 from labeling.export.batches import from_rows
 from labeling.export.views import view_of
 from labeling.labels import PRESETS
-from webapp.actions import exporting, importing
+from webapp.actions import exporting, importing, targets
 from webapp.runner import execution
 
 FORMATS = list(export.MEDIA_TYPES)
@@ -215,3 +215,12 @@ def test_predictions_have_a_row_per_post_and_target(study, tmp_path):
     assert sum(value for name, value in rows[0].items() if name.startswith("p_")) == pytest.approx(
         1, abs=1e-3
     )
+
+
+def test_gold_is_still_exported_after_a_new_target_retires_its_item(site, tmp_path):
+    project = site.project()
+    load(project, tmp_path, [{"text": "Brandt wins", "label": "positive"}], label="label")
+    targets.save(project, None, "Brandt")
+    assert execution.run_now("retarget", project) == {"added": 1, "retired": 1, "labelled": 1}
+    rows = records(content(project, "gold"))
+    assert [(row["target"], row["label"]) for row in rows] == [(None, "positive")]

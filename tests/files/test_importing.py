@@ -174,7 +174,7 @@ def test_editing_aliases_previews_the_matches_and_loses_no_vote(site, load):
         2,
         3,
     )
-    assert retarget(project, "Ana", "rain") == {"added": 2, "retired": 3}
+    assert retarget(project, "Ana", "rain") == {"added": 2, "retired": 3, "labelled": 3}
     with pytest.raises(InputError, match="have votes"):
         targets.check_removable(project, "Ana")
     retarget(project, "Ana", "nunez")
@@ -186,7 +186,7 @@ def test_editing_aliases_previews_the_matches_and_loses_no_vote(site, load):
 def test_aliases_leave_a_target_column_alone(site, load):
     project = site.project()
     load(project, "text,who\nHe lost,Brandt\n", target="who")
-    assert retarget(project, "Brandt", "bb") == {"added": 0, "retired": 0}
+    assert retarget(project, "Brandt", "bb") == {"added": 0, "retired": 0, "labelled": 0}
 
 
 def test_the_corpus_is_searched_by_text_target_date_label_and_state(site, load, monkeypatch):
@@ -294,3 +294,78 @@ def test_the_commands_import_and_export(site, cli, tmp_path):
         ("1", "positive", "positive"),
         ("4", None, "neutral"),
     ]
+
+
+def test_ids_without_text_stay_apart_however_alike(site, load):
+    ids = ["aB", "Ab", "http://example.org/1.jpg", "http://example.org/2.jpg"]
+    votes = "item,worker,label\n" + "".join(f"{each},ana,positive\n" for each in ids)
+    assert load(site.project(), votes, label="label", annotator="worker")["items"] == 4
+
+
+def test_a_label_never_lands_on_one_of_several_posts_with_its_id(site, load):
+    project = site.project()
+    load(project, "id,text\n1,One\n2,Two\n2,Deux\n3,Three\n")
+    load(project, "id,text\n1,Uno\n")
+    account = load(project, "id,label\n1,positive\n2,positive\n3,negative\n", label="label")
+    assert account["reasons"] == {"It has no text, and several different posts have its id.": 2}
+    assert [text for text, label in items(project, "text", "label") if label] == ["Three"]
+
+
+def test_short_texts_are_found_or_asked_for_but_never_replaced_by_ids(site, load):
+    project = site.project()
+    rows = "1,Muy bien,positive\n2,Muy mal,negative\n"
+    with pytest.raises(InputError, match='Is "frase" the text'):
+        load(project, f"id,frase,label\n{rows}", label="label")
+    load(project, f"id,Texto del tuit,label\n{rows}", label="label")
+    assert items(project, "text") == [("Muy bien",), ("Muy mal",)]
+
+
+def test_an_annotators_remarks_are_not_the_text(site, load):
+    project = site.project()
+    load(project, TWEETS)
+    gold = "id,label,comment\n1,positive,\n3,neutral,I was not sure here\n4,neutral,\n"
+    assert added(load(project, gold, label="label")) == (0, 0, 0, 3, 0)
+
+
+def test_importing_again_gives_undated_posts_their_times_and_changes_no_other(site, load):
+    project = site.project()
+    content = "wanneer,text\n01-02-2024,a\n"
+    assert "Importing it again" in load(project, content)["notes"][0]
+    for order in ("day-first", "month-first"):
+        assert added(load(project, content, dates=order)) == (0, 0, 0, 0, 0)
+        assert items(project, "time") == [(1706745600,)]
+
+
+def test_one_label_for_several_targets_is_reported(site, load):
+    project = site.project()
+    for name in ("Núñez", "Brandt"):
+        targets.save(project, None, name)
+    account = load(project, "text,label\nBrandt beats Núñez,positive\nBrandt,neutral\n", label="label")
+    assert (account["gold"], account["notes"][0][:30]) == (3, "Rows about several targets: 1.")
+
+
+def test_a_single_column_keeps_the_spaces_after_its_commas(site, load):
+    project = site.project()
+    load(project, 'text\nYes, we can, again\n"No, never"\n')
+    assert items(project, "text") == [("Yes, we can, again",), ("No, never",)]
+
+
+@pytest.mark.parametrize("options", [{"context": "quoted"}, {"near_duplicates": 0.8}])
+def test_labels_join_a_known_posts_item_however_it_was_shaped(site, load, options):
+    project = site.project()
+    text = "we will all vote for her on this fine sunday"
+    before = load(project, f"id,text,quoted\n1,{text},Q\n2,{text} morning,Q\n", **options)["items"]
+    account = load(project, f"id,text,label\n2,{text} morning,positive\n", label="label")
+    assert (added(account), count(Item)) == ((0, 0, 0, 1, 0), before)
+
+
+def test_votes_whose_text_is_given_once_all_count(site, load):
+    votes = "id,text,who,label\n1,Rain,ana,neutral\n1,,ben,neutral\n2,,ana,neutral\n"
+    assert added(load(site.project(), votes, label="label", annotator="who")) == (1, 1, 2, 0, 1)
+
+
+def test_two_digit_years_that_may_come_first_are_not_read_as_days(site, load):
+    project = site.project()
+    with pytest.raises(InputError, match="may begin with the year"):
+        load(project, "date,text\n20-03-01,a\n20-03-15,b\n20-04-02,c\n")
+    assert load(project, "date,text\n20-03-24,a\n21-03-24,b\n22-03-25,c\n")["posts"] == 3

@@ -24,7 +24,7 @@ def chile(project: Project, period: str, format: str) -> Iterator[bytes]:
     """Settled items, as text and 1 for positive or 0 for negative."""
     view = view_of("polarity", project.labels)
     files: dict[tuple[str, str], list[tuple[str, int]]] = defaultdict(list)
-    for rows in export_rows.gold(project, everything=False):
+    for rows in export_rows.gold(project):
         times = np.array([row[5] for row in rows], float)
         days = first_days(local_days(times, project.time_zone), period).astype(str).tolist()
         for (_, _, text, target, _, _, label, *_), day in zip(rows, days, strict=True):
@@ -53,7 +53,7 @@ class _Bundle:
         self._tables = Tables(project, view, ids_only)
         self._design = strata.design(project)
         settled, keys = [], []
-        for rows in export_rows.gold(project, everything=False):
+        for rows in export_rows.gold(project):
             settled.append(np.array([(row[0], view.names[row[6]] is not None) for row in rows], np.int64))
             keys.append(text_keys([row[2] for row in rows]))
         item_ids, shown = np.concatenate([np.empty((0, 2), np.int64), *settled]).T

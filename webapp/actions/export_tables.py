@@ -42,7 +42,7 @@ class Tables:
         self._with_context = not ids_only and export_rows.has_context(project)
 
     def gold(self, everything: bool) -> Iterator[Columns]:
-        return self.gold_from(export_rows.gold(self._project, everything))
+        return self.gold_from(export_rows.gold(self._project, everything=everything, retired=True))
 
     def gold_from(self, batches: Iterable[Rows]) -> Iterator[Columns]:
         for rows in _or_one_empty(batches):

@@ -16,7 +16,7 @@ from sqlalchemy import insert
 
 from labeling.corpus.dates import AmbiguousDatesError
 from labeling.corpus.found_labels import REPEAT, new_votes
-from labeling.corpus.intake import Intake
+from labeling.corpus.intake import Addition, Intake
 from labeling.corpus.label_names import NONE, UnknownLabelsError
 from labeling.corpus.options import Options
 from labeling.corpus.rows import Source
@@ -87,6 +87,7 @@ def run(
         imports.change(import_id, status=stopped, problem=problem_of(error))
         raise
     corpus.write_links(writer.late_links(to_new_items=False), may_exist=True)
+    writer.write_late_times()
     if account["votes"] or account["gold"]:
         with suppress(Cancelled, JobFailed):  # It is published; a worker would settle the rest.
             settling.settle(project, lambda done, message: progress(0.9 + done / 10, message))
@@ -127,6 +128,7 @@ class _Writer:
         self._new_members: list[dict[str, Any]] = []
         self._late_links = [np.empty((0, 2), np.int64)]
         self._all_links = [np.empty((0, 2), np.int64)]
+        self._late_times = [np.empty((0, 2), np.int64)]
         self._labelled = np.empty(0, np.int64)
 
     def write_posts(self, sources: Sequence[Source], progress: Progress) -> None:
@@ -144,10 +146,30 @@ class _Writer:
                 links[(links[:, 0] > self._after_post) & (links[:, 0] <= written)], may_exist=True
             )
             self._late_links.append(links[links[:, 0] <= self._after_post])
+            self._find_late_times(addition)
             if self._options.random_sample:
                 self._all_links.append(links)
             written = self._base + intake.corpus.posts.size - 1
             progress(0.8 * addition.done, f"Read {intake.account.rows:,} rows")
+
+    def _find_late_times(self, addition: Addition) -> None:
+        """A post that was published without a time takes the one that this file has for it."""
+        ids, times = addition.post_numbers + self._base, addition.posts.times
+        known = [row for row in np.flatnonzero(ids <= self._after_post).tolist() if times[row] is not None]
+        if known:
+            pairs = np.array([(ids[row], times[row]) for row in known], np.int64)
+            self._late_times.append(pairs[np.isin(pairs[:, 0], corpus.undated(pairs[:, 0]))])
+
+    def _first_late_times(self) -> corpus.Ids:
+        pairs = np.concatenate(self._late_times)
+        return pairs[np.unique(pairs[:, 0], return_index=True)[1]]
+
+    def write_late_times(self) -> None:
+        """They show at once, so they follow publishing."""
+        if len(pairs := self._first_late_times()):
+            corpus.write_times(pairs)
+            with writing():
+                projects.touch(self._project)
 
     def _reserve_targets(self) -> None:
         unseen = self._intake.corpus.targets[len(self._target_ids) :]
@@ -193,6 +215,8 @@ class _Writer:
 
     def publish(self, name: str, actor: Member | None) -> dict[str, Any]:
         project, intake = self._project, self._intake
+        if dated := len(self._first_late_times()):
+            intake.account.notes.append(f"Posts that were there already and now have a time: {dated:,}.")
         account = intake.account.as_json()
         if intake.account.rejections:
             blobs.put(project.id, rejections_blob(self._import_id), orjson.dumps(intake.account.rejections))
@@ -255,6 +279,7 @@ def take_back(project: Project, import_id: int, progress: Progress, actor: Membe
     imports.repoint(shared[np.unique(shared[:, 1], return_index=True)[1]], after_post, last_post)
     imports.delete_labels(project, import_id)
     tallies.rejudge_all(project, np.setdiff1d(labelled, orphans))
+    strata.refresh(project)
     imports.unlink(links[borrowed])
     imports.delete_posts(after_post, last_post)
     imports.delete_unused(project, added["targets"], added["members"])

@@ -199,8 +199,8 @@ def apply(project: Project, progress: Progress, remove: str | None = None) -> di
     stored.set_unmatched(project, leaving, True)
     with writing():
         projects.touch(project)
-    strata.refresh(project, rebuild=True)
-    return {"added": len(arriving), "retired": len(leaving)}
+    strata.refresh(project)
+    return {"added": len(arriving), "retired": len(leaving), "labelled": stored.count_labelled(leaving)}
 
 
 def _add_items(project: Project, originals: Ids, places: Ids, targets: list[Target]) -> Ids:

@@ -43,10 +43,8 @@ def edit_targets(
                         targets.save(project, None, target, aliases)
                 with progress_bar() as progress:
                     changes = execution.run_now("retarget", project, progress, remove=remove)
-                click.echo(
-                    "Items added: {added:,}. Retired, with their votes kept: {retired:,}.".format(**changes),
-                    err=True,
-                )
+                click.echo("Items added: {added:,}. Retired: {retired:,}.".format(**changes), err=True)
+                _warn_of_retiring(changes["labelled"])
             result = targets.listed(project)
     if as_json:
         print_json(result)
@@ -56,5 +54,15 @@ def edit_targets(
             click.echo(f"{each['name']}: {each['matches']:,} of {each['texts']:,} texts ({shift})")
             for alias in each["aliases"]:
                 click.echo(f"{alias['matches']:>11,}  {alias['alias']}")
+            _warn_of_retiring(each["labelled_to_retire"])
         else:
             click.echo(f"{each['items']:>11,}  {each['name']}  {', '.join(each['aliases'])}".rstrip())
+
+
+def _warn_of_retiring(labelled: int) -> None:
+    if labelled:
+        click.echo(
+            f"Items with votes or gold that this retires: {labelled:,}. They stay in the gold and votes "
+            "exports, but feed no model or estimate. Changing the aliases back restores them.",
+            err=True,
+        )

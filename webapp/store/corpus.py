@@ -4,6 +4,7 @@ The library numbers posts and items from 0. Number n has the id `project.id_base
 """
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -12,11 +13,11 @@ from numpy.typing import NDArray
 from sqlalchemy import Row, select
 
 from labeling.corpus import targets as aliasing
+from labeling.corpus.copies import NO_TEXT
 from labeling.corpus.intake import NO_TARGET, Addition, Corpus, item_keys
 from labeling.corpus.keys import KeyIndex, hash_texts
-from labeling.corpus.posts import NO_TEXT
 from webapp.store import bulk
-from webapp.store.database import db
+from webapp.store.database import db, writing
 from webapp.store.query import Query
 from webapp.store.tables.corpus import Target
 from webapp.store.tables.projects import Project
@@ -24,6 +25,7 @@ from webapp.store.tables.projects import Project
 Ids = NDArray[np.int64]
 WINDOW = 10_000
 REMOVED_TARGET = -2
+_TIMES_AT_ONCE = 1000
 
 _POST_KEYS = Query("SELECT id, fingerprint FROM posts WHERE id > :after AND id <= :last")
 _ITEM_KEYS = Query("""
@@ -35,6 +37,11 @@ _COUNT_RETIRED = Query("SELECT count(*) FROM items WHERE id > :after AND id <= :
 _EXTERNAL_IDS = Query("""
     SELECT id, external_id FROM posts
     WHERE id > :after AND id <= :last AND substr(text, 1, CAST(:length AS INTEGER)) != :mark ORDER BY id""")
+_FINGERPRINTS = Query("""
+    SELECT l.post_id, min(i.fingerprint) FROM post_items l JOIN items i ON i.id = l.item_id
+    WHERE l.post_id IN :ids GROUP BY l.post_id HAVING min(i.fingerprint) = max(i.fingerprint)""")
+_UNDATED = Query("SELECT id FROM posts WHERE id IN :ids AND time IS NULL")
+_SET_TIME = Query("UPDATE posts SET time = :time WHERE id = :post")
 _POST_TEXTS = Query("SELECT external_id, text, context FROM posts WHERE id IN :ids")
 _ITEM_TEXTS = Query("""
     SELECT i.text, p.context FROM items i JOIN posts p ON p.id = i.post_id
@@ -92,6 +99,7 @@ def links(project: Project) -> Ids:
 def load(project: Project, known_targets: Sequence[Target]) -> Corpus:
     corpus = Corpus(project.labels, as_aliases(known_targets), zone=ZoneInfo(project.time_zone))
     corpus.texts_by_id = _TextsById(project.id_base, corpus.posts)
+    corpus.fingerprints_of = partial(_fingerprints_of, first_id(project))
     post_ids, keys = numbers_in(_POST_KEYS, project.id_base, project.last_post_id)
     corpus.posts.load(keys, post_ids - first_id(project))
     ids, fingerprints, places, retired, _ = items(project, [target.id for target in known_targets])
@@ -102,25 +110,35 @@ def load(project: Project, known_targets: Sequence[Target]) -> Corpus:
     return corpus
 
 
+def _fingerprints_of(base: int, post_numbers: Ids) -> dict[int, int]:
+    return {post - base: key for post, key in _FINGERPRINTS(ids=(post_numbers + base).tolist()).all()}
+
+
 class _TextsById:
     """Posts have no index on their external id, so one is built in memory if an import needs it."""
 
     def __init__(self, base: int, posts: KeyIndex) -> None:
         self._base, self._posts = base, posts
         self._index, self._indexed, self._any_text = KeyIndex(), base, False
+        self._shared: set[int] = set()
 
-    def __call__(self, external_ids: Sequence[str]) -> dict[str, tuple[str, str]] | None:
+    def __call__(self, external_ids: Sequence[str]) -> dict[str, tuple[str, str] | None] | None:
         last = self._base + self._posts.size
         for window in windows(self._indexed, last):
             rows = _EXTERNAL_IDS(**window, mark=NO_TEXT, length=len(NO_TEXT)).all()
-            self._index.load(hash_texts(row[1] for row in rows), [row[0] - self._base for row in rows])
+            keys = hash_texts(row[1] for row in rows)
+            distinct, counts = np.unique(keys, return_counts=True)
+            self._shared.update(distinct[(counts > 1) | (self._index.find(distinct) >= 0)].tolist())
+            self._index.load(keys, [row[0] - self._base for row in rows])
             self._any_text |= bool(rows)
         self._indexed = last
         if not self._any_text:
             return None
-        numbers = np.unique(self._index.find(hash_texts(external_ids)))
+        keys = hash_texts(external_ids)
+        numbers = np.unique(self._index.find(keys))
         rows = _POST_TEXTS(ids=(numbers[numbers >= 0] + self._base).tolist()).all()
-        return {external_id: (text, context or "") for external_id, text, context in rows}
+        shared = {each for each, key in zip(external_ids, keys.tolist(), strict=True) if key in self._shared}
+        return {each: None if each in shared else (text, context or "") for each, text, context in rows}
 
 
 def item_texts(project: Project) -> Iterator[Sequence[Row[Any]]]:
@@ -174,6 +192,18 @@ def write_links(pairs: Ids, may_exist: bool) -> None:
     bulk.insert_columns(
         "post_items", {"post_id": pairs[:, 0].tolist(), "item_id": pairs[:, 1].tolist()}, may_exist
     )
+
+
+def undated(post_ids: Ids) -> Ids:
+    return _UNDATED.columns(ids=post_ids.tolist())[0]
+
+
+def write_times(pairs: Ids) -> None:
+    """`pairs` has a row of id and time for each post."""
+    for start in range(0, len(pairs), _TIMES_AT_ONCE):
+        rows = [{"post": post, "time": time} for post, time in pairs[start : start + _TIMES_AT_ONCE].tolist()]
+        with writing(patient=True, keep_loaded=True):
+            _SET_TIME.many(rows)
 
 
 def live_items(project: Project) -> int:

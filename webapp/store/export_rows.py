@@ -19,7 +19,7 @@ _GOLD = f"""
     FROM tallies t JOIN items i ON i.id = t.item_id {_ITEM}"""
 _GOLD_IN_WINDOW = Query(f"""{_GOLD}
     WHERE t.item_id > :after AND t.item_id <= :last
-      AND (t.label IS NOT NULL AND NOT i.retired OR :everything AND (
+      AND (:retired OR NOT i.retired) AND (t.label IS NOT NULL OR :everything AND (
         t.best IS NOT NULL OR t.votes > 0 OR EXISTS (
             SELECT 1 FROM votes v WHERE v.item_id = t.item_id AND v.current AND v.label IS NOT NULL
               AND {published("v")})))
@@ -58,10 +58,10 @@ def voters(project: Project) -> Sequence[Any]:
     return _MEMBERS(project=project.id).all()
 
 
-def gold(project: Project, everything: bool) -> Iterator[Rows]:
+def gold(project: Project, *, everything: bool = False, retired: bool = False) -> Iterator[Rows]:
     """Item id, post's id, text, target, context, time, label, best, majority, confidence, votes, source."""
     for window in corpus.windows(project.id_base, project.last_item_id):
-        if rows := _fetch(_GOLD_IN_WINDOW, **window, everything=everything):
+        if rows := _fetch(_GOLD_IN_WINDOW, **window, everything=everything, retired=retired):
             yield rows
 
 

@@ -26,6 +26,9 @@ _LABELLED = Query("""
 _ORIGINALS = Query("SELECT id, fingerprint, post_id, text FROM items WHERE id IN :items")
 _SET_UNMATCHED = Query("UPDATE items SET retired = :unmatched, unmatched = :unmatched WHERE id IN :items")
 _TALLIED = Query("SELECT item_id FROM tallies WHERE item_id IN :items")
+_COUNT_LABELLED = Query(
+    "SELECT count(*) FROM tallies WHERE item_id IN :items AND (votes > 0 OR label IS NOT NULL)"
+)
 
 
 def _batches(ids: Ids, size: int = corpus.WINDOW) -> Iterator[list[int]]:
@@ -51,6 +54,10 @@ def item_counts(project: Project) -> dict[int, int]:
 
 def has_labels(project: Project, target_id: int) -> bool:
     return _LABELLED(after=project.id_base, last=project.last_item_id, target=target_id).first() is not None
+
+
+def count_labelled(item_ids: Ids) -> int:
+    return sum(_COUNT_LABELLED(items=batch).scalar_one() for batch in _batches(item_ids))
 
 
 def copy_items(originals: Ids, target_ids: Sequence[int | None], first_id: int) -> None:

@@ -31,7 +31,9 @@ def open_table(source: Source) -> Table:
     if source.suffix not in (".csv", ".tsv", ".tab") and not is_table:
         return Table(source, "plain text", lambda: _lines(source, has_header=bool(named)))
     kind = "TSV" if separator == "\t" else "CSV"
-    return Table(source, kind, lambda: to_columns(_grids(source, separator), source, separator))
+    # In a single column, separators are part of the text, and so are the spaces after them.
+    padded = named != 1
+    return Table(source, kind, lambda: to_columns(_grids(source, separator, padded), source, separator))
 
 
 def _fit(head: list[str], separator: str, source: Source) -> tuple[int, float, float]:
@@ -49,7 +51,9 @@ def _fit(head: list[str], separator: str, source: Source) -> tuple[int, float, f
     return named, regularity, math.inf if separator == "\t" else length
 
 
-def _parse(lines: list[str], separator: str, read: int, last: bool) -> tuple[Grid, list[str]]:
+def _parse(
+    lines: list[str], separator: str, read: int, last: bool, padded: bool = True
+) -> tuple[Grid, list[str]]:
     """Parse strictly, so that one stray quote costs one line instead of swallowing those after it.
 
     Also returns the lines of a last row that is not complete yet.
@@ -58,7 +62,7 @@ def _parse(lines: list[str], separator: str, read: int, last: bool) -> tuple[Gri
     start = 0
     while start < len(lines):
         rest = map(lines.__getitem__, range(start, len(lines)))
-        reader = csv.reader(rest, delimiter=separator, strict=True, skipinitialspace=True)
+        reader = csv.reader(rest, delimiter=separator, strict=True, skipinitialspace=padded)
         parsed = 0
         try:
             for row in reader:
@@ -89,14 +93,14 @@ def _split_loosely(line: str, separator: str) -> list[str]:
     return [quoted.replace('""', '"') or bare for quoted, bare in cells]
 
 
-def _grids(source: Source, separator: str) -> Iterator[Grid]:
+def _grids(source: Source, separator: str, padded: bool) -> Iterator[Grid]:
     read = 0
     pending: list[str] = []
     with open_text(source) as text:
         while (lines := text.lines()) or pending:
             if not read and lines and _EXCEL_HINT.match(lines[0]):
                 del lines[0]
-            grid, pending = _parse(pending + lines, separator, read, last=not lines)
+            grid, pending = _parse(pending + lines, separator, read, last=not lines, padded=padded)
             grid.done = text.done
             read += len(grid.rows)
             yield grid
