@@ -43,7 +43,7 @@ def predict_corpus(model: Recipe, tweets: Tweets, in_pool: np.ndarray) -> np.nda
         return model.predict_proba(tweets)
     probabilities = np.empty((len(tweets), len(model.classes_)))
     probabilities[~in_pool] = quick.predict_proba(tweets[~in_pool])
-    probabilities[in_pool] = Recipe.predict_proba(model, tweets[in_pool])  # Past auto's own limit.
+    probabilities[in_pool] = model.thorough().predict_proba(tweets[in_pool])
     return probabilities
 
 

@@ -83,6 +83,10 @@ class Recipe(ClassifierMixin, BaseEstimator):
         """This model in the form that suits a large corpus."""
         return self
 
+    def thorough(self) -> "Recipe":
+        """This model in its best form, however many texts it is given."""
+        return self
+
     def held_out(self, tweets: Tweets, y: np.ndarray, progress: Progress = no_progress) -> np.ndarray:
         """Probabilities for the training data, each from a refit that saw neither the tweet nor a copy."""
         if "held out" in self.state_:

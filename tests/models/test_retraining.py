@@ -1,18 +1,12 @@
 import io
-import json
 import time
 
 import numpy as np
-import pandas as pd
 import pytest
-from click.testing import CliRunner
 from sqlalchemy import select
 
 from tests.models.made_up import label_of, made_up
-from training import streaming
-from training.recipes import make_recipe
 from webapp.actions import overruling, ranking, retraining, training
-from webapp.commands.simulate import simulate
 from webapp.runner import execution
 from webapp.store import blobs, jobs, models, predictions, tallies
 from webapp.store.database import db, writing
@@ -212,40 +206,3 @@ def test_a_lexicon_is_uploaded_extended_and_used_without_any_label(site):
     assert training.train_now(project, "brazil")["macro_f1"] is None
     assert predicted(project) == ["positive", "negative", "negative", "neutral"]
     assert "no scores" in client.get(f"{PAGE}/1").text
-
-
-@pytest.mark.database("sqlite")
-def test_classify_writes_a_row_for_each_row_in_order(study, cli, tmp_path):
-    training.train_now(study)
-    (tmp_path / "in.csv").write_text("id;text\n007;lotor zorp\n8;\n9;=miban grax\n10;lotor zorp\n")
-    cli("classify", "study", tmp_path / "in.csv", "-o", tmp_path / "out.jsonl")
-    rows = [json.loads(line) for line in (tmp_path / "out.jsonl").read_text().splitlines()]
-    assert [(row["id"], row["label"]) for row in rows] == [
-        ("007", "positive"),
-        ("8", None),
-        ("9", "negative"),
-        ("10", "positive"),
-    ]
-    assert list(rows[0])[:7] == ["id", "text", "target", "time", "region", "label", "p_positive"]
-
-
-def test_a_stream_gives_the_same_on_several_processes_and_finds_targets(monkeypatch):
-    model = make_recipe(targets={"Zed": ["zorp"], "Gee": ["grax"]}).fit(*made_up(40))
-    tables = [pd.DataFrame({"text": made_up(5, seed)[0], "target": ""}) for seed in range(8)]
-    alone = list(streaming.classify_stream(model, tables))
-    monkeypatch.setattr(streaming, "_WORTH_PROCESSES", 6)
-    monkeypatch.setattr(streaming, "_cores", lambda: 2)
-    for (table, shared), (_, expected) in zip(streaming.classify_stream(model, tables), alone, strict=True):
-        np.testing.assert_array_equal(shared, expected)
-        assert list(table.target == "Zed") == list(table.text.str.endswith("zorp"))
-
-
-def test_simulate_reports_and_plots_a_curve_for_each_strategy(tmp_path):
-    texts, labels = made_up(120)
-    pd.DataFrame({"Tweet": texts, "Label": labels}).to_csv(tmp_path / "labelled.csv", sep=";", index=False)
-    options = ["--seeds", "2", "--rounds", "2", "--json", "-o", str(tmp_path / "curves.svg")]
-    result = CliRunner().invoke(simulate, [str(tmp_path / "labelled.csv"), *options], catch_exceptions=False)
-    points = json.loads(result.stdout)
-    assert [point["strategy"] for point in points] == ["mixed", "mixed", "random", "random"]
-    assert points[-1]["macro_f1"] > 0.9
-    assert "auto, random" in (tmp_path / "curves.svg").read_text()

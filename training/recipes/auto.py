@@ -9,7 +9,7 @@ import copy
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from scipy.special import softmax
@@ -34,7 +34,7 @@ _VECTOR_WEIGHT = 1.15
 class Auto(Recipe):
     """`encoder` is a hub id, a folder or "off". By default it is the setting TAGVOTE_ENCODER."""
 
-    encodes_everything: ClassVar[bool] = False
+    encodes_everything = False
     most_labels = 100_000
 
     def __init__(
@@ -52,6 +52,11 @@ class Auto(Recipe):
     def predict_proba(self, X: Any) -> np.ndarray:
         tweets = Tweets.of(X)
         return Recipe.predict_proba(self if len(tweets) <= ENCODE_LIMIT else self.quick(), tweets)
+
+    def thorough(self) -> Recipe:
+        teacher = copy.copy(self)
+        teacher.encodes_everything = True
+        return teacher
 
     def quick(self) -> Recipe:
         if self.encodes_everything or not self.choices_:

@@ -47,9 +47,9 @@ class Fitted:
         return predict_gold(self.recipe, self.tweets, self.y, np.isin(self.item_ids, pool), progress)
 
 
-def by_label(recipe: Recipe, probabilities: np.ndarray) -> np.ndarray:
+def by_label(recipe: Recipe, probabilities: np.ndarray, n_labels: int) -> np.ndarray:
     """From a column for each class that the model knows to a column for each label."""
-    spread = np.zeros((len(probabilities), len(recipe.labels or ())), np.float32)
+    spread = np.zeros((len(probabilities), n_labels), np.float32)
     spread[:, _positions(recipe)] = probabilities
     return spread
 
@@ -94,7 +94,7 @@ def fit(project: Project, model: Model, progress: Progress) -> Fitted:
     unlabelled = training_data.items(pool) if encoder else ()
     with stored_vectors(project, encoder):
         recipe.fit(fitted.tweets, fitted.y, unlabelled, part_of(progress, 0, 0.6))
-    held_out = by_label(recipe, fitted.held_out(pool, part_of(progress, 0.6, 1)))
+    held_out = by_label(recipe, fitted.held_out(pool, part_of(progress, 0.6, 1)), len(labels))
     recipe.state_["rows"] = rows
     blobs.put(project.id, models.blob_name(model, "fitted"), dump_model(recipe))
 
@@ -104,9 +104,9 @@ def fit(project: Project, model: Model, progress: Progress) -> Fitted:
     facts = dict.fromkeys(("accuracy", "macro_precision", "macro_recall", "macro_f1"))
     details: dict[str, Any] = {}
     if scored.any():
-        overall = score(*cases[:2], held_out.shape[1], cases[2], random)
+        overall = score(*cases[:2], len(labels), cases[2], random)
         facts = {name: overall[name] for name in facts}
-        parts = (fitted.item_ids[scored], fitted.tweets.target[scored], cases, held_out.shape[1])
+        parts = (fitted.item_ids[scored], fitted.tweets.target[scored], cases, len(labels))
         details = {"labels": overall["labels"], "confusion": overall["confusion"]}
         details |= assessing.breakdowns(project, *parts, random)
     sizes = {"gold": len(rows), "scored": int(scored.sum()), "encoder": recipe.choices_.get("encoder")}

@@ -6,7 +6,6 @@ import time
 import numpy as np
 
 from training.archives import DamagedArchive
-from training.cycle import predict_corpus
 from training.recipe import BATCH, Progress, Recipe, no_progress, part_of
 from training.selection import Candidates, rank
 from training.text.tweets import Tweets
@@ -33,17 +32,14 @@ def publish(project: Project, model: Model, fitted: fitting.Fitted, progress: Pr
         item_ids, label_ids, probabilities = _score_corpus(
             project, model, recipe, name, part_of(progress, 0, 0.9)
         )
-        pool = fitting.pool_of(project, model)
+        pool, n_labels = fitting.pool_of(project, model), probabilities.shape[1]
         if recipe.quick() is not recipe:
             pooled = np.isin(item_ids, pool)
-            tweets = Tweets.of(training_data.items(item_ids[pooled]))
-            better = fitting.by_label(recipe, predict_corpus(recipe, tweets, np.ones(len(tweets), bool)))
-            probabilities[pooled, : better.shape[1]] = better
-    held_out = fitting.by_label(recipe, fitted.held_out(pool, no_progress))
+            better = recipe.thorough().predict_proba(training_data.items(item_ids[pooled]))
+            probabilities[pooled] = fitting.by_label(recipe, better, n_labels)
+    held_out = fitting.by_label(recipe, fitted.held_out(pool, no_progress), n_labels)
     trained = np.isin(fitted.item_ids, item_ids)
-    probabilities[np.searchsorted(item_ids, fitted.item_ids[trained]), : held_out.shape[1]] = held_out[
-        trained
-    ]
+    probabilities[np.searchsorted(item_ids, fitted.item_ids[trained])] = held_out[trained]
 
     waiting = ~np.isin(item_ids, training_data.unavailable(project))
     open_ids = item_ids[waiting]
@@ -75,9 +71,8 @@ def _score_corpus(
 ) -> Predictions:
     """Offer all shards but the first to the workers, and do here whichever they have not taken."""
     end = project.last_item_id
-    shards = [(after, min(after + SHARD, end)) for after in range(project.id_base, end, SHARD)] or [
-        (end, end)
-    ]
+    starts = range(project.id_base, end, SHARD) or [end]
+    shards = [(after, min(after + SHARD, end)) for after in starts]
     offered = {
         after: execution.request(
             "score", project, model=model.number, after=after, last=last, into=f"{name}/{after}"
@@ -118,8 +113,7 @@ def _score(project: Project, recipe: Recipe, after: int, last: int, progress: Pr
     for start in range(after, last, size):
         progress((start - after) / (last - after))
         table = training_data.items_between(start, min(start + size, last))
-        known = fitting.by_label(quick, quick.predict_proba(table))
-        probabilities = np.pad(known, ((0, 0), (0, n_labels - known.shape[1])))
+        probabilities = fitting.by_label(quick, quick.predict_proba(table), n_labels)
         parts.append(Predictions(np.array(table["id"], np.int64), parts[0].label_ids, probabilities))
     return _joined(parts)
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from labeling.corpus.columns import check_columns, find_columns
 from labeling.corpus.copies import text_keys
-from labeling.corpus.label_names import spelling
+from labeling.corpus.label_names import LabelNames, spelling
 from labeling.corpus.names import plain_name
 from labeling.corpus.options import Options
 from labeling.corpus.tables import open_table, read_table, unpacked
@@ -24,23 +24,25 @@ _LABEL_COLUMNS = ("label", "gold", "sentiment", "polarity", "class", "category",
 _MOST_ROWS = 50_000
 
 
-def read_labelled(path: Path, options: Options) -> pd.DataFrame:
-    """The file's distinct labelled items. Where copies disagree, the most frequent label stands."""
+def read_labelled(path: Path, options: Options) -> tuple[pd.DataFrame, str]:
+    """The file's distinct labelled items, and the label column. Of copies, the commonest label stands."""
     with unpacked([path], options.sheet, expected=options.named_columns) as sources:
         table = open_table(sources[0])
         columns = find_columns(table, options)
         check_columns(table, columns, options)
-        names = {plain_name(name): name for name in table.columns}
-    label = columns.get("label") or next((names[name] for name in _LABEL_COLUMNS if name in names), None)
-    if label is None or not columns.get("text"):
-        listing = ", ".join(list(names.values())[:40])
-        raise InputError(f"Name the text and label columns (--text, --label). {path.name} has: {listing}.")
     cells = read_table(path, sheet=options.sheet)
+    label = columns.get("label") or _label_column(cells.drop(columns=[*columns.roles.values()]))
+    if label is None or not columns.get("text"):
+        listing = ", ".join(cells.columns[:40])
+        raise InputError(f"Name the text and label columns (--text, --label). {path.name} has: {listing}.")
     target = cells[name] if (name := columns.get("target")) else ""
     rows = pd.DataFrame(
         {"text": cells[columns.get("text")], "target": target, "label": cells[label].map(spelling)}
     )
-    rows = rows[(rows.text != "") & (rows.label != "")]
+    # With no labels to match, every name is unknown, apart from what an import takes for "no label".
+    names = LabelNames((), {})
+    names.places(cells[label].tolist())
+    rows = rows[(rows.text != "") & rows.label.isin(set(map(spelling, names.unknown)))]
     if rows.label.nunique() > MAX_LABELS:
         raise InputError(
             f"The column {label} has over {MAX_LABELS} different values. Name the labels' (--label)."
@@ -52,7 +54,17 @@ def read_labelled(path: Path, options: Options) -> pd.DataFrame:
         .drop_duplicates(["key", "target"])
         .sort_index()
     )
-    return rows.sample(_MOST_ROWS, random_state=0) if len(rows) > _MOST_ROWS else rows
+    return (rows.sample(_MOST_ROWS, random_state=0) if len(rows) > _MOST_ROWS else rows), label
+
+
+def _label_column(cells: pd.DataFrame) -> str | None:
+    """One with a usual name; else the only one with few values, or the only such that ends in that name."""
+    names = {plain_name(name): name for name in cells.columns}
+    if named := [names[name] for name in _LABEL_COLUMNS if name in names]:
+        return named[0]
+    few = [name for name, column in cells.items() if 1 < column[column != ""].nunique() <= MAX_LABELS]
+    likely = [name for name in few if plain_name(name).endswith(_LABEL_COLUMNS)] or few
+    return likely[0] if len(likely) == 1 else None
 
 
 def simulate(

@@ -1,5 +1,7 @@
 """`tagvote train`, `models`, `lexicon` and `classify`."""
 
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ _BASES = {
     "gold": "settled items, because the random sample is still too small",
 }
 _ROWS_A_LINE = 100_000
+_ENCODED_ROWS_A_LINE = 1000
 
 
 @tagvote.command()
@@ -80,6 +83,11 @@ def lexicon(name: str, file: Path, replace: bool) -> None:
 @click.argument("file", type=EXISTING_FILE)
 @click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), required=True, metavar="OUT")
 @click.option("--model", "number", type=click.IntRange(1, 10**9), help="The model in use unless given.")
+@click.option(
+    "--encoder/--no-encoder",
+    default=None,
+    help="Whether auto uses the sentence encoder. Unless given, it does on files of up to 4,000 rows.",
+)
 @click.option("--text", metavar="COL")
 @click.option("--id", metavar="COL")
 @click.option("--time", metavar="COL")
@@ -87,7 +95,9 @@ def lexicon(name: str, file: Path, replace: bool) -> None:
 @click.option("--target", metavar="COL")
 @click.option("--sheet", help="The sheet of a workbook.")
 @click.option("--dates", type=click.Choice(["day-first", "month-first"]), help="How to read 01/02/2024.")
-def classify(name: str, file: Path, output: Path, number: int | None, **columns: Any) -> None:
+def classify(
+    name: str, file: Path, output: Path, number: int | None, encoder: bool | None, **columns: Any
+) -> None:
     """Label a file of any size with a project's model. OUT ends in .csv, .xlsx, .jsonl or .parquet."""
     from labeling import export
     from labeling.corpus.options import Options
@@ -95,13 +105,17 @@ def classify(name: str, file: Path, output: Path, number: int | None, **columns:
     export.format_of(output)
     if output.exists() and output.samefile(file):
         raise click.ClickException("OUT is the file to classify. Give it another name.")
+    tell = partial(click.echo, err=True)
     total = 0
 
-    def counted(rows: int) -> None:
+    def counted(tables: Iterator[Any]) -> Iterator[Any]:
         nonlocal total
-        total += rows
-        if total // _ROWS_A_LINE > (total - rows) // _ROWS_A_LINE:
-            click.echo(f"{total:,} rows", err=True)
+        step = _ENCODED_ROWS_A_LINE if encoder else _ROWS_A_LINE
+        for table in tables:
+            yield table
+            total += len(table)
+            if total // step > (total - len(table)) // step:
+                tell(f"{total:,} rows")
 
     with opened_project(name) as project:
         from webapp.actions import training
@@ -110,8 +124,9 @@ def classify(name: str, file: Path, output: Path, number: int | None, **columns:
         model = numbered(project, number) if number else training.model_in_use(project)
         from webapp.actions import classifying
 
-        click.echo(f"Classifying with model {model.number} ({model.recipe})", err=True)
-        export.save(classifying.classified(project, model, file, Options(**columns), counted), output)
+        tell(f"Classifying with model {model.number} ({model.recipe})")
+        tables = classifying.classified(project, model, file, Options(**columns), encoder, tell)
+        export.save(counted(tables), output)
     click.echo(f"Wrote {total:,} rows to {output}.")
 
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 @tagvote.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--text", metavar="COL")
-@click.option("--label", metavar="COL", help="Found by itself if it has a usual name, such as label.")
+@click.option("--label", metavar="COL", help="Found by itself where it is obvious.")
 @click.option("--target", metavar="COL")
 @click.option("--sheet", help="The sheet of a workbook.")
 @click.option("--language", help="Such as es. Unless given, it is guessed from the stop words.")
@@ -72,11 +72,10 @@ def simulate(
     from training.text.languages import guess_language
     from webapp.actions import simulating
 
-    rows = simulating.read_labelled(file, Options(**columns))
+    rows, label = simulating.read_labelled(file, Options(**columns))
     language = language or guess_language(rows.text.tolist())
-    click.echo(
-        f"{len(rows):,} distinct items, language {language}. A quarter is held out to score.", err=True
-    )
+    found = f"{len(rows):,} distinct items, labels from the column {label}, language {language}."
+    click.echo(f"{found} A quarter is held out to score.", err=True)
     with progress_bar() as progress:
         curves = summarize(
             simulating.simulate(rows, language, recipes, strategies, seeds, budget, rounds, progress)

@@ -76,11 +76,10 @@ def try_text(run: Run) -> dict[str, Any]:
     run.progress(0.3, "Loading the model")
     recipe = fitting.load(run.project, models.numbered(run.project, asked["model"]), run.progress)
     tweet = {"text": [asked["text"]], "target": [asked["target"]]}
-    (probabilities,) = fitting.by_label(recipe, recipe.predict_proba(tweet))
-    named = {
-        label.name: round(float(p), 4) for label, p in zip(run.project.labels, probabilities, strict=False)
-    }
-    return asked | {"label": run.project.labels[probabilities.argmax()].name, "probabilities": named}
+    names = [label.name for label in run.project.labels]
+    (probabilities,) = fitting.by_label(recipe, recipe.predict_proba(tweet), len(names))
+    named = {name: round(float(p), 4) for name, p in zip(names, probabilities, strict=True)}
+    return asked | {"label": names[probabilities.argmax()], "probabilities": named}
 
 
 @watcher

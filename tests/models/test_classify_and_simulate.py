@@ -1,0 +1,135 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from labeling.corpus.options import Options
+from labeling.errors import InputError
+from tests.models.made_up import made_up
+from training import streaming
+from training.recipes import auto, make_recipe
+from training.text import encoder
+from webapp.actions import classifying, importing, simulating, training
+from webapp.commands.simulate import simulate
+
+pytestmark = pytest.mark.database("sqlite")
+
+
+def imported(site, folder, **columns):
+    texts, labels = made_up(40)
+    project = site.project(labels="sentiment")
+    pd.DataFrame({"text": texts, "label": labels, **columns}).to_csv(folder / "gold.csv", index=False)
+    importing.import_files(
+        project, [folder / "gold.csv"], Options(label="label", target=next(iter(columns), None))
+    )
+    return project
+
+
+def classify(project, folder, table, encode=None, **options):
+    pd.DataFrame(table).to_csv(folder / "in.csv", index=False)
+    said, model = [], training.model_in_use(project)
+    tables = classifying.classified(
+        project, model, folder / "in.csv", Options(**options), encode, said.append
+    )
+    return pd.concat(tables), " ".join(said)
+
+
+def test_classify_writes_a_row_for_each_row_in_order(site, cli, tmp_path):
+    training.train_now(imported(site, tmp_path))
+    (tmp_path / "in.csv").write_text("id;text\n007;lotor zorp\n8;\n9;=miban grax\n10;lotor zorp\n")
+    cli("classify", "study", tmp_path / "in.csv", "-o", tmp_path / "out.jsonl")
+    rows = [json.loads(line) for line in (tmp_path / "out.jsonl").read_text().splitlines()]
+    assert [(row["id"], row["label"]) for row in rows] == [
+        ("007", "positive"),
+        ("8", None),
+        ("9", "negative"),
+        ("10", "positive"),
+    ]
+    assert list(rows[0])[:7] == ["id", "text", "target", "time", "region", "label", "p_positive"]
+
+
+@pytest.mark.parametrize("column", ["Candidate", "target"])
+def test_classify_reads_targets_from_the_column_that_imports_and_exports_use(site, tmp_path, column):
+    project = imported(site, tmp_path, candidate=["Ada", "Bo"] * 20)
+    training.train_now(project)
+    table = {"text": ["zorp", "grax", "Ada zorp"], column: ["bo", "Ada", ""]}
+
+    rows, said = classify(project, tmp_path, table)
+    assert list(rows.target) == ["Bo", "Ada", "Ada"]
+    assert column in said
+    assert list(classify(project, tmp_path, table, target="")[0].target.isna()) == [True, True, False]
+
+
+def test_classify_says_when_it_leaves_the_encoder_out_and_lets_one_choose(site, tmp_path, monkeypatch):
+    def vectors(self, texts):
+        return np.array([[len(text), text.count("a"), text.count("o")] for text in texts], np.float16)
+
+    monkeypatch.setattr(encoder, "find_spec", bool)
+    monkeypatch.setattr(encoder.SentenceEncoder, "_run", vectors)
+    monkeypatch.setenv("TAGVOTE_ENCODER", "letter-counts")
+    project = imported(site, tmp_path)
+    training.train_now(project)
+    for module in (auto, streaming, classifying):
+        monkeypatch.setattr(module, "ENCODE_LIMIT", 5)
+
+    def first_of(rows, encode=None):
+        table, said = classify(project, tmp_path, {"text": made_up(6, 1)[0][:rows]}, encode)
+        return table.p_positive.iloc[0], said
+
+    (encoded, silence), (sparse, said) = first_of(5), first_of(6)
+    assert encoded != sparse
+    assert (silence, said.count("without the encoder")) == ("", 1)
+    assert first_of(6, encode=True) == (encoded, "")
+    assert first_of(5, encode=False) == (sparse, "")
+
+    monkeypatch.setenv("TAGVOTE_ENCODER", "off")
+    assert "Classifying without it" in first_of(5)[1]
+    with pytest.raises(InputError, match="letter-counts, is not installed"):
+        first_of(5, encode=True)
+
+
+def test_a_stream_gives_the_same_on_several_processes_and_finds_targets(monkeypatch):
+    model = make_recipe(targets={"Zed": ["zorp"], "Gee": ["grax"]}).fit(*made_up(40))
+    tables = [pd.DataFrame({"text": made_up(5, seed)[0], "target": ""}) for seed in range(8)]
+    alone = list(streaming.classify_stream(model, tables))
+    monkeypatch.setattr(streaming, "_WORTH_PROCESSES", 6)
+    monkeypatch.setattr(streaming, "_cores", lambda: 2)
+    for (table, shared), (_, expected) in zip(streaming.classify_stream(model, tables), alone, strict=True):
+        np.testing.assert_array_equal(shared, expected)
+        assert list(table.target == "Zed") == list(table.text.str.endswith("zorp"))
+
+
+def test_simulate_reports_and_plots_a_curve_for_each_strategy(tmp_path):
+    texts, labels = made_up(120)
+    pd.DataFrame({"Tweet": texts, "Label": labels}).to_csv(tmp_path / "labelled.csv", sep=";", index=False)
+    options = ["--seeds", "2", "--rounds", "2", "--json", "-o", str(tmp_path / "curves.svg")]
+    result = CliRunner().invoke(simulate, [str(tmp_path / "labelled.csv"), *options], catch_exceptions=False)
+    points = json.loads(result.stdout)
+    assert [point["strategy"] for point in points] == ["mixed", "mixed", "random", "random"]
+    assert points[-1]["macro_f1"] > 0.9
+    assert "auto, random" in (tmp_path / "curves.svg").read_text()
+
+
+def test_simulate_takes_na_for_no_label_as_an_import_does(tmp_path):
+    (tmp_path / "labelled.csv").write_text(
+        "text,label\none,Yes\ntwo,NA\nthree,no\nfour,\nfive,yes\nsix,#N/A\n"
+    )
+    rows, _ = simulating.read_labelled(tmp_path / "labelled.csv", Options())
+    assert list(rows.label) == ["yes", "no", "yes"]
+
+
+@pytest.mark.parametrize(
+    ("others", "expected"),
+    [(["stance"], "stance"), (["party", "final_sentiment"], "final_sentiment"), (["party", "stance"], None)],
+)
+def test_simulate_finds_the_label_column_where_it_is_obvious(tmp_path, others, expected):
+    texts, labels = made_up(60)
+    table = pd.DataFrame({"text": texts, "likes": range(60), **dict.fromkeys(others, labels)})
+    table.to_csv(tmp_path / "labelled.csv", index=False)
+    if expected:
+        assert simulating.read_labelled(tmp_path / "labelled.csv", Options())[1] == expected
+    else:
+        with pytest.raises(InputError, match="--label"):
+            simulating.read_labelled(tmp_path / "labelled.csv", Options())
