@@ -3,13 +3,10 @@
 import re
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from labeling.corpus.names import fold
 from labeling.errors import InputError
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Order = Literal["day-first", "month-first"]
 ORDERS: tuple[Order, ...] = ("day-first", "month-first")
@@ -107,17 +104,6 @@ def parse_time(value: str, order: Order | None = None, zone: tzinfo = UTC) -> in
 def parse_times(values: Sequence[str], order: Order | None = None, zone: tzinfo = UTC) -> list[int | None]:
     parsed = {value: parse_time(value, order, zone) for value in dict.fromkeys(values)}
     return list(map(parsed.__getitem__, values))
-
-
-def parse_dates(
-    values: Iterable[str], order: Order | None = None, column: str = "date", zone: tzinfo = UTC
-) -> "pd.DatetimeIndex":
-    """A whole column as UTC times; NaT where a cell is empty or no date. Raises `AmbiguousDatesError`."""
-    import pandas as pd
-
-    cells = list(values)
-    seconds = parse_times(cells, order or find_order(cells, column), zone)
-    return pd.DatetimeIndex(pd.to_datetime(pd.array(seconds, dtype="Int64"), unit="s", utc=True))
 
 
 def _moment(value: str, order: Order | None) -> datetime:

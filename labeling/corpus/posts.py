@@ -276,6 +276,11 @@ class PostReader:
             if not counts["dated"]:
                 raise InputError(f"No date can be read in {where}. Write them as YYYY-MM-DD.")
             notes.append(f"{counts['undated']:,} dates cannot be read in {where}. Those posts have no time.")
+        if len(sheets := self._table.sheets) > 1 and self._options.sheet is None:
+            notes.append(
+                f"Only one sheet of {self._name} was read ({self._table.format}). "
+                f"Import others by name (--sheet): it has {', '.join(sheets[:20])}."
+            )
         if counts["textless"]:
             notes.append(f"{self._name} has no text column. Its items are known by their ids alone.")
         self._account.damaged_ids += counts["damaged"] + counts["rounded"]

@@ -3,6 +3,7 @@ import json
 import re
 import sys
 
+import pandas as pd
 import pytest
 from sqlalchemy import func, select
 
@@ -369,3 +370,11 @@ def test_two_digit_years_that_may_come_first_are_not_read_as_days(site, load):
     with pytest.raises(InputError, match="may begin with the year"):
         load(project, "date,text\n20-03-01,a\n20-03-15,b\n20-04-02,c\n")
     assert load(project, "date,text\n20-03-24,a\n21-03-24,b\n22-03-25,c\n")["posts"] == 3
+
+
+def test_sheets_that_were_left_out_are_named(site, tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as workbook:
+        for name in ("March", "April"):
+            pd.DataFrame({"text": [name]}).to_excel(workbook, sheet_name=name, index=False)
+    account = importing.import_files(site.project(), [tmp_path / "a.xlsx"])
+    assert (account["posts"], "it has March, April" in account["notes"][0]) == (1, True)

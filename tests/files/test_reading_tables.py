@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from labeling.corpus import limits
-from labeling.corpus.dates import AmbiguousDatesError, parse_dates, parse_time
+from labeling.corpus.dates import AmbiguousDatesError, find_order, parse_time
 from labeling.corpus.tables import open_table, read_table, unpacked
 from labeling.errors import InputError
 
@@ -191,7 +191,7 @@ def test_zones_epochs_and_month_names_are_understood():
 
 
 def test_day_or_month_first_is_read_from_the_column_or_asked():
-    assert parse_dates(["01/02/2024", "13/02/2024"])[0].month == 2
-    assert parse_dates(["01/02/2024", "01/13/2024"])[0].month == 1
+    assert find_order(["01/02/2024", "13/02/2024"]) == "day-first"
+    assert find_order(["01/02/2024", "01/13/2024"]) == "month-first"
     with pytest.raises(AmbiguousDatesError, match="01/02/2024"):
-        parse_dates(["03/03/2024", "01/02/2024"])
+        find_order(["03/03/2024", "01/02/2024"])

@@ -80,7 +80,7 @@ def undo_latest(project: Project, actor: Member | None, item_id: int) -> None:
 
 def dismiss_flags(project: Project, actor: Member | None, item_id: int, dismissed: bool = True) -> None:
     with writing():
-        _require_open(project)
+        projects.check_open(project)
         case(project, item_id)
         decisions.resolve_flags(item_id, dismissed)
         verb = "Dismissed" if dismissed else "Brought back"
@@ -89,7 +89,7 @@ def dismiss_flags(project: Project, actor: Member | None, item_id: int, dismisse
 
 def set_check(project: Project, actor: Member | None, item_id: int, wanted: bool) -> None:
     with writing():
-        _require_open(project)
+        projects.check_open(project)
         source = case(project, item_id)["source"]
         if wanted and source not in ("coordinator", "imported"):
             raise Conflict("A check needs a known answer. Decide the item first.")
@@ -103,13 +103,8 @@ def set_check(project: Project, actor: Member | None, item_id: int, wanted: bool
         )
 
 
-def _require_open(project: Project) -> None:
-    if project.status == "archived":
-        raise Conflict("The project is archived. Reopen it in its settings first.")
-
-
 def _hold(project: Project, item_id: int) -> None:
-    _require_open(project)
+    projects.check_open(project)
     case(project, item_id)
     projects.touch(project)
     tallies.lock([item_id])

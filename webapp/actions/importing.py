@@ -43,14 +43,9 @@ def import_files(
     progress: Progress | None = None,
 ) -> dict[str, Any]:
     """Import files of this machine, in this process. Returns the account, with the import's id."""
-    check_open(project)
+    projects.check_open(project)
     given = asdict(options or Options())
     return execution.run_now("import", project, progress, paths=[str(path) for path in paths], options=given)
-
-
-def check_open(project: Project) -> None:
-    if project.status == "archived":
-        raise Conflict("The project is archived. Reopen it to change its corpus.")
 
 
 def title_of(names: Sequence[str]) -> str:

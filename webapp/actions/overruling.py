@@ -8,7 +8,7 @@ from labeling.errors import InputError
 from labeling.quality.review import DISCARD, KEEP
 from labeling.votes import Ints
 from webapp.actions import settling
-from webapp.errors import Conflict, NotFound
+from webapp.errors import NotFound
 from webapp.runner import execution
 from webapp.runner.registry import Progress
 from webapp.store import audit, claims, jobs, projects, vote_sheet
@@ -34,8 +34,7 @@ def rule(project: Project, actor: Member | None, member: Member, ruling: Any) ->
     if not isinstance(ruling, str) or ruling not in RULINGS:
         raise InputError(f"The ruling is one of: {', '.join(RULINGS)}.")
     with writing():
-        if project.status == "archived":
-            raise Conflict("The project is archived. Reopen it in its settings first.")
+        projects.check_open(project)
         if ruling == ruling_of(member.excluded, member.overruled):
             return
         member.overruled, member.excluded = ruling != "automatic", ruling == "discard"

@@ -14,7 +14,6 @@ from labeling.corpus.keys import KeyIndex
 from labeling.corpus.label_names import spelling
 from labeling.errors import InputError
 from webapp.actions.accounts import clean_name
-from webapp.actions.importing import check_open
 from webapp.errors import Conflict, NotFound
 from webapp.runner import execution
 from webapp.runner.registry import Progress
@@ -70,7 +69,7 @@ def save(
     was: str | None = None,
 ) -> None:
     """Add a target, or change the one called `was` (else `name`). Follow it with the "retarget" job."""
-    check_open(project)
+    projects.check_open(project)
     wanted = _checked(name, aliases)
     with writing():
         projects.touch(project)
@@ -95,7 +94,7 @@ def request_update(project: Project) -> int:
 
 
 def check_removable(project: Project, name: str) -> Target:
-    check_open(project)
+    projects.check_open(project)
     target = named(project, name)
     if stored.has_labels(project, target.id):
         raise Conflict(

@@ -18,7 +18,7 @@ from labeling.errors import InputError
 from webapp.actions import importing
 from webapp.errors import Conflict
 from webapp.runner import execution
-from webapp.store import blobs, imports, jobs
+from webapp.store import blobs, imports, jobs, projects
 from webapp.store.tables.corpus import Import
 from webapp.store.tables.people import Member
 from webapp.store.tables.projects import Project
@@ -31,7 +31,7 @@ _PREVIEW_LENGTH = 300
 
 def receive(project: Project, files: Sequence[tuple[str, IO[bytes]]]) -> Import:
     """Store named files as a draft import."""
-    importing.check_open(project)
+    projects.check_open(project)
     if not 0 < len(files) <= limits.MAX_FILES:
         raise InputError(f"Choose at least one file, and at most {limits.MAX_FILES:,}.")
     for old in imports.listed(project):
@@ -144,7 +144,7 @@ def _date_question(table: Table, column: str | None) -> dict[str, str] | None:
 
 def start(project: Project, import_id: int, options: Options, actor: Member, ask: bool = False) -> int:
     """Queue the import and return its job. With `ask`, bad input ends in a question, not a failure."""
-    importing.check_open(project)
+    projects.check_open(project)
     _draft(project, import_id)
     imports.change(import_id, options=asdict(options), problem=None)
     job_id = execution.request("import", project, import_id=import_id, actor=actor.id, ask=ask)
@@ -153,7 +153,7 @@ def start(project: Project, import_id: int, options: Options, actor: Member, ask
 
 
 def request_take_back(project: Project, import_id: int, actor: Member) -> int:
-    importing.check_open(project)
+    projects.check_open(project)
     imports.get(project, import_id)
     job_id = execution.request("take-back", project, import_id=import_id, actor=actor.id)
     imports.change(import_id, job_id=job_id)

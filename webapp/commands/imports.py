@@ -116,12 +116,12 @@ def list_imports(name: str, take_back: int | None, rejected: tuple[int, Path] | 
         from labeling import export
         from webapp.actions import importing
         from webapp.runner import execution
-        from webapp.store import imports
+        from webapp.store import imports, projects
 
         if rejected:
             export.save([importing.rejected_rows(project, rejected[0])], rejected[1])
         if take_back is not None:
-            importing.check_open(project)
+            projects.check_open(project)
             with progress_bar() as progress:
                 execution.run_now("take-back", project, progress, import_id=take_back)
         records = [imports.describe(record) for record in reversed(imports.listed(project))]

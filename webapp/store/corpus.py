@@ -54,6 +54,11 @@ def windows(after: int, last: int, size: int = WINDOW) -> Iterator[dict[str, int
         yield {"after": start, "last": min(start + size, last)}
 
 
+def batches(rows: Ids, size: int = WINDOW) -> Iterator[list[Any]]:
+    """Ids, or rows of them, as the plain lists that a query takes."""
+    return (rows[start : start + size].tolist() for start in range(0, len(rows), size))
+
+
 def numbers_in(query: Query, after: int, last: int, **parameters: Any) -> Ids:
     parts = [
         query.columns(**window, **parameters) for window in windows(after, max(last, after + 1), 10 * WINDOW)
@@ -200,8 +205,8 @@ def undated(post_ids: Ids) -> Ids:
 
 def write_times(pairs: Ids) -> None:
     """`pairs` has a row of id and time for each post."""
-    for start in range(0, len(pairs), _TIMES_AT_ONCE):
-        rows = [{"post": post, "time": time} for post, time in pairs[start : start + _TIMES_AT_ONCE].tolist()]
+    for batch in batches(pairs, _TIMES_AT_ONCE):
+        rows = [{"post": post, "time": time} for post, time in batch]
         with writing(patient=True, keep_loaded=True):
             _SET_TIME.many(rows)
 

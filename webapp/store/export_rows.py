@@ -66,8 +66,8 @@ def gold(project: Project, *, everything: bool = False, retired: bool = False) -
 
 
 def gold_of(item_ids: Ids) -> Iterator[Rows]:
-    for start in range(0, len(item_ids), corpus.WINDOW):
-        yield _fetch(_GOLD_OF, items=item_ids[start : start + corpus.WINDOW].tolist())
+    for batch in corpus.batches(item_ids):
+        yield _fetch(_GOLD_OF, items=batch)
 
 
 def votes(project: Project) -> Iterator[Rows]:

@@ -100,21 +100,20 @@ def delete_labels(project: Project, import_id: int) -> None:
             projects.delete_in_batches(table, "id", own & (table.c.id >= first))
 
 
-def _batches(ids: Ids) -> list[Any]:
-    return [ids[start : start + _BATCH].tolist() for start in range(0, len(ids), _BATCH)]
-
-
 def labelled_by(project: Project, import_id: int) -> Ids:
     return _LABELLED_BY.columns(project=project.id, own=import_id)[0]
 
 
 def count_labelled_by_others(item_ids: Ids, import_id: int) -> int:
-    return sum(len(_LABELLED_BY_OTHERS(items=batch, own=import_id).all()) for batch in _batches(item_ids))
+    return sum(
+        len(_LABELLED_BY_OTHERS(items=batch, own=import_id).all())
+        for batch in corpus.batches(item_ids, _BATCH)
+    )
 
 
 def empty_items(item_ids: Ids, import_id: int) -> None:
     """An item that got a vote at the last moment is only retired, so that the vote keeps its text."""
-    for batch in _batches(np.sort(item_ids)):
+    for batch in corpus.batches(np.sort(item_ids), _BATCH):
         with writing(patient=True, keep_loaded=True):
             tallies.lock(batch)
             voted = set(_LABELLED_BY_OTHERS(items=batch, own=import_id).scalars())
@@ -125,7 +124,7 @@ def empty_items(item_ids: Ids, import_id: int) -> None:
 
 def repoint(pairs: Ids, after: int, last: int) -> None:
     """Items whose first post lies in the range get another. `pairs` has rows of post id and item id."""
-    for batch in _batches(pairs):
+    for batch in corpus.batches(pairs, _BATCH):
         with writing(patient=True, keep_loaded=True):
             _REPOINT.many(
                 [{"post": post, "item": item, "after": after, "last": last} for post, item in batch]
@@ -133,7 +132,7 @@ def repoint(pairs: Ids, after: int, last: int) -> None:
 
 
 def unlink(pairs: Ids) -> None:
-    for batch in _batches(pairs):
+    for batch in corpus.batches(pairs, _BATCH):
         with writing(patient=True, keep_loaded=True):
             _UNLINK.many([{"post": post, "item": item} for post, item in batch])
 
@@ -145,7 +144,7 @@ def delete_unused(project: Project, target_ids: list[int], member_ids: list[int]
     with writing(keep_loaded=True):
         db.session.execute(delete(Target).where(Target.id.in_(unused)))
     idle = [~exists().where(table.member_id == Member.id) for table in (Vote, ApiToken, Link)]
-    for batch in _batches(np.array(member_ids)):
+    for batch in corpus.batches(np.array(member_ids), _BATCH):
         with writing(patient=True, keep_loaded=True):
             db.session.execute(delete(Member).where(Member.id.in_(batch), Member.user_id.is_(None), *idle))
 

@@ -2,7 +2,7 @@
 
 from sqlalchemy import ColumnElement, Table, delete, select, update
 
-from webapp.errors import NotFound
+from webapp.errors import Conflict, NotFound
 from webapp.store import blobs
 from webapp.store.database import db, writing
 from webapp.store.schema import all_tables
@@ -22,6 +22,11 @@ def named(name: str) -> Project:
     if project is None or project.status == "deleting":
         raise NotFound(f"There is no project called “{name}”.")
     return project
+
+
+def check_open(project: Project) -> None:
+    if project.status == "archived":
+        raise Conflict("The project is archived. Reopen it in its settings first.")
 
 
 def by_id(project_id: int) -> Project | None:

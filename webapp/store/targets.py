@@ -31,12 +31,8 @@ _COUNT_LABELLED = Query(
 )
 
 
-def _batches(ids: Ids, size: int = corpus.WINDOW) -> Iterator[list[int]]:
-    return (ids[start : start + size].tolist() for start in range(0, len(ids), size))
-
-
 def texts(sorted_ids: Ids) -> Iterator[list[str]]:
-    for batch in _batches(sorted_ids):
+    for batch in corpus.batches(sorted_ids):
         yield [text for _, text in _TEXTS(items=batch).all()]
 
 
@@ -57,13 +53,13 @@ def has_labels(project: Project, target_id: int) -> bool:
 
 
 def count_labelled(item_ids: Ids) -> int:
-    return sum(_COUNT_LABELLED(items=batch).scalar_one() for batch in _batches(item_ids))
+    return sum(_COUNT_LABELLED(items=batch).scalar_one() for batch in corpus.batches(item_ids))
 
 
 def copy_items(originals: Ids, target_ids: Sequence[int | None], first_id: int) -> None:
     """New items with the originals' texts. They start out unmatched, so that nothing uses them yet."""
     written = 0
-    for batch in _batches(originals):
+    for batch in corpus.batches(originals):
         found = {row.id: row for row in _ORIGINALS(items=batch).all()}
         size = len(batch)
         columns = {
@@ -77,7 +73,7 @@ def copy_items(originals: Ids, target_ids: Sequence[int | None], first_id: int) 
 
 
 def set_unmatched(project: Project, item_ids: Ids, unmatched: bool) -> None:
-    for batch in _batches(item_ids, 4 * tallies.BATCH):
+    for batch in corpus.batches(item_ids, 4 * tallies.BATCH):
         with writing(patient=True, keep_loaded=True):
             tallies.lock(batch)
             _SET_UNMATCHED(items=batch, unmatched=unmatched)
