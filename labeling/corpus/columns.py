@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from statistics import fmean
 
 from labeling.corpus.dates import parse_time
-from labeling.corpus.names import USUAL_NAMES, plain_name
+from labeling.corpus.names import USUAL_NAMES, fold, plain_name
 from labeling.corpus.options import COLUMN_ROLES, Options
 from labeling.corpus.rows import Table
 from labeling.errors import InputError
@@ -17,6 +17,7 @@ _SOME_WORDS, _PROSE_WORDS = 2, 4
 _REMARK = re.compile(r"comm?ent|not[ae]|remark|reason|observa|opmerking")
 _NOT_THE_POST = re.compile(r"user|author|source|location|date|time|quot|parent|label")
 _NOT_A_POST_TIME = re.compile(r"user|author|account|birth|join|collect|retriev|updat|vot|annot|label")
+_DATE_WORD = re.compile(r"(?<![a-z])(date|fecha|datum)(?![a-z])|^data$")
 _NUMBER = re.compile(r"[\d.eE+]+")
 
 
@@ -168,8 +169,10 @@ def _is_dated(table: Table, name: str) -> bool:
     cells = _sample(table, name)[:20]
     if not cells or _NOT_A_POST_TIME.search(name.lower()):
         return False
+    # Most numbers could be Excel's days or Unix times, so they take a name that says so.
+    says_date = bool(_DATE_WORD.search(fold(name)))
     return all(
-        not cell.replace(".", "", 1).isdigit()
+        (says_date or not cell.replace(".", "", 1).isdigit())
         and len(cell) < 40
         and _words([cell]) < _PROSE_WORDS
         and (parse_time(cell) or parse_time(cell, "day-first"))

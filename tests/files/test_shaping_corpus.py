@@ -306,3 +306,7 @@ def test_an_unusual_text_column_is_found_by_its_prose_or_asked_for(take):
     assert take("nr,wat\n1,Dit is een verzonnen bericht\n").texts == ["Dit is een verzonnen bericht"]
     with pytest.raises(InputError, match="Its columns are: pollster, share"):
         take("pollster,share\nAcme,31\n")
+
+
+def test_day_numbers_are_dates_only_in_a_column_that_says_so(take):
+    assert take("Fecha,likes,text\n43895.5,43000,a\n").added[0].posts.times == [1583409600]
