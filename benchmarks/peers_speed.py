@@ -175,6 +175,7 @@ def drive(driver, peer, pids, rows):
     alone = driver.annotate(peer, users[0], 200, 20)
     figures["Vote and get next, p50 ms"] = driver.summarise([alone])["p50_ms"]
 
+    calm = memory_mb(pids)
     memory, ended = [], threading.Event()
 
     def watch_memory():
@@ -192,7 +193,8 @@ def drive(driver, peer, pids, rows):
         "16 annotators, votes a second": driver.summarise(together)["labels"] / seconds,
         "Errors": sum(len(work.errors) for work in together),
         "Acknowledged but lost": driver.audit(acknowledged, peer.export())["acknowledged_but_lost"],
-        "Peak memory while labelling, MB (PSS)": max(memory),
+        "Memory after one annotator, MB (PSS)": calm,
+        "Peak memory with 16, MB (PSS)": max(memory),
     }
 
 

@@ -6,6 +6,7 @@ The app is loaded once and then forked, so the family starts quickly and shares 
 import gc
 import logging
 import os
+import random
 import signal
 import socket
 import sys
@@ -29,6 +30,7 @@ from webapp.store import server_facts
 log = logging.getLogger(__name__)
 
 THREADS = 8
+REQUESTS_A_CONNECTION = 40
 
 
 def setup_greeting() -> str:
@@ -67,6 +69,7 @@ def serve(
         # Forwarded headers are the app's to judge, by TAGVOTE_PROXIES.
         "forwarded_allow_ips": "",
         "control_socket_disable": True,
+        "pre_request": _sometimes_hang_up,
     }
     _Family(_Web(app, options), app if with_worker else None).run()
 
@@ -76,6 +79,12 @@ def work_alone() -> None:
     app = open_installation()
     print("The worker is waiting for jobs (Ctrl+C stops it).", flush=True)
     worker.work(app)
+
+
+def _sometimes_hang_up(_worker: Any, request: Any) -> None:
+    """Connections tend to land on one process and stay. Made again, they go to whichever is idle."""
+    if random.random() < 1 / REQUESTS_A_CONNECTION:
+        request.force_close()
 
 
 def _start_logging() -> None:

@@ -27,13 +27,13 @@ def describe(job_id: int) -> dict[str, Any]:
     return {field: getattr(found, field) for field in JOB}
 
 
-@endpoint("GET", "/jobs/<int(max=9007199254740991):job_id>", "user", returns=JOB)
+@endpoint("GET", "/jobs/<int:job_id>", "user", returns=JOB)
 def job(job_id: int) -> dict[str, Any]:
     """A job's progress and, once it is done, its result. For the project's researchers."""
     return describe(_visible(job_id).id)
 
 
-@endpoint("POST", "/jobs/<int(max=9007199254740991):job_id>/cancel", "user", returns=JOB)
+@endpoint("POST", "/jobs/<int:job_id>/cancel", "user", returns=JOB)
 def cancel_job(job_id: int) -> dict[str, Any]:
     """Ask a job to stop. For those who may start that kind of job."""
     role = KINDS[_visible(job_id).kind].role

@@ -45,7 +45,7 @@ DETAILS = {
     "choices": dict,
 }
 SETTINGS = {"automatic": bool, "strategy": tuple(STRATEGIES)}
-_MODEL = "/projects/<project>/models/<int(max=1000000000):number>"
+_MODEL = "/projects/<project>/models/<int:number>"
 _LEXICON = "/projects/<project>/lexicon"
 
 

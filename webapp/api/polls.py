@@ -67,7 +67,7 @@ def import_polls() -> dict[str, Any]:
 
 @endpoint(
     "DELETE",
-    "/projects/<project>/polls/<int(max=9007199254740991):poll_id>",
+    "/projects/<project>/polls/<int:poll_id>",
     "coordinator",
     returns={"removed": int},
 )

@@ -6,7 +6,7 @@ from typing import Any
 from webapp.actions import steering, stored_estimates
 from webapp.runner import execution
 from webapp.runner.registry import Run, job, watcher
-from webapp.store import jobs, summaries
+from webapp.store import jobs, predictions, summaries
 from webapp.store.database import db
 from webapp.store.tables.people import Member
 from webapp.store.tables.projects import Project
@@ -29,12 +29,14 @@ def steer(run: Run) -> dict[str, Any]:
 
 @watcher
 def estimate_when_due(project: Project) -> None:
-    if project.last_item_id <= project.id_base:
+    # Until there is a model or somebody has looked, the work would be for nobody.
+    stored = summaries.stamp_of(project, "estimates")
+    if stored is None and not predictions.stamp(project):
         return
     last = jobs.latest(project.id, "estimates")
     if last:
         took = last.finished_at - last.started_at if last.finished_at and last.started_at else 0
         if not last.finished_at or time.time() < last.finished_at + max(REST * took, LEAST_REST_SECONDS):
             return
-    if summaries.stamp_of(project, "estimates") != stored_estimates.stamp(project):
+    if stored != stored_estimates.stamp(project):
         execution.request("estimates", project)

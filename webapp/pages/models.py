@@ -20,7 +20,7 @@ from webapp.store import jobs, models, training_data
 
 bp = Blueprint("models", __name__, url_prefix="/p/<project>/models")
 
-_MODEL = "/<int(max=1000000000):number>"
+_MODEL = "/<int:number>"
 _MODELS_A_PAGE = 20
 _WORDS_A_PAGE = 30
 _MOST_COMPARED = 6

@@ -1,6 +1,7 @@
 """The fitted crowd model, stored so that a click reads only the few annotators that it needs."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,20 +14,31 @@ _SAVE_EVIDENCE = Query("UPDATE members SET evidence = :evidence WHERE id = :memb
 _BATCH = 500
 
 
-def load(project: Project, evidence: Sequence[bytes | None]) -> Crowd:
-    """A crowd whose annotator number n has the n-th of these members' `evidence`."""
-    size = len(project.label_list)
-    prior = np.frombuffer(project.crowd_prior or b"")
-    # Weights fitted before a label was added no longer apply.
-    if len(prior) != size or project.crowd_newcomer is None:
-        return Crowd.untrained(len(evidence), size)
-    newcomer = project.crowd_newcomer
-    packed = b"".join(own if own and len(own) == len(newcomer) else newcomer for own in evidence)
-    return Crowd(
-        prior,
-        np.frombuffer(packed).reshape(-1, size, size),
-        np.frombuffer(newcomer).reshape(size, size),
-    )
+class Weights(NamedTuple):
+    """The project's own part of the model."""
+
+    n_labels: int
+    prior: bytes
+    newcomer: bytes
+
+    def crowd(self, evidence: Sequence[bytes | None]) -> Crowd:
+        """A crowd whose annotator number n has the n-th of these members' `evidence`."""
+        size, prior = self.n_labels, np.frombuffer(self.prior)
+        # Weights fitted before a label was added no longer apply.
+        if len(prior) != size:
+            return Crowd.untrained(len(evidence), size)
+        packed = b"".join(
+            own if own and len(own) == len(self.newcomer) else self.newcomer for own in evidence
+        )
+        return Crowd(
+            prior,
+            np.frombuffer(packed).reshape(-1, size, size),
+            np.frombuffer(self.newcomer).reshape(size, size),
+        )
+
+
+def of(project: Project) -> Weights:
+    return Weights(len(project.label_list), project.crowd_prior or b"", project.crowd_newcomer or b"")
 
 
 def save(project: Project, crowd: Crowd, member_ids: Sequence[int]) -> None:

@@ -103,7 +103,7 @@ def votes_on(project: Project, item_ids: np.ndarray) -> tuple[Votes, Crowd]:
     with snapshot():
         item, member, label = _VOTES.columns(project=project.id)
         members = _MEMBERS(project=project.id).all()
-        crowd = crowd_weights.load(project, [row.evidence for row in members])
+        crowd = crowd_weights.of(project).crowd([row.evidence for row in members])
         n_labels = len(project.label_list)
     annotator = np.searchsorted([row.id for row in members], member)
     votes = Votes(np.searchsorted(item_ids, item), annotator, label, len(item_ids), len(members), n_labels)

@@ -4,20 +4,24 @@ Everything that changes one of those ends in `rejudge`, the click included. Noth
 place, so tallies cannot drift from the votes, and running it again is always safe.
 """
 
+import functools
 import time
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from labeling.consensus.verdict import Verdicts, judge
-from labeling.votes import Floats, Votes
+from labeling.consensus.verdict import Rule, judge
+from labeling.votes import Votes
 from webapp.store import crowd_weights
 from webapp.store.database import on_postgres, writing
 from webapp.store.query import Query
 from webapp.store.tables.projects import Project
 
 BATCH = 500
+
+# For each item, each annotator's label (None for a skip) and stored weights.
+Ballots = tuple[tuple[tuple[int | None, bytes | None], ...], ...]
 
 
 def published(table: str) -> str:
@@ -89,31 +93,19 @@ def rejudge(project: Project, item_ids: Sequence[int], opening: str | None = Non
     items = _ITEMS.rows(items=item_ids)
     if not items:
         return []
-    position = {item.id: number for number, item in enumerate(items)}
-    answers = {(vote.item_id, vote.member_id): vote for vote in _VOTES.rows(items=list(position))}
-    skips = [0] * len(items)
-    cast = []
-    for vote in answers.values():
-        if vote.label is None:
-            skips[position[vote.item_id]] += 1
-        else:
-            cast.append(vote)
-    votes = Votes(
-        np.array([position[vote.item_id] for vote in cast], np.intp),
-        np.arange(len(cast)),
-        np.array([vote.label for vote in cast], np.intp),
-        len(items),
-        len(cast),
-        len(project.label_list),
+    answers: dict[int, dict[int, Any]] = {item.id: {} for item in items}
+    for vote in _VOTES.rows(items=list(answers)):
+        answers[vote.item_id][vote.member_id] = (vote.label, vote.evidence)
+    ballots = tuple(tuple(own.values()) for own in answers.values())
+    # A click judges one item, and often one with the same ballots as another just before.
+    verdicts = (_remembered if len(items) == 1 else _verdicts)(
+        project.rule, crowd_weights.of(project), ballots
     )
-    counts = votes.counts()
-    posterior = crowd_weights.load(project, [vote.evidence for vote in cast]).posterior(votes)
-    verdicts = _by_item(judge(counts, posterior, project.rule), posterior, counts.sum(axis=1).tolist())
 
     now = queue_time()
     rows = []
-    for number, (item, tally) in enumerate(zip(items, verdicts, strict=True)):
-        tally.update(item_id=item.id, project_id=project.id, skips=skips[number], region=item.region)
+    for number, (item, verdict) in enumerate(zip(items, verdicts, strict=True)):
+        tally = verdict | {"item_id": item.id, "project_id": project.id, "region": item.region}
         if item.decided is not None:
             tally.update(status="settled", source=item.source, label=item.decided, best=item.decided)
             tally.update(confidence=1.0, wanted=tally["votes"])
@@ -122,8 +114,13 @@ def rejudge(project: Project, item_ids: Sequence[int], opening: str | None = Non
     return rows
 
 
-def _by_item(verdicts: Verdicts, posterior: Floats, totals: list[int]) -> list[dict[str, Any]]:
-    columns = (column.tolist() for column in verdicts)
+def _verdicts(rule: Rule, weights: crowd_weights.Weights, ballots: Ballots) -> list[dict[str, Any]]:
+    cast = [(item, *vote) for item, own in enumerate(ballots) for vote in own if vote[0] is not None]
+    items, labels = (np.array([vote[part] for vote in cast], np.intp) for part in (0, 1))
+    votes = Votes(items, np.arange(len(cast)), labels, len(ballots), len(cast), weights.n_labels)
+    counts = votes.counts()
+    posterior = weights.crowd([evidence for *_, evidence in cast]).posterior(votes)
+    columns = (column.tolist() for column in (*judge(counts, posterior, rule), counts.sum(axis=1)))
     return [
         {
             "status": "settled" if label >= 0 else "contested" if contested else "open",
@@ -134,12 +131,16 @@ def _by_item(verdicts: Verdicts, posterior: Floats, totals: list[int]) -> list[d
             "confidence": confidence if total else None,
             "posterior": odds.tobytes() if total else None,
             "votes": total,
+            "skips": len(own) - total,
             "wanted": wanted,
         }
-        for label, best, majority, confidence, wanted, contested, odds, total in zip(
-            *columns, posterior.astype(np.float32), totals, strict=True
+        for label, best, majority, confidence, wanted, contested, total, odds, own in zip(
+            *columns, posterior.astype(np.float32), ballots, strict=True
         )
     ]
+
+
+_remembered = functools.lru_cache(2048)(_verdicts)
 
 
 def _place_in_queue(item: Any, tally: dict[str, Any], opening: str | None, now: int) -> dict[str, Any]:

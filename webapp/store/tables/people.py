@@ -90,7 +90,7 @@ class ApiToken(Base):
 
 
 class Link(Base):
-    """A secret address: to join, to take a place on a roster, to reset a password, or to set the server up."""
+    """A secret address: to join, to take a place on a roster, to reset a password, or to set up."""
 
     __tablename__ = "links"
 

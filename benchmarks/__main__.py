@@ -1,0 +1,40 @@
+"""Runs the timing benchmarks one after another: `python -m benchmarks`. Give it a quiet machine."""
+
+import argparse
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks import click_speed, everything_speed, load_speed, studies
+
+
+def run(module, *arguments):
+    print(f"## {module}\n", flush=True)
+    subprocess.run([sys.executable, "-m", f"benchmarks.{module}", *map(str, arguments)], check=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--items", type=int, default=1_000_000, help="The largest study.")
+    parser.add_argument("--driver", type=Path, help="The peers' driver; without it they are left out.")
+    parser.add_argument("--environments", type=Path, default=Path(), help="The peers' virtual environments.")
+    parser.add_argument("--votes", type=Path, help="A folder of crowd votes, to compare with crowd-kit.")
+    arguments = parser.parse_args()
+    if arguments.driver:
+        run("peers_speed", "--driver", arguments.driver, "--environments", arguments.environments)
+    if arguments.votes:
+        run("consensus_speed", "--data", arguments.votes)
+    for module in ("page_speed", "files_speed", "training_speed"):
+        run(module)
+    run("settling_speed", "--votes", arguments.items)
+    with TemporaryDirectory() as folder:
+        sizes = sorted({10_000, max(arguments.items // 10, 10_000), arguments.items})
+        built = [studies.build(Path(folder, str(size)), size) for size in sizes]
+        click_speed.report(built[0], built[-1])
+        everything_speed.report(built)
+        load_speed.report(built[-1])
+
+
+if __name__ == "__main__":
+    main()
