@@ -166,6 +166,8 @@ def test_stored_results_follow_the_choices_and_leave_no_heap_behind(site, study)
     boss = site.member(project, "Boss", "coordinator")
     client, api = site.client(boss), site.api(boss)
     estimate_when_due(project)
+    assert jobs.active(project.id, "estimates") == []
+    client.get("/p/study/estimates")
     assert len(jobs.active(project.id, "estimates")) == 1
     site.run_jobs()
     client.post(f"{PAGE}/estimates/choices", data={"race": ["Bo"], "own_dates": "2031-03-05, 2031-03-12"})
