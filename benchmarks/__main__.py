@@ -33,7 +33,8 @@ def main():
         built = [studies.build(Path(folder, str(size)), size) for size in sizes]
         click_speed.report(built[0], built[-1])
         everything_speed.report(built)
-        load_speed.report(built[-1])
+        for study in built[-2:]:
+            load_speed.report(study)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from tests.support.processes import Server
 from webapp.actions import memberships
 
 PERIOD = 5.0
-LONGEST = 300
+LONGEST = 180
 
 
 def report(study, annotators=1000):

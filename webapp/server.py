@@ -56,6 +56,9 @@ def serve(
     close_installation(app)
     # Keeps the collector from touching, and so copying, the pages that the forks share.
     gc.freeze()
+    # A click gives up the interpreter at every statement. Beside a busy thread it would wait 5 ms each time
+    # to get it back, with the database locked.
+    sys.setswitchinterval(0.0001)
     options = {
         "bind": f"fd://{listener.detach()}",
         "workers": processes,

@@ -1,3 +1,4 @@
+import os
 import threading
 
 import pytest
@@ -120,3 +121,15 @@ def test_a_failed_job_says_why_and_frees_its_lane(site, define, error, message):
     failed = jobs.get(job)
     assert (failed.status, failed.lane) == ("failed", None)
     assert message in failed.message and "secret" not in failed.message
+
+
+def test_a_large_projects_requests_leave_the_work_to_other_processes(site, server, monkeypatch):
+    project = site.project(votes="1", items=20)
+    member = site.member(project, "ana", "researcher")
+    site.label(member, "positive")
+    monkeypatch.setattr(execution, "LARGE_PROJECT", 10)
+    gold = "/api/v1/projects/study/exports/gold"
+    relayed = site.api(member).get(gold).text
+    assert jobs.latest(project.id, "settle").pid != os.getpid()
+    monkeypatch.undo()
+    assert relayed == site.api(member).get(gold).text and relayed.count("positive") >= 20

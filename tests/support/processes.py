@@ -17,7 +17,7 @@ def wait_for(condition, seconds=60, what="the condition"):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"Waited {seconds} s for {what}."
-        time.sleep(0.02)
+        time.sleep(0.05)
     return result
 
 

@@ -15,7 +15,7 @@ from training.estimates.periods import parse_period
 from webapp.actions import bundles, settling
 from webapp.actions.export_tables import Tables
 from webapp.errors import Conflict
-from webapp.runner import execution
+from webapp.runner import execution, relay
 from webapp.runner.registry import Progress
 from webapp.store import audit, models, predictions, training_data
 from webapp.store.database import db, snapshot
@@ -73,7 +73,10 @@ def content(
     else:
         settling.settle(project, progress)
     app: Flask = current_app._get_current_object()  # type: ignore[attr-defined]
-    blocks = _in_own_context(_blocks(app, project.id, request))
+    if execution.would_slow_clicks(project):
+        blocks = relay.blocks_of(_blocks, project.id, request)
+    else:
+        blocks = _in_own_context(_blocks(app, project.id, request))
     first = next(blocks)
     audit.record(project, actor, "export", f"Exported {request.kind} as {request.ending}.")
     return _starting_with(first, blocks)

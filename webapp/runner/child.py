@@ -1,13 +1,10 @@
 """The process that a worker starts for one isolated job."""
 
-import os
 import sys
 
 from webapp.installation import open_installation
 from webapp.runner import execution
 
 if __name__ == "__main__":
-    # Clicks come first when the cores are busy.
-    os.nice(5)
     with open_installation().app_context():
         sys.exit(0 if execution.execute(int(sys.argv[1])) else 1)

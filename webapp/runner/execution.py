@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from flask import Flask, current_app
+from flask import Flask, current_app, has_request_context
 from sqlalchemy.exc import OperationalError
 
 from labeling.errors import InputError
@@ -22,6 +22,9 @@ from webapp.store.tables.server import Job
 log = logging.getLogger(__name__)
 
 HEARTBEAT_SECONDS = 1.0
+LARGE_PROJECT = 100_000
+# Background processes run this much below the web's priority, so that clicks come first.
+NICENESS = 10
 
 
 def request(kind: str, project: Project, **arguments: Any) -> int:
@@ -41,7 +44,12 @@ def ring(job_id: int) -> None:
 def run_now(
     kind: str, project: Project, progress: Progress | None = None, **arguments: Any
 ) -> dict[str, Any]:
-    """Run a job in this process once its lane is free, and return its result."""
+    """Run a job in this process once its lane is free, and return its result.
+
+    A web process leaves large jobs to a worker, and all that need scikit-learn.
+    """
+    if would_slow_clicks(project) or (has_request_context() and KINDS[kind].lane == "train"):
+        return _run_on_worker(kind, project, arguments)
     job_id = jobs.add(project.id, kind, arguments, attended=True).id
     while not execute(job_id, progress, raising=True):
         waiting = jobs.get(job_id)
@@ -52,6 +60,30 @@ def run_now(
         jobs.mark_seen(job_id)
         jobs.recover_dead()
         time.sleep(0.1)
+    return _result(job_id)
+
+
+def would_slow_clicks(project: Project) -> bool:
+    """Whether going through the whole project here would keep a web process busy for seconds."""
+    return has_request_context() and project.last_item_id - project.id_base > LARGE_PROJECT
+
+
+def _run_on_worker(kind: str, project: Project, arguments: dict[str, Any]) -> dict[str, Any]:
+    """Wait for a worker to run the job. If none takes it, run it here after all."""
+    job_id, passed_over = request(kind, project, **arguments), 0
+    while (job := jobs.get(job_id)) and job.status in jobs.ACTIVE:
+        time.sleep(0.1)
+        jobs.recover_dead()
+        lane_in_use = lane_of(job) in {other.lane for other in jobs.active(project.id)}
+        passed_over = 0 if lane_in_use else passed_over + 1
+        if passed_over == 1:
+            ring(job_id)
+        elif passed_over > 30:
+            execute(job_id)
+    return _result(job_id)
+
+
+def _result(job_id: int) -> dict[str, Any]:
     db.session.expire_all()
     ended = jobs.get(job_id)
     if ended is None or ended.status != "done":

@@ -26,6 +26,7 @@ _children: set[subprocess.Popen[bytes]] = set()
 
 def work(app: Flask, parent: int | None = None) -> None:
     """Run until told to stop, or until the process `parent` is gone. Unfinished jobs run again later."""
+    os.nice(execution.NICENESS)
     with app.app_context():
         consumer = bell.task().huey.create_consumer(
             workers=THREADS, periodic=False, initial_delay=0.05, max_delay=0.4, scheduler_interval=30

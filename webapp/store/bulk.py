@@ -11,7 +11,7 @@ from webapp.store.tables.base import Base
 
 Columns = Mapping[str, Sequence[Any]]
 
-TRANSACTION_CELLS = 50_000
+TRANSACTION_CELLS = 25_000
 _STATEMENT_ROWS = 250
 
 

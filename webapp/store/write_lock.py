@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 # Bounded, so that bulk work still advances when clicks never stop.
-PATIENCE_SECONDS = 0.1
+PATIENCE_SECONDS = 0.5
 
 
 @contextmanager
