@@ -70,14 +70,14 @@ def main():
                         for claim in answer["claims"]
                     ]
             model = training.train_now(project)
-            agreement = crowd_reports.agreement(project)
+            agreement, people = crowd_reports.agreement(project), crowd_reports.annotators(project)
         tagvote(settings, "export", PROJECT, "gold", "-o", Path(folder, "gold.csv"))
         gold = [row | {"text": row["text"].removeprefix("'")} for row in read(Path(folder, "gold.csv"))]
-    people = agreement["annotators"]
     score = model["macro_f1"]
     figures = {
         "Votes": sum(person["votes"] for person in people),
         "Alpha of the kept annotators": agreement["alpha"],
+        "Alpha with the discarded": agreement["alpha_with_excluded"],
         "Discarded": ", ".join(f"{p['name']} after {p['votes']} votes" for p in people if p["excluded"]),
         "Gold items": len(gold),
         "Gold that matches the file, %": 100 * sum(row["label"] == truth(row) for row in gold) / len(gold),

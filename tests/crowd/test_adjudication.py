@@ -94,9 +94,7 @@ def test_the_model_points_at_doubtful_gold_and_changes_none(site, monkeypatch):
     items, _ = store_votes(project, Votes(np.arange(3), np.zeros(3, int), np.zeros(3, int), 3, 1, 3))
     said = np.array([[0.3, 0.6, 0.1], [0.8, 0.1, 0.1], [0.05, 0.05, 0.9]])
     monkeypatch.setattr(predictions, "stamp", lambda project: "one")
-    monkeypatch.setattr(
-        predictions, "load", lambda project: predictions.Predictions(np.array(items), np.arange(3), said)
-    )
+    monkeypatch.setattr(predictions, "load", lambda project: predictions.Predictions(np.array(items), said))
     client = site.client(site.member(project, "Chief", "coordinator"))
     assert [(case["item"], case["label"]) for case in queue(client, "doubted")] == [
         (items[2], "positive"),

@@ -12,12 +12,11 @@ from labeling import export
 from labeling.errors import InputError
 from labeling.export.views import View, view_of
 from training.estimates.periods import parse_period
-from webapp.actions import bundles, settling
+from webapp.actions import bundles, settling, training
 from webapp.actions.export_tables import Tables
-from webapp.errors import Conflict
 from webapp.runner import execution, relay
 from webapp.runner.registry import Progress
-from webapp.store import audit, models, predictions, training_data
+from webapp.store import audit
 from webapp.store.database import db, snapshot
 from webapp.store.tables.people import Member
 from webapp.store.tables.projects import Project
@@ -69,7 +68,8 @@ def content(
     """The file's bytes. A refusal is raised here, before any of them are sent."""
     view_of(request.view, project.labels)
     if request.kind == "predictions":
-        _score(project, progress)
+        training.model_in_use(project)
+        training.bring_up_to_date(project, progress)
     else:
         settling.settle(project, progress)
     app: Flask = current_app._get_current_object()  # type: ignore[attr-defined]
@@ -96,14 +96,6 @@ def _starting_with(first: bytes, rest: Generator[bytes, None, None]) -> Iterator
     with closing(rest):
         yield first
         yield from rest
-
-
-def _score(project: Project, progress: Progress | None) -> None:
-    model = models.active(project)
-    if model is None:
-        raise Conflict(f"{project.name} has no model yet, so there are no predictions. Train one first.")
-    if model.corpus != training_data.corpus_state(project) or predictions.load(project) is None:
-        execution.run_now("rank", project, progress)
 
 
 def _blocks(app: Flask, project_id: int, request: Request) -> Generator[bytes, None, None]:

@@ -29,9 +29,7 @@ def publish(project: Project, model: Model, fitted: fitting.Fitted, progress: Pr
     name = models.blob_name(model, f"predictions-{secrets.token_hex(4)}")
     recipe = fitted.recipe
     with fitting.stored_vectors(project, recipe.choices_.get("encoder")):
-        item_ids, label_ids, probabilities = _score_corpus(
-            project, model, recipe, name, part_of(progress, 0, 0.9)
-        )
+        item_ids, probabilities = _score_corpus(project, model, recipe, name, part_of(progress, 0, 0.9))
         pool, n_labels = fitting.pool_of(project, model), probabilities.shape[1]
         if recipe.quick() is not recipe:
             pooled = np.isin(item_ids, pool)
@@ -53,7 +51,7 @@ def publish(project: Project, model: Model, fitted: fitting.Fitted, progress: Pr
     order = rank(
         models.settings_of(project).strategy, candidates, np.random.default_rng([model.seed, model.number])
     )
-    blobs.put(project.id, name, predictions.encode(project, Predictions(item_ids, label_ids, probabilities)))
+    blobs.put(project.id, name, predictions.encode(project, Predictions(item_ids, probabilities)))
     progress(1)
     with writing(patient=True, keep_loaded=True):
         models.activate(model, name, corpus)
@@ -107,17 +105,17 @@ def _collect(project: Project, job_id: int, name: str, progress: Progress) -> Pr
 
 def _score(project: Project, recipe: Recipe, after: int, last: int, progress: Progress) -> Predictions:
     quick, n_labels = recipe.quick(), len(project.label_list)
-    parts = [Predictions(np.empty(0, np.int64), np.arange(n_labels), np.empty((0, n_labels), np.float32))]
+    parts = [Predictions(np.empty(0, np.int64), np.empty((0, n_labels), np.float32))]
     # The encoder is slow, so it gets small batches to keep the job quick to cancel.
     size = BATCH // 40 if quick.choices_.get("encoder") else BATCH
     for start in range(after, last, size):
         progress((start - after) / (last - after))
         table = training_data.items_between(start, min(start + size, last))
         probabilities = fitting.by_label(quick, quick.predict_proba(table), n_labels)
-        parts.append(Predictions(np.array(table["id"], np.int64), parts[0].label_ids, probabilities))
+        parts.append(Predictions(np.array(table["id"], np.int64), probabilities))
     return _joined(parts)
 
 
 def _joined(parts: list[Predictions]) -> Predictions:
     item_ids = np.concatenate([part.item_ids for part in parts])
-    return Predictions(item_ids, parts[0].label_ids, np.concatenate([part.probabilities for part in parts]))
+    return Predictions(item_ids, np.concatenate([part.probabilities for part in parts]))

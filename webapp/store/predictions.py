@@ -13,19 +13,18 @@ from webapp.store.tables.projects import Project
 
 
 class Predictions(NamedTuple):
-    """`probabilities[i, k]` is for item `item_ids[i]` (ascending) and label `label_ids[k]`.
+    """`probabilities[i, k]` is for item `item_ids[i]` (ascending) and label `k`.
 
     Items imported since the last scoring are missing, and retired items may be present.
     """
 
     item_ids: np.ndarray
-    label_ids: np.ndarray
     probabilities: np.ndarray
 
     @property
     def best(self) -> np.ndarray:
         """Each item's likeliest label."""
-        return self.label_ids[self.probabilities.argmax(axis=1)]
+        return self.probabilities.argmax(axis=1)
 
 
 def stamp(project: Project) -> str:
@@ -55,4 +54,4 @@ def decode(project: Project, data: bytes | None) -> Predictions:
     if missing := len(project.label_list) - probabilities.shape[1]:
         probabilities = np.pad(probabilities, ((0, 0), (0, missing)))
     item_ids = lineups.unpack(project, arrays["items"].tobytes())
-    return Predictions(item_ids, np.arange(probabilities.shape[1]), probabilities)
+    return Predictions(item_ids, probabilities)
