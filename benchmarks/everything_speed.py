@@ -7,6 +7,7 @@ three. Commands are whole processes, run once. The table leaves out what is quic
 import argparse
 import re
 import statistics
+import sys
 import time
 from collections import defaultdict
 from pathlib import Path
@@ -104,7 +105,9 @@ def time_requests(study):
             name = (
                 re.sub(r"/\d+", "/N", path).replace(f"/projects/{PROJECT}", "").replace(f"/p/{PROJECT}", "")
             )
-            milliseconds[name + (f" ({status})" if status != 200 else "")] = statistics.median(tries)
+            if status != 200:
+                print(f"{path} answered {status} at {study.items:,} items.", file=sys.stderr)
+            milliseconds[name] = statistics.median(tries)
     close_installation(app)
     return milliseconds
 
@@ -118,7 +121,7 @@ def report(all_studies):
                 columns[name].append(took)
         rows = [[f"`{name}`", *times] for name, times in columns.items() if max(times) >= floor]
         if quick := [times for times in columns.values() if max(times) < floor]:
-            rows.append([f"The slowest of {len(quick)} others", *map(max, zip(*quick, strict=False))])
+            rows.append([f"The slowest of {len(quick)} others", *map(max, zip(*quick, strict=True))])
         print_table([title, *sizes], rows)
 
 

@@ -65,7 +65,7 @@ def measure(settings: Settings) -> None:
         if (status := Context().run(client.get, path).status_code) != 200:
             raise SystemExit(f"{path} answered {status}.")
 
-    pages = ("dashboard", "agreement", "annotators", person, "review?queue=split", f"{person}/preview")
+    pages = ("dashboard", "agreement", "annotators", person, "review?queue=split")
     for path in (*(f"/p/study/{page}" for page in pages), "/api/v1/projects/study/agreement"):
         fetch(path)
         report(f"`{path}`", partial(fetch, path))

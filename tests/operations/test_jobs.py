@@ -127,7 +127,7 @@ def test_a_large_projects_requests_leave_the_work_to_other_processes(site, serve
     project = site.project(votes="1", items=20)
     member = site.member(project, "ana", "researcher")
     site.label(member, "positive")
-    monkeypatch.setattr(execution, "LARGE_PROJECT", 10)
+    monkeypatch.setattr(execution, "MANY_VOTES", 10)
     gold = "/api/v1/projects/study/exports/gold"
     relayed = site.api(member).get(gold).text
     assert jobs.latest(project.id, "settle").pid != os.getpid()

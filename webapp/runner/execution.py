@@ -14,7 +14,7 @@ from labeling.errors import InputError
 from webapp.errors import JobFailed
 from webapp.runner import bell
 from webapp.runner.registry import KINDS, Cancelled, Progress, Run
-from webapp.store import jobs, projects
+from webapp.store import jobs, projects, vote_sheet
 from webapp.store.database import db, describe_failure, write_guard
 from webapp.store.tables.projects import Project
 from webapp.store.tables.server import Job
@@ -22,7 +22,7 @@ from webapp.store.tables.server import Job
 log = logging.getLogger(__name__)
 
 HEARTBEAT_SECONDS = 1.0
-LARGE_PROJECT = 100_000
+MANY_VOTES, MANY_ITEMS = 50_000, 100_000
 # Background processes run this much below the web's priority, so that clicks come first.
 NICENESS = 10
 
@@ -65,7 +65,7 @@ def run_now(
 
 def would_slow_clicks(project: Project) -> bool:
     """Whether going through the whole project here would keep a web process busy for seconds."""
-    return has_request_context() and project.last_item_id - project.id_base > LARGE_PROJECT
+    return has_request_context() and not vote_sheet.is_small(project, MANY_VOTES, MANY_ITEMS)
 
 
 def _run_on_worker(kind: str, project: Project, arguments: dict[str, Any]) -> dict[str, Any]:
