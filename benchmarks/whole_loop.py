@@ -6,6 +6,7 @@ the columns text, sentiment (positive, neutral, negative) and candidate.
 
 import argparse
 import csv
+import json
 import random
 import time
 from collections import Counter, defaultdict
@@ -71,8 +72,8 @@ def main():
                     ]
             model = training.train_now(project)
             agreement, people = crowd_reports.agreement(project), crowd_reports.annotators(project)
-        tagvote(settings, "export", PROJECT, "gold", "-o", Path(folder, "gold.csv"))
-        gold = [row | {"text": row["text"].removeprefix("'")} for row in read(Path(folder, "gold.csv"))]
+        tagvote(settings, "export", PROJECT, "gold", "-o", exported := Path(folder, "gold.jsonl"))
+        gold = list(map(json.loads, exported.read_bytes().splitlines()))
     score = model["macro_f1"]
     figures = {
         "Votes": sum(person["votes"] for person in people),
