@@ -31,24 +31,32 @@ class Cells:
     def total(self, values: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Sum `values`, one for each of `rows`, by domain: the result is (cell, target, ...)."""
         size, domain = len(self.period) * self.n_targets, self.domain[rows]
-        columns = values.reshape(len(values), int(np.prod(values.shape[1:]))).T
-        sums = np.stack([np.bincount(domain, column, size) for column in columns], -1, dtype=float)
+        sums = np.empty((size, *values.shape[1:]))
+        for column in np.ndindex(values.shape[1:]):
+            sums[:, *column] = np.bincount(domain, values[:, *column], size)
         return sums.reshape(len(self.period), self.n_targets, *values.shape[1:])
+
+    def weight_by_sides(self, gold: np.ndarray, guess: np.ndarray) -> np.ndarray:
+        """(cell, target, gold, guess): the weight of the items with each pair of sides. UNKNOWN is last."""
+        shape = (len(self.period), self.n_targets, 4, 4)
+        pair = ((gold & 3) * 4 + (guess & 3)).astype(np.int8)[self.item]
+        return np.bincount(self.domain * 16 + pair, self.weight, np.prod(shape)).reshape(shape)
 
 
 def group(corpus: Corpus, period: str = "all", *, by_region: bool = False, every_post: bool = False) -> Cells:
     """A distinct text counts once in each cell where it appears, unless `every_post` is set."""
     links, target = corpus.links, corpus.items.target
+    periods, cell = np.array([NO_DAY]), np.zeros(len(links.item), dtype=np.int64)
     keep = target[links.item] >= 0
     if by_region:
         keep &= links.region >= 0
-    periods, cell = np.array([NO_DAY]), np.zeros(len(keep), dtype=np.int64)
     if period != "all":
-        firsts = first_days(links.day, period)
-        keep &= ~np.isnat(firsts)
-        periods = _periods_spanning(firsts[keep], period)
-        cell = np.searchsorted(periods, firsts)
-    cell, regions = cell[keep], np.full(len(periods), -1)
+        days, day = links.calendar
+        firsts = first_days(days, period)
+        keep &= ~np.isnat(firsts)[day]
+        periods = _periods_spanning(firsts[np.bincount(day[keep], minlength=len(days)) > 0], period)
+        cell = np.searchsorted(periods, firsts)[day]
+    item, cell, regions = links.item[keep], cell[keep], np.full(len(periods), -1)
     if by_region:
         n_regions = max(len(corpus.regions), 1)
         cell = cell * n_regions + links.region[keep]
@@ -61,9 +69,11 @@ def group(corpus: Corpus, period: str = "all", *, by_region: bool = False, every
             f"{n_cells:,} cells for {n_targets:,} targets are more than the {MAX_DOMAINS:,} figures that "
             "one table may hold. Choose longer periods or fewer candidates, or leave out the regions."
         )
-    pairs, posts = np.unique(links.item[keep].astype(np.int64) * n_cells + cell, return_counts=True)
-    item, cell = np.divmod(pairs, n_cells)
-    weight = posts.astype(float) if every_post else np.ones(len(item))
+    weight = np.ones(len(item))
+    if (item[1:] <= item[:-1]).any():  # some item may have several posts in one cell
+        pairs, posts = np.unique(item.astype(np.int64) * n_cells + cell, return_counts=True)
+        item, cell = np.divmod(pairs, n_cells)
+        weight = posts.astype(float) if every_post else np.ones(len(item))
     return Cells(periods, regions, n_targets, item, cell * n_targets + target[item], weight)
 
 

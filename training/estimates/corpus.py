@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +12,11 @@ POSITIVE, NEGATIVE, NEITHER = range(3)
 UNKNOWN = -1
 # Row `side` says how much an item adds to the positive and negative totals. UNKNOWN picks the last row.
 AS_TOTALS = np.array([[1.0, 0.0], [0.0, 1.0], [0.0, 0.0]])
+
+
+def rows_of(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """`values[rows]`, laid out by column. With rows of two, numpy's arithmetic is several times as fast."""
+    return values.T.take(rows, axis=-1).T
 
 
 class Sides:
@@ -55,6 +61,13 @@ class Links:
     item: np.ndarray
     day: np.ndarray  # datetime64[D] in the project's time zone; NaT for no date
     region: np.ndarray  # index into the regions; -1 for none
+
+    @cached_property
+    def calendar(self) -> tuple[np.ndarray, np.ndarray]:
+        """The distinct days, and each row's place among them."""
+        numbers = self.day.astype(np.int64)
+        distinct = np.unique(numbers)
+        return distinct.astype(self.day.dtype), np.searchsorted(distinct, numbers)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from training.estimates.corpus import AS_TOTALS, UNKNOWN, Items
+from training.estimates.corpus import AS_TOTALS, UNKNOWN, Items, rows_of
 from training.estimates.metrics import divide
 
 MAX_SLOPE = 10.0
@@ -21,6 +21,7 @@ class Design:
     rest: np.ndarray
     stands_for: np.ndarray  # items of the rest for each sampled item in this item's stratum
     answer: np.ndarray  # (n, 2): gold, else the vote posterior, else 0
+    likeliest: np.ndarray  # (n, 2): `answer`, all on its likeliest side
     fitted: np.ndarray  # (n, 2): the model's chances, weighted by how far the sample bears them out
     explained: float  # the share of the labels' variance that the model accounts for
 
@@ -28,7 +29,10 @@ class Design:
 def read_design(items: Items) -> Design:
     settled = items.gold != UNKNOWN
     voted = ~np.isnan(items.posterior[:, 0])
-    answer = np.where((voted & ~settled)[:, None], items.posterior, AS_TOTALS[items.gold])
+    undecided = np.flatnonzero(voted & ~settled)
+    answer, likeliest = rows_of(AS_TOTALS, items.gold), items.gold.copy()
+    answer[undecided] = chances = items.posterior[undecided]
+    likeliest[undecided] = np.column_stack([chances, 1 - chances.sum(1)]).argmax(1)
 
     def per_stratum(marked: np.ndarray) -> np.ndarray:
         return np.bincount(items.stratum, marked)[items.stratum]
@@ -52,7 +56,8 @@ def read_design(items: Items) -> Design:
         rest=rest,
         stands_for=divide(per_stratum(rest), n_drawn, 0.0),
         answer=answer,
-        fitted=np.where(modelled[:, None], (items.predicted - centre) * slope, 0.0),
+        likeliest=rows_of(AS_TOTALS, likeliest),
+        fitted=np.asfortranarray(np.where(modelled[:, None], (items.predicted - centre) * slope, 0.0)),
         explained=explained,
     )
 
@@ -67,9 +72,9 @@ def _regress(items: Items, answer: np.ndarray, answered: np.ndarray) -> tuple[np
 
     def centred(values: np.ndarray) -> np.ndarray:
         means = np.stack([np.bincount(target, column) / sizes for column in values.T], 1)
-        return values - means[target]
+        return values - rows_of(means, target)
 
-    x, y = centred(items.predicted[rows]), centred(answer[rows])
+    x, y = centred(rows_of(items.predicted, rows)), centred(rows_of(answer, rows))
     xx, xy, yy = (x * x).sum(0), np.maximum((x * y).sum(0), 0), (y * y).sum(0)
     explained = divide(xy**2, xx * yy, 0.0)
     # James-Stein shrinkage by 1 - 4 / t squared: nothing below two standard errors.

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from training.estimates.cells import Cells, group
-from training.estimates.corpus import AS_TOTALS, UNKNOWN, Corpus
+from training.estimates.corpus import NEITHER, UNKNOWN, Corpus
 from training.estimates.design import read_design
 from training.estimates.intervals import ratio_interval
 from training.estimates.metrics import METRICS, Metric, own_and_rivals, weigh
@@ -73,11 +73,9 @@ class Estimator:
 
     def counts(self, cells: Cells) -> list[np.ndarray]:
         """(cell, target, side) counts: of gold or else the model's label, of gold, and of the model's."""
-        gold, guess = self.corpus.items.gold[cells.item], self.corpus.items.guess[cells.item]
-        return [
-            cells.total(cells.weight[:, None] * AS_TOTALS[sides])
-            for sides in (np.where(gold == UNKNOWN, guess, gold), gold, guess)
-        ]
+        both = cells.weight_by_sides(self.corpus.items.gold, self.corpus.items.guess)
+        gold, guess = both.sum(-1), both.sum(-2)
+        return [sides[..., :NEITHER] for sides in (gold + both[..., UNKNOWN, :], gold, guess)]
 
     def leads(self, period: str = "all") -> list[dict[str, Any]]:
         """How far each candidate's voting intention is ahead of each one behind, with an interval.

@@ -11,7 +11,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from training.estimates.cells import Cells
-from training.estimates.corpus import AS_TOTALS, UNKNOWN, Items
+from training.estimates.corpus import NEITHER, UNKNOWN, Items, rows_of
 from training.estimates.design import Design
 from training.estimates.metrics import divide
 
@@ -48,13 +48,12 @@ class Totals:
 def estimate_totals(items: Items, design: Design, cells: Cells) -> Totals:
     def weight_and_sum(marked: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         rows = np.flatnonzero(marked[cells.item])
-        weight = cells.weight[rows]
-        return cells.total(weight, rows), cells.total(weight[:, None] * values[cells.item[rows]], rows)
+        weight, values = cells.weight[rows], rows_of(values, cells.item[rows])
+        return cells.total(weight, rows), cells.total(weight[:, None] * values, rows)
 
-    is_settled = items.gold != UNKNOWN
-    _, settled = weight_and_sum(is_settled, design.answer)
+    by_gold = cells.weight_by_sides(items.gold, items.guess).sum(-1)
+    settled, open_weight = by_gold[..., :NEITHER], by_gold[..., UNKNOWN]
     _, known = weight_and_sum(design.answered | design.certain, design.answer)
-    open_weight = cells.total(cells.weight * ~is_settled[cells.item])
     rest, rest_fitted = weight_and_sum(design.rest, design.fitted)
     lost, lost_fitted = weight_and_sum(design.passed_over | design.blind, design.fitted)
 
@@ -76,7 +75,7 @@ def estimate_totals(items: Items, design: Design, cells: Cells) -> Totals:
     heard = rest * (1 - unheard)
     seen = known + (rest_fitted + rest[..., None] * error) * (1 - unheard)[..., None]
     direct = feasible(corrected(error))
-    undecided = _likeliest(sample.answer) - sample.answer
+    undecided = rows_of(design.likeliest, sample.item) - sample.answer
     shift = cells.total(sample.weight[:, None] * undecided, sample.rows)
     shift += heard[..., None] * sample.mean(undecided)
 
@@ -86,7 +85,7 @@ def estimate_totals(items: Items, design: Design, cells: Cells) -> Totals:
     typical = (scatter.sum((0, 1)) + _ONE_ERROR_OF_EACH_KIND / 9) / (np.maximum(size - 1, 0).sum() + 1)
     reach = (divide(heard**2, size, 0.0) + sample.rest_squared * (1 - unheard)) / np.maximum(size, 1)
     doubt = cells.total(sample.weight[:, None, None] ** 2 * sample.doubt, sample.rows)
-    likely = np.flatnonzero((is_settled | design.answered)[cells.item])
+    likely = np.flatnonzero(((items.gold != UNKNOWN) | design.answered)[cells.item])
     return Totals(
         best=feasible(corrected(borrowed)),
         direct=direct,
@@ -98,7 +97,7 @@ def estimate_totals(items: Items, design: Design, cells: Cells) -> Totals:
         seen=np.maximum(seen, 0),
         settled=settled,
         open=open_weight,
-        labelled=cells.total(_likeliest(design.answer[cells.item[likely]]), likely),
+        labelled=cells.total(rows_of(design.likeliest, cells.item[likely]), likely),
         sample=cells.total(np.ones(len(sample.rows)), sample.rows),
     )
 
@@ -119,14 +118,16 @@ class _Sample:
     def __init__(self, design: Design, cells: Cells) -> None:
         self.design, self.cells = design, cells
         self.rows = np.flatnonzero(design.answered[cells.item])
-        item = cells.item[self.rows]
+        self.item = cells.item[self.rows]
         self.weight = cells.weight[self.rows]
-        self.voice = self.weight * design.stands_for[item]
+        self.voice = self.weight * design.stands_for[self.item]
         self.voices = cells.total(self.voice, self.rows)
-        self.answer = design.answer[item]
-        self.error = self.answer - design.fitted[item]
+        self.answer = rows_of(design.answer, self.item)
+        self.error = self.answer - rows_of(design.fitted, self.item)
         # The variance of an unsettled item's side, given its votes.
-        self.doubt = self.answer[:, :, None] * (np.eye(2) - self.answer[:, None, :])
+        self.doubt = -self.answer[:, :, None] * self.answer[:, None, :]
+        for side in range(2):
+            self.doubt[:, side, side] += self.answer[:, side]
         self.rest_rows = np.flatnonzero(design.rest[cells.item])
         self.rest_squared = cells.total(cells.weight[self.rest_rows] ** 2, self.rest_rows)
 
@@ -161,7 +162,7 @@ class _Sample:
 
     def spread(self, mean_error: np.ndarray) -> np.ndarray:
         """The covariance of one item's error."""
-        off = self.error - mean_error.reshape(-1, 2)[self.cells.domain[self.rows]]
+        off = self.error - rows_of(mean_error.reshape(-1, 2), self.cells.domain[self.rows])
         squares = off[:, :, None] * off[:, None, :] + self.doubt
         weighted, plain = (
             divide(
@@ -174,7 +175,3 @@ class _Sample:
         # A few heavy items decide the weighted one, and make it far too small if they happen to agree.
         too_small = np.einsum("...ii", weighted - plain) < 0
         return np.where(too_small[..., None, None], plain, weighted)
-
-
-def _likeliest(chances: np.ndarray) -> np.ndarray:
-    return AS_TOTALS[np.column_stack([chances, 1 - chances.sum(1)]).argmax(1)]
