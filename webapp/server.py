@@ -80,6 +80,7 @@ def serve(
 def work_alone() -> None:
     _start_logging()
     app = open_installation()
+    gc.freeze()
     print("The worker is waiting for jobs (Ctrl+C stops it).", flush=True)
     worker.work(app)
 

@@ -14,7 +14,7 @@ from webapp.store.tables.server import Job
 
 @pytest.fixture
 def define(monkeypatch):
-    return lambda handler: monkeypatch.setitem(KINDS, "trial", Kind(handler, "trial", False, "researcher"))
+    return lambda handler: monkeypatch.setitem(KINDS, "trial", Kind(handler, "trial", "researcher"))
 
 
 def meanwhile(site, action):

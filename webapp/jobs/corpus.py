@@ -13,14 +13,14 @@ def _actor(run: Run) -> Member | None:
     return db.session.get(Member, run.arguments["actor"]) if run.arguments.get("actor") else None
 
 
-@job("preview", lane=None, isolated=True)
+@job("preview", lane=None)
 def preview(run: Run) -> None:
     from webapp.actions import uploads
 
     uploads.make_preview(run.project, run.arguments["import_id"])
 
 
-@job("import", lane="corpus", isolated=True)
+@job("import", lane="corpus")
 def import_files(run: Run) -> dict[str, Any] | None:
     from webapp.actions import importing, uploads
     from webapp.store import imports
@@ -44,14 +44,14 @@ def import_files(run: Run) -> dict[str, Any] | None:
     return account
 
 
-@job("take-back", lane="corpus", isolated=True)
+@job("take-back", lane="corpus")
 def take_back(run: Run) -> None:
     from webapp.actions import importing
 
     importing.take_back(run.project, run.arguments["import_id"], run.progress, _actor(run))
 
 
-@job("retarget", lane="corpus", isolated=True)
+@job("retarget", lane="corpus")
 def retarget(run: Run) -> dict[str, Any]:
     from webapp.actions import targets
 

@@ -7,7 +7,7 @@ from webapp.store import jobs
 from webapp.store.tables.projects import Project
 
 
-@job("doubts", lane="doubts", isolated=False)
+@job("doubts", lane="doubts")
 def doubts(run: Run) -> None:
     doubting.refresh(run.project)
 

@@ -16,12 +16,12 @@ REST = 20
 LEAST_REST_SECONDS = 120
 
 
-@job("estimates", lane="estimates", isolated=True, role="researcher")
+@job("estimates", lane="estimates", role="researcher")
 def estimates(run: Run) -> None:
     stored_estimates.refresh(run.project, run.progress)
 
 
-@job("steer", lane="corpus", isolated=True)
+@job("steer", lane="corpus")
 def steer(run: Run) -> dict[str, Any]:
     actor = db.session.get(Member, run.arguments["actor"]) if run.arguments["actor"] else None
     return steering.toward_widest(run.project, actor, run.arguments["toward"])

@@ -4,6 +4,6 @@ from webapp.runner.registry import Run, job
 from webapp.store import projects
 
 
-@job("purge", lane="corpus", isolated=False)
+@job("purge", lane="corpus")
 def purge(run: Run) -> None:
     projects.purge(run.project.id)

@@ -14,12 +14,12 @@ REST = 6
 LONGEST_REST_SECONDS = 60
 
 
-@job("settle", lane="settle", isolated=False)
+@job("settle", lane="settle")
 def settle(run: Run) -> dict[str, Any]:
     return settling.run(run.project, run.progress)
 
 
-@job("preview-ruling", lane=None, isolated=False)
+@job("preview-ruling", lane=None)
 def preview_ruling(run: Run) -> dict[str, Any]:
     member = exclusions.member(run.project, run.arguments["member"])
     return overruling.preview(run.project, member, run.progress)

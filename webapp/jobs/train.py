@@ -1,4 +1,4 @@
-"""Training, ranking and the other work that needs scikit-learn. Each runs in a process of its own."""
+"""Training, ranking and the other work that needs scikit-learn."""
 
 import time
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from webapp.store.database import db
 from webapp.store.tables.projects import Project
 
 
-@job("train", lane="train", isolated=True, role="researcher")
+@job("train", lane="train", role="researcher", fits_models=True)
 def train(run: Run) -> dict[str, Any]:
     from threadpoolctl import threadpool_limits
 
@@ -38,7 +38,7 @@ def train(run: Run) -> dict[str, Any]:
     return training.describe(models.numbered(project, model.number))
 
 
-@job("rank", lane="train", isolated=True, role="researcher")
+@job("rank", lane="train", role="researcher", fits_models=True)
 def rank(run: Run) -> dict[str, Any]:
     """Put a model in use, or score and rank again with the one that is."""
     from webapp.actions import fitting, ranking
@@ -53,7 +53,7 @@ def rank(run: Run) -> dict[str, Any]:
     return training.describe(models.numbered(project, model.number))
 
 
-@job("refit", lane="train", isolated=True, role="researcher")
+@job("refit", lane="train", role="researcher", fits_models=True)
 def refit(run: Run) -> None:
     from webapp.actions import fitting
 
@@ -61,14 +61,14 @@ def refit(run: Run) -> None:
     fitting.load_or_fit(run.project, model, _step(run, 0, 1, f"Fitting model {model.number} again"))
 
 
-@job("score", lane=None, isolated=True, role="researcher")
+@job("score", lane=None, role="researcher", needs_spare_core=True)
 def score(run: Run) -> None:
     from webapp.actions import ranking
 
     ranking.score_shard(run.project, **run.arguments, progress=_step(run, 0, 1, "Scoring items"))
 
 
-@job("try-text", lane="try-text", isolated=True, role="researcher")
+@job("try-text", lane="try-text", role="researcher")
 def try_text(run: Run) -> dict[str, Any]:
     from webapp.actions import fitting
 

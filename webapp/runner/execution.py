@@ -36,7 +36,7 @@ def request(kind: str, project: Project, **arguments: Any) -> int:
 
 def ring(job_id: int) -> None:
     try:
-        bell.task()(job_id)
+        bell.ring(job_id)
     except Exception:
         log.warning("Could not wake a worker for job %s; one will find it shortly.", job_id, exc_info=True)
 
@@ -48,7 +48,7 @@ def run_now(
 
     A web process leaves large jobs to a worker, and all that need scikit-learn.
     """
-    if would_slow_clicks(project) or (has_request_context() and KINDS[kind].lane == "train"):
+    if would_slow_clicks(project) or (has_request_context() and KINDS[kind].fits_models):
         return _run_on_worker(kind, project, arguments)
     job_id = jobs.add(project.id, kind, arguments, attended=True).id
     while not execute(job_id, progress, raising=True):
@@ -74,8 +74,7 @@ def _run_on_worker(kind: str, project: Project, arguments: dict[str, Any]) -> di
     while (job := jobs.get(job_id)) and job.status in jobs.ACTIVE:
         time.sleep(0.1)
         jobs.recover_dead()
-        lane_in_use = lane_of(job) in {other.lane for other in jobs.active(project.id)}
-        passed_over = 0 if lane_in_use else passed_over + 1
+        passed_over = 0 if lane_in_use(job) else passed_over + 1
         if passed_over == 1:
             ring(job_id)
         elif passed_over > 30:
@@ -94,6 +93,10 @@ def _result(job_id: int) -> dict[str, Any]:
 def lane_of(job: Job) -> str:
     lane = KINDS[job.kind].lane
     return f"{job.project_id}:{lane}" if lane else str(job.id)
+
+
+def lane_in_use(job: Job) -> bool:
+    return lane_of(job) in {other.lane for other in jobs.active(job.project_id)}
 
 
 def execute(job_id: int, listener: Progress | None = None, raising: bool = False) -> bool:

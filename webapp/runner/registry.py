@@ -42,8 +42,9 @@ Watcher = Callable[[Project], None]
 class Kind:
     handler: Handler
     lane: str | None
-    isolated: bool
     role: str
+    fits_models: bool = False
+    needs_spare_core: bool = False
 
 
 KINDS: dict[str, Kind] = {}
@@ -51,15 +52,20 @@ WATCHERS: list[Watcher] = []
 
 
 def job(
-    name: str, *, lane: str | None, isolated: bool, role: str = "coordinator"
+    name: str,
+    *,
+    lane: str | None,
+    role: str = "coordinator",
+    fits_models: bool = False,
+    needs_spare_core: bool = False,
 ) -> Callable[[Handler], Handler]:
-    """A project runs one job of a `lane` at a time. An `isolated` job gets a process of its own from a
-    worker, which gives the memory of its libraries back afterwards. `role` may cancel it. A handler must be
-    safe to run again.
+    """A project runs one job of a `lane` at a time, and `role` may cancel it. A handler must be safe to run
+    again. One that `fits_models` is kept out of web processes. One that `needs_spare_core` only speeds up
+    another job, so a busy worker passes it over.
     """
 
     def register(handler: Handler) -> Handler:
-        KINDS[name] = Kind(handler, lane, isolated, role)
+        KINDS[name] = Kind(handler, lane, role, fits_models, needs_spare_core)
         return handler
 
     return register

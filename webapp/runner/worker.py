@@ -1,52 +1,49 @@
-"""A job worker: huey's consumer, and a round every few seconds for what nobody asks for by name."""
+"""A job worker: it answers the bell, and makes a round every few seconds for what nobody asks for by name.
+
+Each job runs in a fork. That starts at once, shares the libraries that are loaded, and gives the job's
+memory back when it ends. To fork safely the worker has one thread, and closes its connections first.
+"""
 
 import logging
+import multiprocessing
 import os
 import signal
-import subprocess
-import sys
 import threading
 import time
+from multiprocessing.process import BaseProcess
 
 from flask import Flask
 
+from webapp.installation import close_installation
 from webapp.runner import bell, execution
 from webapp.runner.registry import KINDS, WATCHERS
 from webapp.store import claims, jobs, projects
-from webapp.store.database import db, settings
 
 log = logging.getLogger(__name__)
 
+LISTEN_SECONDS = 0.05
 ROUND_SECONDS = 2.0
-RING_AGAIN_SECONDS = 10.0
-THREADS = 4
-
-_children: set[subprocess.Popen[bytes]] = set()
+RING_AGAIN_SECONDS = 3.0
+MOST_RUNNING = 4
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def work(app: Flask, parent: int | None = None) -> None:
     """Run until told to stop, or until the process `parent` is gone. Unfinished jobs run again later."""
     os.nice(execution.NICENESS)
-    with app.app_context():
-        consumer = bell.task().huey.create_consumer(
-            workers=THREADS, periodic=False, initial_delay=0.05, max_delay=0.4, scheduler_interval=30
-        )
-    consumer.start()
     stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in _STOP_SIGNALS:
         signal.signal(number, lambda *_: stop.set())
+    worker = _Worker(app)
     while not stop.is_set() and parent in (None, os.getppid()):
         try:
-            with app.app_context():
-                make_round()
-            consumer.check_worker_health()
+            worker.step()
         except Exception:
             log.exception("The worker's round failed; it will try again.")
-        stop.wait(ROUND_SECONDS)
-    consumer.stop(graceful=False)
-    for child in list(_children):
-        child.kill()
-        child.wait()
+            stop.wait(ROUND_SECONDS)
+    for process in worker.running.values():
+        process.kill()
+        process.join()
 
 
 def make_round() -> None:
@@ -63,28 +60,46 @@ def make_round() -> None:
                 check(project)
 
 
-def take(job_id: int) -> None:
-    job = jobs.get(job_id)
-    if job is None or job.status != "queued" or job.attended:
-        return
-    if execution.lane_of(job) in {other.lane for other in jobs.active()}:
-        return
-    if KINDS[job.kind].isolated:
-        db.session.close()
-        ran = _in_own_process(job_id)
-    else:
-        ran = execution.execute(job_id)
-    if ran:
-        _ring_for_waiting(older_than=0)
+class _Worker:
+    def __init__(self, app: Flask) -> None:
+        self.app = app
+        self.running: dict[int, BaseProcess] = {}
+        self.next_round = 0.0
 
+    def step(self) -> None:
+        with self.app.app_context():
+            self._collect_ended()
+            if time.monotonic() >= self.next_round:
+                self.next_round = time.monotonic() + ROUND_SECONDS
+                make_round()
+            job_id = bell.answer() if len(self.running) < MOST_RUNNING else None
+            can_start = job_id is not None and self._can_start(job_id)
+        if job_id is None:
+            time.sleep(LISTEN_SECONDS)
+        elif can_start:
+            close_installation(self.app)
+            process = multiprocessing.get_context("fork").Process(target=self._run, args=[job_id])
+            process.start()
+            self.running[job_id] = process
 
-def _in_own_process(job_id: int) -> bool:
-    command = [sys.executable, "-P", "-m", "webapp.runner.child", str(job_id)]
-    with subprocess.Popen(command, env=os.environ | settings().as_environment()) as child:
-        _children.add(child)
-        child.wait()
-        _children.discard(child)
-    return child.returncode == 0
+    def _collect_ended(self) -> None:
+        ended = [self.running.pop(job) for job, own in list(self.running.items()) if not own.is_alive()]
+        if any(process.exitcode == 0 for process in ended):
+            _ring_for_waiting(older_than=0)
+
+    def _can_start(self, job_id: int) -> bool:
+        job = jobs.get(job_id)
+        if job is None or job.status != "queued" or job.attended or job_id in self.running:
+            return False
+        if KINDS[job.kind].needs_spare_core and len(self.running) >= (os.cpu_count() or 1):
+            return False
+        return not execution.lane_in_use(job)
+
+    def _run(self, job_id: int) -> None:
+        for number in _STOP_SIGNALS:
+            signal.signal(number, signal.SIG_DFL)
+        with self.app.app_context():
+            raise SystemExit(0 if execution.execute(job_id) else 1)
 
 
 def _ring_for_waiting(older_than: float) -> None:
