@@ -3,14 +3,17 @@
 Figures are made without pyplot, whose global state is unsafe in a threaded server.
 """
 
+import hashlib
 import io
 import threading
 import warnings
+from collections.abc import Callable
 
 import matplotlib
 from cycler import cycler
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
 
@@ -26,6 +29,8 @@ COLOURS = (
 _IN_THE_DARK = {PAPER: "#1e2226", INK: "#e9e7e1", MUTED: "#a9b0b5", GRID: "#333a40"}
 # Neither matplotlib nor the filter on warnings is safe across threads.
 _ONE_AT_A_TIME = threading.Lock()
+_MOST_REMEMBERED = 50
+_remembered: dict[bytes, bytes] = {}
 
 matplotlib.rcParams.update(
     {
@@ -66,7 +71,7 @@ def colour(index: int) -> str:
 
 def new_figure(width: float = 8, height: float = 4) -> Figure:
     """An empty figure, sized in inches."""
-    return Figure(figsize=(width, height), layout="constrained")
+    return Figure(figsize=(width, height), dpi=72)
 
 
 def new_chart(width: float = 8, height: float = 4) -> tuple[Figure, Axes]:
@@ -80,13 +85,27 @@ def render(figure: Figure, ending: str, *, themed: bool = True) -> bytes:
     with _ONE_AT_A_TIME, warnings.catch_warnings():
         # An SVG's text is drawn by the reader's own fonts, which know more scripts than ours.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        # Given the engine itself, the figure would be drawn twice.
+        ConstrainedLayoutEngine().execute(figure)
         figure.savefig(out, format=ending, dpi=200, metadata={"Date": None} if ending == "svg" else None)
-    if ending != "svg" or not themed:
-        return out.getvalue()
+    return with_dark_theme(out.getvalue()) if themed and ending == "svg" else out.getvalue()
+
+
+def remembered(description: str, draw: Callable[[], bytes]) -> bytes:
+    """Drawing takes a tenth of a second from the clicks in this process. `description` tells charts apart."""
+    key = hashlib.sha256(description.encode()).digest()
+    if (drawn := _remembered.get(key)) is None:
+        if len(_remembered) >= _MOST_REMEMBERED:
+            _remembered.clear()
+        drawn = _remembered[key] = draw()
+    return drawn
+
+
+def with_dark_theme(svg: bytes) -> bytes:
     rules = "".join(
         f'[style*="{paint}: {light}"]{{{paint}:{dark}!important}}'
         for light, dark in _IN_THE_DARK.items()
         for paint in ("fill", "stroke")
     )
     dark_theme = f"@media (prefers-color-scheme: dark){{{rules}}}</style>"
-    return out.getvalue().replace(b"</style>", dark_theme.encode(), 1)
+    return svg.replace(b"</style>", dark_theme.encode(), 1)

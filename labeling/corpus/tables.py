@@ -1,5 +1,6 @@
 """Open any supported file, messy or clean, as a table of text cells."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING
 from labeling.corpus import layouts
 from labeling.corpus.archives import Unpacker
 from labeling.corpus.formats import delimited, excel, json_records, parquet
-from labeling.corpus.rows import Source, Table
+from labeling.corpus.rows import Rows, Source, Table
 from labeling.errors import InputError
 
 if TYPE_CHECKING:
@@ -60,20 +61,32 @@ def open_table(source: Source) -> Table:
     return layouts.recognise(reader.open_table(source))
 
 
-def read_chunks(
-    path: str | Path, *, name: str | None = None, sheet: str | None = None, header: bool = True
-) -> Iterator["pd.DataFrame"]:
-    """The file in frames of text cells, indexed by row number. An unreadable row is an error."""
-    import pandas as pd
-
-    with unpacked([(Path(path), name or Path(path).name)], sheet, header) as sources:
+def read_rows(
+    path: str | Path,
+    *,
+    name: str | None = None,
+    sheet: str | None = None,
+    header: bool = True,
+    most_cells: float = math.inf,
+) -> Rows:
+    """The whole file as trimmed text cells, without loading pandas. An unreadable row is an error."""
+    name = name or Path(path).name
+    numbers: list[int] = []
+    cells: dict[str, list[str]] = {}
+    with unpacked([(Path(path), name)], sheet, header) as sources:
         for source in sources:
             for rows in open_table(source).batches():
                 for row, reason, _ in rows.rejected:
                     raise InputError(f"Row {row} of {source.name} cannot be read. {reason}")
-                if rows.cells:
-                    cells = {name: list(map(str.strip, column)) for name, column in rows.cells.items()}
-                    yield pd.DataFrame(cells, index=pd.Index(rows.numbers, name="row"), dtype="str")
+                cells |= {column: [""] * len(numbers) for column in rows.cells if column not in cells}
+                numbers += rows.numbers
+                if len(numbers) * len(cells) > most_cells:
+                    raise InputError(f"{name} has more than {most_cells:,} cells. Is it a file of posts?")
+                for column, so_far in cells.items():
+                    so_far += map(str.strip, rows.column(column))
+    if not cells:
+        raise InputError(f"{name} is empty.")
+    return Rows(numbers, dict(cells))
 
 
 def read_table(
@@ -85,7 +98,5 @@ def read_table(
     """
     import pandas as pd
 
-    chunks = list(read_chunks(path, name=name, sheet=sheet, header=header))
-    if not chunks:
-        raise InputError(f"{name or Path(path).name} is empty.")
-    return pd.concat(chunks).fillna("")
+    rows = read_rows(path, name=name, sheet=sheet, header=header)
+    return pd.DataFrame(rows.cells, index=pd.Index(rows.numbers, name="row"), dtype="str")

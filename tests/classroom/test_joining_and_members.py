@@ -5,7 +5,7 @@ import time
 import openpyxl
 import pytest
 
-from webapp.actions import invitations, roster
+from webapp.actions import invitations, participation, roster
 from webapp.store import accounts, identities, links
 from webapp.store.database import db
 from webapp.store.tables.labelling import Tally
@@ -142,11 +142,11 @@ def test_the_coordinator_is_warned_when_quotas_exceed_the_work(site, project, te
     site.change(project, quota=6)
     site.label(site.member(project, "Ana"), "positive")
     site.member(project, "Ben")
-    assert roster.shortage(project) is None
+    assert participation.shortage(project) is None
     teacher.post("/p/study/members/roster", data={"names": "Cas"})
     assert "call for 12 votes, and the open items ask for 6" in teacher.get("/p/study/members").text
     site.change(project, quota=13, min_votes=9, max_votes=9)
-    assert "cannot be reached with 12 items" in roster.shortage(project)
+    assert "cannot be reached with 12 items" in participation.shortage(project)
 
 
 def test_members_are_searched_and_paged(project, teacher):

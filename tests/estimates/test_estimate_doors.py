@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 
 from labeling.corpus.options import Options
-from webapp.actions import estimates, importing, overruling, stored_estimates, training
+from webapp.actions import estimates, importing, overruling, project_settings, stored_estimates, training
 from webapp.jobs.estimates import estimate_when_due
+from webapp.runner import execution
 from webapp.store import blobs, identities, jobs, strata
 
 API, PAGE = "/api/v1/projects/study", "/p/study"
@@ -108,6 +109,33 @@ def test_labelling_gives_an_estimate_that_a_model_narrows_and_a_new_import_widen
     later = whole(project)
     assert later["items"] == 448
     assert later["high"] - later["low"] > 0.45
+
+
+def test_the_kept_outline_follows_the_time_zone_and_survives_damage(study):
+    project = study(tweets(56))
+
+    def first_day():
+        return estimates.counts(project, "day").period[0]
+
+    assert first_day() == first_day() == "2031-03-03"
+    project_settings.update(project, None, {"time_zone": "Pacific/Kiritimati"})
+    assert first_day() == "2031-03-04"
+    [kept] = blobs.names(project.id, "outlines/")
+    blobs.put(project.id, kept, b"damaged")
+    assert first_day() == "2031-03-04"
+
+
+@pytest.mark.database("sqlite")
+def test_a_large_project_is_estimated_outside_the_web_process(site, study, monkeypatch):
+    project = study(tweets(56))
+    api = site.api(site.member(project, "Ria", "researcher"))
+    address = f"{API}/estimates?every_post=1&period=week"
+    expected = api.get(address).json
+    monkeypatch.setattr(execution, "MANY_ITEMS", 0)
+    monkeypatch.setattr(estimates, "estimator_for", None)
+    assert api.get(address).json == expected
+    stored_estimates.current(project)
+    assert api.get(f"{API}/estimates?period=Week").json == expected
 
 
 def test_scripts_see_an_exclusion_at_once(site, study):
@@ -235,7 +263,9 @@ def test_polls_are_imported_once_compared_correlated_and_removed(site, study):
     stranger = site.api(site.member(site.project("other"), "Sam", "coordinator"))
     assert stranger.delete(f"/api/v1/projects/other/polls/{newest}").status_code == 404
     assert api.delete(f"{API}/polls/{newest}").json == {"removed": 1}
+    assert ">Poll<" in client.get(f"{PAGE}/estimates/time.svg").text
     client.post(f"{PAGE}/polls/remove", data={"file": "polls.csv"})
+    assert ">Poll<" not in client.get(f"{PAGE}/estimates/time.svg").text
     assert api.get(f"{API}/polls").json["results"] == []
 
 
@@ -243,18 +273,7 @@ def test_polls_are_imported_once_compared_correlated_and_removed(site, study):
 def test_the_commands_print_figures_and_write_a_report(study, cli, tmp_path):
     study(tweets(224))
     rows = json.loads(cli("estimate", "study", "--period", "half-month", "--json").stdout)
-    assert list(rows[0])[:10] == [
-        "metric",
-        "period",
-        "region",
-        "target",
-        "estimate",
-        "low",
-        "high",
-        "counted",
-        "items",
-        "sample",
-    ]
+    assert " ".join(rows[0]).startswith("metric period region target estimate low high counted items sample")
     assert {(row["period"], row["region"]) for row in rows} >= {("2031-03-16", None), ("2031-03-01", "North")}
     assert "50.0%" in cli("estimate", "study").stdout
     cli("report", "study", "-o", tmp_path / "report.html")

@@ -142,13 +142,25 @@ def test_annotators_who_differ_move_the_result_and_annotators_who_agree_do_not()
 
     def spread(label):
         votes, crowd = Votes(item, annotator, label, 600, 3, 4), Crowd.untrained(3, 4)
-        ranges = resample_annotators(
-            Estimator(corpus), votes, crowd.posterior, Sides(PRESETS["election"]), rng
-        )
+        ranges = resample_annotators(Estimator(corpus), votes, crowd, Sides(PRESETS["election"]), rng)
         return np.ptp(ranges["positive_share"][0])
 
     assert spread(corpus.items.gold[item]) == 0
     assert spread(np.where(annotator == 0, 1, corpus.items.gold[item])) > 0.2
+
+
+def test_leaving_out_unanimous_items_changes_no_range(monkeypatch):
+    corpus, rng = world(100)
+    item, annotator = np.repeat(np.arange(100), 3), np.tile(np.arange(3), 100)
+    label = np.where(rng.random(300) < 0.8, corpus.items.gold[item], rng.integers(0, 4, 300))
+    confusion = np.array([skill * np.eye(4) + (1 - skill) / 4 for skill in (0.9, 0.6, 0.4)])
+    crowd = Crowd(np.log([0.1, 0.6, 0.2, 0.1]), np.log(confusion), np.log(confusion[1]))
+    given = (Estimator(corpus), Votes(item, annotator, label, 100, 3, 4), crowd, Sides(PRESETS["election"]))
+    quick = resample_annotators(*given, np.random.default_rng(0))
+    monkeypatch.setattr("training.estimates.annotators._unanimous", lambda *_: np.False_)
+    assert quick["positive_share"] == pytest.approx(
+        resample_annotators(*given, np.random.default_rng(0))["positive_share"]
+    )
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)

@@ -1,3 +1,6 @@
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -128,6 +131,15 @@ def test_days_are_those_of_the_time_zone():
     midnight_utc = np.array([pd.Timestamp("2017-10-16", tz="UTC").timestamp(), np.nan])
     days = local_days(midnight_utc, "America/Santiago")
     assert first_days(days, "half-month").astype(str).tolist() == ["2017-10-01", "NaT"]
+
+
+@pytest.mark.parametrize(
+    "zone", ["UTC", "America/Santiago", "America/Havana", "Asia/Kathmandu", "Pacific/Apia"]
+)
+def test_days_follow_the_clocks_when_those_change(zone):
+    times = np.arange(1_293_840_000, 1_330_000_000, 1800)
+    expected = [datetime.fromtimestamp(time, ZoneInfo(zone)).date() for time in times.tolist()]
+    assert local_days(times, zone).tolist() == expected
 
 
 @settings(derandomize=True, max_examples=80, deadline=None)

@@ -1,12 +1,12 @@
 """How far the estimates would move with other annotators like these: a bootstrap over people."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
+from labeling.consensus.crowd import Crowd
 from labeling.votes import Votes
-from training.estimates.corpus import AS_TOTALS, UNKNOWN, Sides
+from training.estimates.corpus import AS_TOTALS, UNKNOWN, Sides, rows_of
 from training.estimates.estimator import Estimator
 from training.estimates.metrics import METRICS
 from training.estimates.totals import estimate_totals, leverage
@@ -16,11 +16,7 @@ VOTES_OVER_ALL_DRAWS = 4_000_000
 
 
 def resample_annotators(
-    estimator: Estimator,
-    votes: Votes,
-    posterior: Callable[[Votes], np.ndarray],
-    sides: Sides,
-    rng: np.random.Generator,
+    estimator: Estimator, votes: Votes, crowd: Crowd, sides: Sides, rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
     """Each metric's (target, 2) range over the middle 95% of redrawn crowds, for the whole corpus.
 
@@ -34,24 +30,41 @@ def resample_annotators(
     people = np.unique(votes.annotator)
     if len(people) < 2:
         return {}
+    draws = int(np.clip(VOTES_OVER_ALL_DRAWS // len(votes), MIN_DRAWS, MAX_DRAWS))
+    votes = votes.select((~_unanimous(votes, crowd) | (items.gold == UNKNOWN))[votes.item])
     voted, renumbered = np.unique(votes.item, return_inverse=True)
     votes = replace(votes, item=renumbered, n_items=len(voted))
-    settled = items.gold[voted] != UNKNOWN
+    unsettled, pull, target = np.flatnonzero(items.gold[voted] == UNKNOWN), pull[voted], items.target[voted]
 
     def answers(some: Votes) -> np.ndarray:
-        chances = posterior(some)
-        return np.where(settled[:, None], AS_TOTALS[sides.of(chances.argmax(1))], sides.chances(chances))
+        chances = crowd.posterior(some)
+        found = rows_of(AS_TOTALS, sides.of(chances.argmax(1)))
+        found[unsettled] = sides.chances(chances[unsettled])
+        return found
 
     before, best = answers(votes), estimate_totals(items, estimator.design, cells).best[0]
     totals = []
-    for _ in range(int(np.clip(VOTES_OVER_ALL_DRAWS // len(votes), MIN_DRAWS, MAX_DRAWS))):
+    for _ in range(draws):
         copies = np.bincount(rng.choice(people, len(people)), minlength=votes.n_annotators)
         redrawn = votes.select(np.repeat(np.arange(len(votes)), copies[votes.annotator]))
         still_voted = np.bincount(redrawn.item, minlength=len(voted)) > 0
-        moved = (answers(redrawn) - before) * (pull[voted] * still_voted)[:, None]
-        change = [np.bincount(items.target[voted], side, cells.n_targets) for side in moved.T]
+        moved = (answers(redrawn) - before) * (pull * still_voted)[:, None]
+        change = [np.bincount(target, side, cells.n_targets) for side in moved.T]
         totals.append(np.maximum(best + np.transpose(change), 0))
     return {
         name: np.quantile(metric.of(np.array(totals)), [0.025, 0.975], axis=0).T
         for name, metric in METRICS.items()
     }
+
+
+def _unanimous(votes: Votes, crowd: Crowd) -> np.ndarray:
+    """The items whose label no redraw can change: each vote points to it, with the prior and without."""
+    kinds, kind = np.unique(votes.annotator * votes.n_labels + votes.label, return_inverse=True)
+    annotator, label = np.divmod(kinds, votes.n_labels)
+    alone = replace(votes, item=np.arange(len(kinds)), annotator=annotator, label=label, n_items=len(kinds))
+    flat = replace(crowd, prior=np.zeros(votes.n_labels))
+    convincing = (crowd.posterior(alone).argmax(1) == label) & (flat.posterior(alone).argmax(1) == label)
+    some_label = np.zeros(votes.n_items, int)
+    some_label[votes.item] = votes.label
+    dissent = ~convincing[kind] | (votes.label != some_label[votes.item])
+    return np.bincount(votes.item[dissent], minlength=votes.n_items) == 0

@@ -1,6 +1,6 @@
 """Which period a post falls in. A period is known by its first day, in the project's time zone."""
 
-from datetime import date
+from datetime import date, datetime, time
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
@@ -36,12 +36,15 @@ def local_days(times: np.ndarray, zone: str = "UTC") -> np.ndarray:
         clock = ZoneInfo(zone)
     except (ZoneInfoNotFoundError, ValueError, OSError):
         raise InputError(f"“{zone}” is not a time zone. Use a name such as America/Santiago.") from None
-    moments = np.asarray(times, dtype=float).astype("datetime64[s]")
-    if zone != "UTC":
-        import pandas as pd
-
-        moments = pd.DatetimeIndex(moments, tz="UTC").tz_convert(clock).tz_localize(None).to_numpy()
-    return moments.astype("datetime64[D]")
+    times = np.asarray(times, dtype=float)
+    in_utc = times.astype("datetime64[s]").astype("datetime64[D]")
+    dated = (in_utc > np.datetime64(date.min)) & (in_utc < np.datetime64(date.max))
+    # No zone is a whole day from UTC.
+    days = np.unique(np.unique(in_utc[dated])[:, None] + np.arange(-1, 2) * _DAY)
+    midnights = [datetime.combine(day, time(), clock).timestamp() for day in days.tolist()]
+    found = np.full(len(times), NO_DAY)
+    found[dated] = days[np.searchsorted(midnights, times[dated], side="right") - 1]
+    return found
 
 
 def first_days(days: np.ndarray, period: str) -> np.ndarray:

@@ -7,18 +7,21 @@ listing  a row per candidate, a column per pollster
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
-
-import pandas as pd
+from typing import TYPE_CHECKING
 
 from labeling.corpus.dates import Order, find_order
-from labeling.corpus.tables import read_chunks
+from labeling.corpus.rows import Rows
+from labeling.corpus.tables import read_rows
 from labeling.errors import InputError
 from training.polls.fieldwork import parse_day, split_span
 from training.polls.poll import KINDS, Poll, plain
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MAX_CELLS = 2_000_000
 MAX_NAME_LENGTH = 200
@@ -72,36 +75,37 @@ def read_polls(
     name = name or Path(path).name
     # Under any other ending, the table reader would take each line for a post.
     name += ".csv" * (Path(name).suffix.lower() in ("", ".txt"))
-    chunks, cells = [], 0
-    for chunk in read_chunks(path, name=name):
-        chunks.append(chunk)
-        if (cells := cells + chunk.size) > MAX_CELLS:
-            raise InputError(f"A table of polls may have {MAX_CELLS:,} cells. Is this a file of posts?")
-    return polls_from(pd.concat(chunks) if chunks else pd.DataFrame(), kind=kind, day=day, order=order)
+    return _polls_in(read_rows(path, name=name, most_cells=MAX_CELLS), kind, day, order)
 
 
 def polls_from(
-    table: pd.DataFrame, *, kind: str = "intention", day: date | None = None, order: Order | None = None
+    table: "pd.DataFrame", *, kind: str = "intention", day: date | None = None, order: Order | None = None
 ) -> list[Poll]:
+    cells = {str(name): column.tolist() for name, column in table.astype(str).fillna("").items()}
+    return _polls_in(Rows(table.index.tolist(), cells), kind, day, order)
+
+
+def _polls_in(table: Rows, kind: str, day: date | None, order: Order | None) -> list[Poll]:
     if kind not in KINDS:
         raise InputError(f"The kind of poll is one of {', '.join(KINDS)}.")
-    table = table.astype(str).fillna("").rename(columns=str)
-    if len(table.columns):
-        table = table[~table.iloc[:, 0].map(plain).isin(_SUMMARY_ROWS)]
-    roles = _find_roles(list(table.columns))
+    first_column = next(iter(table.cells.values()), ())
+    table = table.take([place for place, cell in enumerate(first_column) if plain(cell) not in _SUMMARY_ROWS])
+    roles = _find_roles(list(table.cells))
     if "candidate" in roles and ("share" in roles or "votes" in roles) and not _is_listing(table, roles):
         answers = [roles.get("share") or roles["votes"]]
     else:
         taken = {column for role, column in roles.items() if role != "share"}
-        answers = [column for column in table.columns if column not in taken and _holds_shares(table[column])]
+        answers = [
+            name for name, cells in table.cells.items() if name not in taken and _holds_shares(name, cells)
+        ]
     if not answers:
         raise InputError(
             "Found no shares. Give each candidate a column of percentages, "
             "or use the columns “candidate” and “percent”."
         )
     counted = answers == [roles.get("votes")]
-    values = {column: _numbers(table[column], counted) for column in answers}
-    in_percent = any("%" in cell for column in answers for cell in table[column])
+    values = {column: _numbers(table, column, counted) for column in answers}
+    in_percent = any("%" in cell for column in answers for cell in table.cells[column])
     unit = 100 if in_percent or any((value or 0) > 1 for found in values.values() for value in found) else 1
 
     polls: list[tuple[object, Poll, dict[str, float]]] = []
@@ -111,7 +115,7 @@ def polls_from(
         for column in answers:
             poll, answer = described, column
             if "candidate" in roles:
-                answer = table[roles["candidate"]].iat[position]
+                answer = table.cells[roles["candidate"]][position]
                 if column not in (roles.get("share"), roles.get("votes")) or len(answers) > 1:
                     poll = replace(poll, pollster=_name(column), kind=_kind(column, poll.kind))
             value = values[column][position]
@@ -143,26 +147,26 @@ def _find_roles(columns: list[str]) -> dict[str, str]:
     return roles
 
 
-def _is_listing(table: pd.DataFrame, roles: dict[str, str]) -> bool:
+def _is_listing(table: Rows, roles: dict[str, str]) -> bool:
     """Whether a column named "result" stands beside pollsters' columns."""
-    others = (column for column in table.columns if column not in roles.values())
-    return plain(roles.get("share", "")) == "result" and any(_holds_shares(table[name]) for name in others)
+    others = (column for column in table.cells.items() if column[0] not in roles.values())
+    return plain(roles.get("share", "")) == "result" and any(_holds_shares(*column) for column in others)
 
 
 def _bare(cell: str) -> str:
     return _FOOTNOTE.sub("", unicodedata.normalize("NFKC", cell)).replace("%", "").strip()
 
 
-def _holds_shares(column: pd.Series) -> bool:
-    name = plain(str(column.name))
+def _holds_shares(heading: str, column: Sequence[str]) -> bool:
+    name = plain(heading)
     cells = [cell for cell in map(_bare, column) if not _MISSING.fullmatch(cell)]
     numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
     return bool(name) and not _ABOUT_THE_POLL.search(name) and 0 < len(cells) <= 2 * numbers
 
 
-def _numbers(column: pd.Series, counted: bool) -> list[float | None]:
+def _numbers(table: Rows, column: str, counted: bool) -> list[float | None]:
     found: list[float | None] = []
-    for row, cell in column.items():
+    for row, cell in zip(table.numbers, table.cells[column], strict=True):
         text = _bare(cell)
         if _MISSING.fullmatch(text):
             found.append(None)
@@ -171,7 +175,7 @@ def _numbers(column: pd.Series, counted: bool) -> list[float | None]:
         elif _NUMBER.fullmatch(text) and (value := float(text.replace(",", "."))) <= 100:
             found.append(value)
         else:
-            raise InputError(f"Row {row}: “{cell[:40]}” under “{column.name}” is not a share from 0 to 100.")
+            raise InputError(f"Row {row}: “{cell[:40]}” under “{column}” is not a share from 0 to 100.")
     return found
 
 
@@ -184,7 +188,7 @@ def _count(text: str) -> int | None:
 
 
 def _describe(
-    table: pd.DataFrame,
+    table: Rows,
     used: list[bool],
     roles: dict[str, str],
     kind: str,
@@ -192,7 +196,7 @@ def _describe(
     order: Order | None,
 ) -> Iterator[tuple[int, object, Poll]]:
     """Each used row's position, number and poll, still without shares."""
-    cells = {role: table[roles[role]].tolist() if role in roles else [""] * len(table) for role in _ROLES}
+    cells = {role: table.column(roles.get(role)) for role in _ROLES}
     spans = [
         (start or end, end or start) if start and end else split_span(single or end or start)
         for start, end, single in zip(cells["start"], cells["end"], cells["date"], strict=True)
@@ -202,7 +206,7 @@ def _describe(
         raise InputError("Found no dates. Name the columns “start” and “end”, or give the day (--date).")
     order = order or find_order((text for span in spans for text in span), dated or "")
     days = {text: parse_day(text, order) if text else day for span in set(spans) for text in span}
-    for position, row in enumerate(table.index):
+    for position, row in enumerate(table.numbers):
         if not used[position]:
             continue
         start, end = (days[text] for text in spans[position])

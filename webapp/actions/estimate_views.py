@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from training.polls.poll import KINDS
 from webapp.actions.polls import Published
 from webapp.actions.stored_estimates import Results
 from webapp.store.tables.projects import Project
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 CHARTS = ("targets", "time", "regions", "correlation")
 PERIOD_TITLES = {
@@ -103,28 +106,46 @@ class View:
             if lead["target"] == order[0] or order.index(lead["over"]) == order.index(lead["target"]) + 1
         ]
 
-    def chart(self, name: str, ending: str, options: Mapping[str, str], *, themed: bool = False) -> bytes:
-        """`options` may hold `narrow`, and for a correlation `measure` and `reading`."""
-        from webapp import charts, estimate_charts
+    @property
+    def charts(self) -> list[str]:
+        """Those that there are figures for, apart from the correlation."""
+        drawable = {
+            "targets": len(self.whole.period),
+            "time": self.period != "all" and self.series and len(self.series.period),
+            "regions": self.results.has("all", by_region=True),
+        }
+        return [name for name in drawable if drawable[name]]
 
-        width = estimate_charts.NARROW if options.get("narrow") else estimate_charts.WIDE
-        if name == "targets" and len(self.whole.period):
-            figure = estimate_charts.by_target(self.whole, self.metric, width)
-        elif name == "time" and self.period != "all" and self.series and len(self.series.period):
+    def chart(self, name: str, ending: str, options: Mapping[str, str]) -> bytes:
+        """`options` may hold `narrow`, and for a correlation `measure` and `reading`."""
+        from webapp import charts
+
+        if name not in (*self.charts, "correlation"):
+            raise InputError("That chart needs posts with dates, a period other than all, or regions.")
+        narrow, measure = bool(options.get("narrow")), options.get("measure", "intention")
+        reading, polls = options.get("reading", "counted"), self.published
+        source = (self.results.summary["folder"], polls.everything, sorted(polls.matches.items()))
+        shown = repr((source, self.options, name, ending, narrow, measure, reading))
+        return charts.remembered(
+            shown, lambda: charts.render(self._figure(name, narrow, measure, reading), ending, themed=False)
+        )
+
+    def _figure(self, name: str, narrow: bool, measure: str, reading: str) -> "Figure":
+        from webapp import estimate_charts
+
+        width = estimate_charts.NARROW if narrow else estimate_charts.WIDE
+        if name == "targets":
+            return estimate_charts.by_target(self.whole, self.metric, width)
+        if name == "time" and self.series:
             end = np.datetime64(self.results.summary["last_day"])
             lasts = last_days(self.series.period, self.results.periods[self.period], end)
             comparable = self.metric.name == "voting_intention"
             polls = self.published.matched(self.region, self.rescale) if comparable else []
-            figure = estimate_charts.over_time(self.series, self.metric, lasts, polls, width)
-        elif name == "regions" and self.results.has("all", by_region=True):
+            return estimate_charts.over_time(self.series, self.metric, lasts, polls, width)
+        if name == "regions":
             table = self.results.table(by_region=True)
-            figure = estimate_charts.by_region(table, self.metric, table.targets.index(self.target), width)
-        elif name == "correlation":
-            measure, target = options.get("measure", "intention"), str(self.target)
-            correlations = self.published.correlations(options.get("reading", "counted"))
-            if not (found := correlations.get((measure, target, self.metric.name))):
-                raise InputError("That chart needs dated posts, and polls of that kind about that target.")
-            figure = estimate_charts.correlation(found, self.metric, target, KINDS[measure], width)
-        else:
-            raise InputError("That chart needs posts with dates, a period other than all, or regions.")
-        return charts.render(figure, ending, themed=themed)
+            return estimate_charts.by_region(table, self.metric, table.targets.index(self.target), width)
+        target = str(self.target)
+        if not (found := self.published.correlations(reading).get((measure, target, self.metric.name))):
+            raise InputError("That chart needs dated posts, and polls of that kind about that target.")
+        return estimate_charts.correlation(found, self.metric, target, KINDS[measure], width)

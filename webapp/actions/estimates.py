@@ -1,11 +1,13 @@
 """Estimates from the project as it stands now, and the choices that shape them."""
 
-from collections.abc import Iterator, Sequence
+import pickle
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
+from flask import Flask
 
 from labeling.errors import InputError
 from labeling.export.batches import Columns, Kind, from_rows
@@ -13,9 +15,10 @@ from training.estimates.estimator import Estimator
 from training.estimates.periods import PERIODS, parse_period
 from training.estimates.results import COLUMNS
 from webapp.actions import settling, training
+from webapp.runner import execution, relay
 from webapp.runner.registry import Progress
 from webapp.store import audit, corpus, estimate_data, polls
-from webapp.store.database import writing
+from webapp.store.database import db, writing
 from webapp.store.tables.corpus import Target
 from webapp.store.tables.people import Member
 from webapp.store.tables.projects import Project
@@ -24,6 +27,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _BATCH = 50_000
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -78,6 +82,25 @@ def catch_up(project: Project, progress: Progress | None = None) -> None:
 
 def estimator_for(project: Project, choices: Choices) -> Estimator:
     return Estimator(estimate_data.load(project, choices.race).corpus, every_post=choices.every_post)
+
+
+def work_out(
+    project: Project, choices: Choices, work: Callable[[Estimator], T], progress: Progress | None = None
+) -> T:
+    """What `work` makes of the current votes. A web process leaves a large project to a child."""
+    catch_up(project, progress)
+    if not execution.would_slow_clicks(project):
+        return work(estimator_for(project, choices))
+    race = [target.name for target in choices.race]
+    return pickle.loads(b"".join(relay.blocks_of(_in_child, project.id, race, choices.every_post, work)))
+
+
+def _in_child(
+    app: Flask, project_id: int, race: list[str], every_post: bool, work: Callable[[Estimator], object]
+) -> Iterator[bytes]:
+    with app.app_context():
+        project = db.session.get_one(Project, project_id)
+        yield pickle.dumps(work(estimator_for(project, choices_of(project, race, every_post))))
 
 
 def counts(project: Project, period: str = "all") -> "pd.DataFrame":

@@ -17,12 +17,7 @@ from webapp.store.tables.projects import Project
 def write(project: Project, options: Mapping[str, str], progress: Progress | None = None) -> str:
     """It names no annotator and quotes no post, so it can be passed on."""
     view = View.of(project, stored_estimates.current(project, progress), options)
-    drawn = {
-        "targets": len(view.whole.period),
-        "time": view.period != "all" and view.series and len(view.series.period),
-        "regions": view.results.has("all", by_region=True),
-    }
-    charts = {name: b64encode(view.chart(name, "svg", {})).decode() for name in drawn if drawn[name]}
+    charts = {name: b64encode(view.chart(name, "svg", {})).decode() for name in view.charts}
     crowd, agreement = (summaries.get(project, kind) for kind in ("progress", "agreement"))
     assert crowd and agreement  # settling stored them
     return render_template(

@@ -7,6 +7,7 @@ while those are current, and fresh ones otherwise.
 import hashlib
 import secrets
 from dataclasses import dataclass
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -115,22 +116,28 @@ def table(
 ) -> Estimates:
     """Current figures for each period, over all regions and then in each."""
     computed = choices.period(period)
-    estimates.catch_up(project, progress)
-    results = latest(project)
-    if results and results.stamp == stamp(project, choices):
+    name = "own" if computed == choices.own_dates else computed
+    if name in (*PERIODS, "own") and (results := _stored_for(project, choices, progress)):
         parts = (False, True) if regions and results.summary["regions"] else (False,)
-        if all(results.has(period, by_region) for by_region in parts):
-            return joined(*(results.table(period, by_region) for by_region in parts))
-    return estimates.estimator_for(project, choices).table(computed, regions=regions)
+        if all(results.has(name, by_region) for by_region in parts):
+            return joined(*(results.table(name, by_region) for by_region in parts))
+    return estimates.work_out(project, choices, methodcaller("table", computed, regions=regions), progress)
 
 
 def leads(project: Project, period: str, choices: Choices) -> list[dict[str, Any]]:
     computed = choices.period(period)
-    estimates.catch_up(project)
-    results = latest(project)
-    if period == "all" and results and results.stamp == stamp(project, choices):
+    if computed == "all" and (results := _stored_for(project, choices)):
         return results.summary["leads"]
-    return estimates.estimator_for(project, choices).leads(computed)
+    return estimates.work_out(project, choices, methodcaller("leads", computed))
+
+
+def _stored_for(project: Project, choices: Choices, progress: Progress | None = None) -> Results | None:
+    """Current results for these choices. In a large project, a request has a worker store them."""
+    if execution.would_slow_clicks(project) and choices.key == estimates.choices_of(project).key:
+        return current(project)
+    estimates.catch_up(project, progress)
+    results = latest(project)
+    return results if results and results.stamp == stamp(project, choices) else None
 
 
 def refresh(project: Project, progress: Progress) -> None:
@@ -173,7 +180,7 @@ def refresh(project: Project, progress: Progress) -> None:
         "annotators": {
             metric: ranges.tolist()
             for metric, ranges in resample_annotators(
-                estimator, votes, crowd.posterior, Sides(project.labels), rng
+                estimator, votes, crowd, Sides(project.labels), rng
             ).items()
         },
     }

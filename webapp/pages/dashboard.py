@@ -3,7 +3,7 @@
 from flask import Blueprint, g, render_template
 
 from webapp.access import allow
-from webapp.actions import adjudication, crowd_reports, roster, settling
+from webapp.actions import adjudication, crowd_reports, participation, settling
 from webapp.store import models
 
 bp = Blueprint("dashboard", __name__, url_prefix="/p/<project>")
@@ -24,5 +24,5 @@ def page() -> str:
         people=crowd_reports.annotators(g.project, BUSIEST),
         model=models.active(g.project),
         leaning=crowd_reports.leaning_members(g.project) if coordinator else set(),
-        shortage=roster.shortage(g.project) if coordinator else None,
+        shortage=participation.shortage(g.project) if coordinator else None,
     )

@@ -80,15 +80,15 @@ def page() -> ResponseReturnValue:
 @bp.get(f"/{CHART_RULE}")
 @allow("researcher")
 def chart(name: str, ending: str) -> Response:
-    from webapp.charts import MEDIA_TYPES
+    from webapp.charts import MEDIA_TYPES, with_dark_theme
 
     if not (results := stored_estimates.latest(g.project)):
         raise NotFound("There are no estimates to draw yet.")
-    view, saved = View.of(g.project, results, request.args), "download" in request.args
-    drawn = view.chart(name, ending, request.args, themed=not saved)
-    if saved:
+    view = View.of(g.project, results, request.args)
+    drawn = view.chart(name, ending, request.args)
+    if "download" in request.args:
         return attachment([drawn], MEDIA_TYPES[ending], f"{view.metric.name}-{name}.{ending}")
-    return Response(drawn, mimetype=MEDIA_TYPES[ending])
+    return Response(with_dark_theme(drawn) if ending == "svg" else drawn, mimetype=MEDIA_TYPES[ending])
 
 
 @bp.get("/table.<any(csv, xlsx, jsonl, parquet):ending>")

@@ -11,7 +11,7 @@ from labeling import export
 from labeling.errors import InputError
 from labeling.export.batches import Columns
 from webapp.access import allow
-from webapp.actions import accounts, invitations, members
+from webapp.actions import accounts, class_lists, invitations, members, participation
 from webapp.actions import roster as rosters
 from webapp.address import base_url
 from webapp.downloads import attachment
@@ -38,7 +38,7 @@ def page() -> str:
         page=number,
         pages=-(-total // PER_PAGE),
         invited=stored.not_joined(g.project),
-        shortage=rosters.shortage(g.project),
+        shortage=participation.shortage(g.project),
     )
 
 
@@ -85,11 +85,11 @@ def revoke(link_id: int) -> ResponseReturnValue:
 @allow("coordinator", max_bytes=5 << 20)
 def roster() -> ResponseReturnValue:
     with showing_errors():
-        entries = rosters.typed_entries(request.form.get("names", ""))
+        entries = class_lists.typed_entries(request.form.get("names", ""))
         if upload := request.files.get("file"):
             with TemporaryDirectory() as folder:
                 upload.save(path := Path(folder, "roster"))
-                entries += rosters.read_entries(path, upload.filename or "The roster")
+                entries += class_lists.read_entries(path, upload.filename or "The roster")
         added, known = rosters.enrol(g.project, g.member, entries)
         flash(f"{added:,} added to the roster" + (f"; {known:,} listed already." if known else "."))
         return redirect(url_for(".invite"))
@@ -108,8 +108,8 @@ def personal_links(format: str) -> Response:
 
 @bp.get("/participation.<any(csv, xlsx):format>")
 @allow("coordinator")
-def participation(format: str) -> Response:
-    return _download("participation", format, rosters.participation(g.project, g.member))
+def participation_sheet(format: str) -> Response:
+    return _download("participation", format, participation.sheet(g.project, g.member))
 
 
 def _member_page(member: Member, link: str | None = None) -> ResponseReturnValue:

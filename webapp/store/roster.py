@@ -88,6 +88,7 @@ def votes_wanted(project: Project) -> int:
 
 
 def participation(project: Project) -> Sequence[Any]:
+    """A row per member, with the facts in the order of the participation sheet."""
     work = (
         select(
             Vote.member_id,
@@ -99,8 +100,21 @@ def participation(project: Project) -> Sequence[Any]:
         .group_by(Vote.member_id)
         .subquery()
     )
-    query = select(Member, User.name.label("account"), work.c.skips, work.c.ms, work.c.first_vote_at)
-    query = query.outerjoin(Member.user).outerjoin(work, work.c.member_id == Member.id)
+    query = select(
+        *(
+            Member.name,
+            User.name,
+            Member.role,
+            Member.region,
+            Member.done,
+            _quota(project),
+            work.c.skips,
+            work.c.ms,
+        ),
+        *(work.c.first_vote_at, Member.last_vote_at, Member.consented_at, Member.practised_at),
+        *(Member.excluded, Member.removed),
+    )
+    query = query.select_from(Member).outerjoin(Member.user).outerjoin(work, work.c.member_id == Member.id)
     return db.session.execute(query.where(Member.project_id == project.id).order_by(Member.folded_name)).all()
 
 
