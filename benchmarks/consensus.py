@@ -1,10 +1,12 @@
 """Accuracy, calibration, adaptive votes and discarding, on real crowds, with the server's defaults."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
 from benchmarks.crowds import CrowdSet, load_crowds, print_table
+from benchmarks.simulated_crowd import simulate_spam
 from labeling.consensus.fit import fit_crowd
 from labeling.consensus.verdict import Rule, Verdicts, judge
 from labeling.quality.review import review_annotators
@@ -86,6 +88,15 @@ def discarding(crowd: CrowdSet, each: int, seed: int) -> list[int]:
     return [n // 2, clickers[: n // 2].sum(), clickers[n // 2 :].sum(), good.sum(), real[good].sum()]
 
 
+def spam(spam_share: float, key: float, shares: tuple[float, ...], seed: int) -> list[float]:
+    """Twenty made-up annotators and four spammers on one key, with two votes on each of 1,500 items."""
+    habit = [key, *[(1 - key) / (len(shares) - 1)] * (len(shares) - 1)]
+    votes, truth = simulate_spam(np.linspace(0.65, 0.95, 20), [habit] * 4, spam_share, 1500, 2, shares, seed)
+    verdicts, excluded = settle(votes, Rule())
+    right = (verdicts.label == truth)[verdicts.label >= 0]
+    return [100 * flags.mean() for flags in (votes.annotator >= 20, excluded[20:], excluded[:20], right)]
+
+
 def is_deep(votes: Votes) -> bool:
     """Enough items to learn from, and so many votes on each that a replay never runs out."""
     return votes.n_items >= 200 and len(votes) >= 15 * votes.n_items
@@ -125,6 +136,12 @@ def main() -> None:
                 )
             ],
         )
+
+    cases = list(product((0.7, 0.85, 0.95), ((0.25,) * 4, (0.6, 0.2, 0.1, 0.1), (0.1, 0.3, 0.6)), SEEDS))
+    print_table(
+        "Spammers' share of the votes, % | Spammers discarded | Others discarded | Gold that is right",
+        [np.mean([spam(share, *case) for case in cases], axis=0) for share in (0.3, 0.55, 0.75)],
+    )
 
 
 if __name__ == "__main__":

@@ -26,3 +26,27 @@ def simulate_votes(
     knows = rng.random(len(item)) < np.asarray(skills)[annotator] * ease[item]
     label = np.where(knows, truth[item], rng.integers(n_labels, size=len(item)))
     return Votes(item, annotator, label, n_items, size, n_labels), truth
+
+
+def simulate_spam(
+    skills: Sequence[float],
+    habits: Sequence[Sequence[float]],
+    spam_share: float,
+    n_items: int,
+    per_item: int,
+    shares: Sequence[float],
+    seed: int = 0,
+) -> tuple[Votes, Ints]:
+    """The same, with quick spammers after them, who press each key as often as their habit says."""
+    rng = np.random.default_rng(seed)
+    honest, spammers = len(skills), len(habits)
+    votes, truth = simulate_votes([*skills, *[0] * spammers], n_items, honest + spammers, shares, seed)
+    spam = votes.annotator >= honest
+    limits = np.cumsum(habits, axis=1)[votes.annotator[spam] - honest, :-1]
+    votes.label[spam] = (rng.random((len(limits), 1)) > limits).sum(axis=1)
+    # An item goes to those who reach it first.
+    wait = rng.exponential(np.where(spam, spammers / spam_share, honest / (1 - spam_share)))
+    first = (
+        np.argsort(wait.reshape(n_items, -1))[:, :per_item] + np.arange(n_items)[:, None] * votes.n_annotators
+    )
+    return votes.select(first.ravel()), truth

@@ -8,11 +8,14 @@ Left to itself it trusts a few votes too much and can talk itself below the majo
 - Its evidence is pooled with that of the accuracy alone. Habits that several annotators share then
   cannot pass for the truth as easily.
 - The labels' prior is their share of the votes. Re-estimating it lets one label swallow the others.
+- Starting from the majority, it would take many votes on one key for the truth. So in the start, the prior
+  and the evidence, a vote counts by its annotator's attention, which is measured beforehand.
 - A lone vote agrees with itself, so only items with two votes or a known answer teach anything.
 """
 
 import numpy as np
 
+from labeling.consensus.attention import measure_attention
 from labeling.consensus.crowd import Crowd, assumed_confusion
 from labeling.votes import Floats, Ints, Votes
 
@@ -30,12 +33,7 @@ def fit_crowd(votes: Votes, known: Ints | None = None) -> Crowd:
     n_labels = votes.n_labels
     if n_labels < 2 or not len(votes):
         return Crowd.untrained(votes.n_annotators, n_labels)
-    counts = votes.counts()
-    total = counts.sum(axis=1)
-    shares = counts / np.maximum(total, 1)[:, None]
-    prior = shares.sum(axis=0) + CROWD_PULL
-    prior = np.log(prior / prior.sum())
-
+    total = np.bincount(votes.item, minlength=votes.n_items)
     known = np.full(votes.n_items, -1) if known is None else known
     teaches = total + (known >= 0) >= 2
     kept = teaches[votes.item]
@@ -45,18 +43,32 @@ def fit_crowd(votes: Votes, known: Ints | None = None) -> Crowd:
     known = known[teaches]
     certain = np.flatnonzero(known >= 0)
 
+    attention = measure_attention(item, cell, votes.n_annotators, n_labels)
+    prior, shares = _first_beliefs(votes, attention, total)
+
     # The true label is the first axis throughout, so that every pass reads contiguous memory.
     belief = np.ascontiguousarray(shares[teaches].T)
     belief[:, certain] = np.eye(n_labels)[:, known[certain]]
     for _ in range(MAX_ROUNDS):
         seen = np.array([np.bincount(cell, row.take(item), n_cells) for row in belief], float)
-        evidence = _maximise(seen.reshape(n_labels, -1, n_labels))
+        evidence = _maximise(seen.reshape(n_labels, -1, n_labels)) * np.append(attention, 1)[:, None]
         previous, belief = belief, _expect(evidence, prior, item, cell, len(known))
         belief[:, certain] = previous[:, certain]
         if np.abs(belief - previous).sum() <= TOLERANCE * len(known):
             break
     evidence = np.ascontiguousarray(evidence.transpose(1, 2, 0))
     return Crowd(prior, evidence[:-1], evidence[-1])
+
+
+def _first_beliefs(votes: Votes, attention: Floats, total: Ints) -> tuple[Floats, Floats]:
+    """The log prior, and each item's shares of the votes. The prior makes up for less than a whole vote."""
+    size = votes.n_labels
+    cell = votes.item.astype(np.intp) * size + votes.label
+    counts = np.bincount(cell, attention[votes.annotator], votes.n_items * size).reshape(-1, size)
+    prior = (1 / np.maximum(total, 1)) @ counts + CROWD_PULL
+    prior /= prior.sum()
+    counts += np.maximum(1 - counts.sum(axis=1, keepdims=True), 0) * prior
+    return np.log(prior), counts / counts.sum(axis=1, keepdims=True)
 
 
 def _maximise(seen: Floats) -> Floats:

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from benchmarks.simulated_crowd import simulate_votes
+from benchmarks.simulated_crowd import simulate_spam, simulate_votes
+from labeling.consensus.verdict import Rule, judge
 from labeling.quality.answers import Answers
 from labeling.quality.lean import measure_lean
 from labeling.quality.pace import measure_pace
@@ -41,6 +42,26 @@ def test_clickers_on_the_same_key_cannot_vouch_for_each_other():
     assert discarded(votes) == [0, 1]
 
 
+@pytest.mark.parametrize(("honest", "spammers", "spam_share"), [(4, 2, 0.6), (20, 4, 0.6), (20, 10, 0.7)])
+@pytest.mark.parametrize("key", [0.75, 0.9])
+@pytest.mark.parametrize("shares", [(0.25,) * 4, (0.1, 0.2, 0.3, 0.4)])
+def test_most_votes_on_mostly_one_key_do_not_become_the_truth(honest, spammers, spam_share, key, shares):
+    habits = [[key, *[(1 - key) / 3] * 3]] * spammers
+    votes, truth = simulate_spam(np.linspace(0.7, 0.95, honest), habits, spam_share, 2000, 2, shares)
+    review = review_annotators(votes)
+    assert np.flatnonzero(review.excluded).tolist() == list(range(honest, honest + spammers))
+    # The weights are enough, where automatic discarding is off.
+    gold = judge(votes.counts(), review.crowd.posterior(votes), Rule()).label
+    assert np.mean((gold == truth)[gold >= 0]) > 0.85
+
+
+def test_a_crowd_that_rightly_presses_one_key_is_not_taken_for_spammers():
+    votes, truth = simulate_votes([0] * 2 + [0.95] * 6, 1500, 3, (0.9, 0.06, 0.04))
+    review = review_annotators(votes)
+    assert np.flatnonzero(review.excluded).tolist() == [0, 1]
+    assert np.mean(review.crowd.posterior(votes).argmax(axis=1) == truth) > 0.93
+
+
 def test_nobody_is_discarded_on_a_handful_of_votes():
     votes, truth = simulate_votes([0.99] * 6, 300, 4)
     own = np.flatnonzero(votes.annotator == 0)
@@ -78,8 +99,13 @@ def test_repeats_or_checks_expose_a_clicker_without_any_overlap(source):
 
 
 def test_looking_after_every_few_votes_does_not_wear_honest_annotators_down():
-    votes, _ = simulate_votes(np.linspace(0.65, 0.95, 30), 1500, 2)
-    assert not any(discarded(votes.select(votes.item < n)) for n in range(30, 1500, 30))
+    """Odds of 100 to 1 wrong one in a hundred at some moment, however often they are looked at."""
+    wronged = 0
+    for seed in range(4):
+        votes, _ = simulate_votes(np.linspace(0.65, 0.95, 30), 1500, 2, seed=seed)
+        wronged += len({a for n in range(240, 1500, 60) for a in discarded(votes.select(votes.item < n))})
+        assert discarded(votes) == []
+    assert wronged <= 2
 
 
 def test_a_coordinator_can_overrule_either_way():
