@@ -1,6 +1,7 @@
 """Who may call what. Every route says so with `allow`; one that does not is closed to all.
 
 A route with `<project>` in its address finds `g.project` and `g.member` set, and does not get the argument.
+A `lean` route finds only `g.place`.
 """
 
 from collections.abc import Callable
@@ -14,7 +15,7 @@ from webapp import security
 from webapp.actions import memberships
 from webapp.errors import Forbidden, NotFound, SignedOut
 from webapp.store import identities
-from webapp.store.tables.people import ROLES, Member
+from webapp.store.tables.people import ROLES, covers
 
 View = TypeVar("View", bound=Callable[..., Any])
 
@@ -22,12 +23,12 @@ View = TypeVar("View", bound=Callable[..., Any])
 LEVELS = ("public", "user", "admin", *ROLES)
 
 
-def allow(level: str, max_bytes: int | None = None) -> Callable[[View], View]:
+def allow(level: str, max_bytes: int | None = None, lean: bool = False) -> Callable[[View], View]:
     if level not in LEVELS:
         raise ValueError(f"Unknown access level {level!r}.")
 
     def mark(view: View) -> View:
-        view.__dict__.update(access=level, max_bytes=max_bytes)
+        view.__dict__.update(access=level, max_bytes=max_bytes, lean=lean)
         return view
 
     return mark
@@ -42,19 +43,29 @@ def install(app: Flask) -> None:
     app.before_request(_enforce)
 
 
-def enter(project_name: str, role: str) -> Member:
-    """The caller's place in a project, if they have at least this role there."""
-    if token_holder := g.get("token_holder"):
-        member = token_holder if token_holder.project.name == project_name.lower() else None
-    else:
-        member = memberships.place_of(current_user._get_current_object(), project_name.lower())
+def enter(project_name: str, role: str, lean: bool = False) -> None:
+    """Admit the caller to a project, if they have at least this role there."""
+    place = _place_in(project_name.lower())
     # The same answer whether or not the project exists.
-    if member is None:
+    if place is None:
         raise NotFound("There is no such project, or you are not a member of it.")
-    g.project, g.member = member.project, member
-    if not member.can(role):
+    g.place = place
+    if not lean:
+        g.member = identities.member_at(place)
+        g.project = g.member.project
+    if not covers(place.role, role):
         raise Forbidden(f"This needs the {role} role in the project.")
-    return member
+
+
+def _place_in(project_name: str) -> identities.Place | None:
+    if holder := g.get("token_holder"):
+        return holder if holder.project_name == project_name else None
+    user = current_user._get_current_object()
+    place = identities.place_for_user(user, project_name)
+    if user.is_admin and not (place and place.role == "coordinator"):
+        memberships.place_of(user, project_name)
+        return identities.place_for_user(user, project_name)
+    return place
 
 
 def _take_project_name(_endpoint: str | None, values: dict[str, Any] | None) -> None:
@@ -83,7 +94,7 @@ def _enforce() -> None:
     if level == "admin" and ("token_holder" in g or not current_user.is_admin):
         raise Forbidden("This needs an administrator.")
     if level in ROLES:
-        enter(g.project_name, level)
+        enter(g.project_name, level, view.lean)
     # Only now, so that a stranger cannot make the server read a large body.
     if view.max_bytes:
         request.max_content_length = view.max_bytes
@@ -98,7 +109,7 @@ def _enforce() -> None:
 def _identify() -> None:
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
     if request.blueprint == "api" and scheme.lower() == "bearer":
-        if (holder := identities.member_for_token(token.strip())) is None:
+        if (holder := identities.place_for_token(token.strip())) is None:
             raise SignedOut("This token is not valid. It may have been revoked.")
         g.token_holder = holder
     elif not current_user.is_authenticated:

@@ -6,7 +6,6 @@ The app is loaded once and then forked, so the family starts quickly and shares 
 import gc
 import logging
 import os
-import random
 import signal
 import socket
 import sys
@@ -18,6 +17,8 @@ from typing import Any, NoReturn
 from flask import Flask
 from gunicorn.app.base import BaseApplication
 from gunicorn.arbiter import Arbiter
+from gunicorn.util import close_graceful
+from gunicorn.workers.gthread import ThreadWorker
 
 from labeling.errors import InputError
 from webapp.actions import accounts
@@ -29,8 +30,7 @@ from webapp.store import server_facts
 
 log = logging.getLogger(__name__)
 
-THREADS = 8
-REQUESTS_A_CONNECTION = 40
+THREADS = 16
 
 
 def setup_greeting() -> str:
@@ -62,7 +62,7 @@ def serve(
     options = {
         "bind": f"fd://{listener.detach()}",
         "workers": processes,
-        "worker_class": "gthread",
+        "worker_class": _Threads,
         "threads": THREADS,
         "worker_connections": 2000,
         "keepalive": 75,
@@ -72,7 +72,6 @@ def serve(
         # Forwarded headers are the app's to judge, by TAGVOTE_PROXIES.
         "forwarded_allow_ips": "",
         "control_socket_disable": True,
-        "pre_request": _sometimes_hang_up,
     }
     _Family(_Web(app, options), app if with_worker else None).run()
 
@@ -83,12 +82,6 @@ def work_alone() -> None:
     gc.freeze()
     print("The worker is waiting for jobs (Ctrl+C stops it).", flush=True)
     worker.work(app)
-
-
-def _sometimes_hang_up(_worker: Any, request: Any) -> None:
-    """Connections tend to land on one process and stay. Made again, they go to whichever is idle."""
-    if random.random() < 1 / REQUESTS_A_CONNECTION:
-        request.force_close()
 
 
 def _start_logging() -> None:
@@ -118,6 +111,16 @@ class _Web(BaseApplication):
 
     def load(self) -> Flask:
         return self.app
+
+
+class _Threads(ThreadWorker):
+    def handle(self, conn: Any) -> Any:
+        """Wait here for a client to hang up. Gunicorn would wait in its main loop, and hold up everybody."""
+        if not (kept := super().handle(conn)):
+            with suppress(OSError):
+                close_graceful(conn.sock.dup())
+                conn.sock.shutdown(socket.SHUT_RD)
+        return kept
 
 
 class _Family(Arbiter):

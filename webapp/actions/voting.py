@@ -10,62 +10,71 @@ import orjson
 from labeling.corpus.targets import Target, spans
 from labeling.errors import InputError
 from webapp.actions.dealing import Dealer
-from webapp.store import answers, claims, corpus, lineups, tallies
+from webapp.store import answers, claims, corpus, lineups, projects, tallies
 from webapp.store.answers import Answer, Seat
 from webapp.store.database import retrying_deadlocks, writing
+from webapp.store.identities import Place
 from webapp.store.tables.people import Member
 from webapp.store.tables.projects import Project
 
 MAX_VOTES_A_CALL = 1000
 MAX_HOLD = 50
 MAX_NOTE_LENGTH = 1000
+# What is left of a lease once its page has closed: time enough for a reload to take it up again.
+LEAVING_SECONDS = 20
 _LARGEST_NUMBER = 2**31 - 1
+# Has no state, so forked processes do not draw alike.
+_RANDOM = random.SystemRandom()
 
 
 @retrying_deadlocks
 def submit(
-    member: Member,
+    member: Member | Place,
     votes: Sequence[Any],
     hold: int,
     now: float | None = None,
     rng: random.Random | None = None,
+    leaving: bool = False,
 ) -> dict[str, Any]:
-    """Once this returns, every claim in `saved` has its answer on disk."""
-    project = member.project
+    """Once this is committed, every claim in `saved` has its answer on disk."""
     now = time.time() if now is None else now
-    rejected: list[dict[str, Any]] = []
-    readable = []
-    for vote in votes:
-        try:
-            readable.append(_read(project, vote))
-        except InputError as error:
-            claim = vote.get("claim") if isinstance(vote, dict) else None
-            rejected.append({"claim": claim if isinstance(claim, str) else None, "reason": str(error)})
-
     with writing(keep_loaded=True):
+        project = projects.read_only(member.project_id)
         seat = answers.take_seat(member.id)
+        readable, rejected = _read_all(project, votes)
         saved = _store(project, seat, readable, rejected, now) if readable else []
         quota = seat.quota if seat.quota is not None else project.quota
-        state = _why_stopped(project, member, seat, quota)
+        state = _why_stopped(project, member.role, seat, quota)
         shown = []
         if state in ("excluded", "quota"):
             claims.release(project, member)
+        elif leaving:
+            claims.shorten(project, seat.id, now + LEAVING_SECONDS)
         elif state is None:
             wanted = hold if quota is None else min(hold, quota - seat.done)
-            Dealer(project, seat, rng or random.Random(), now).top_up(
-                claims.renew(project, seat.id, now), wanted
-            )
+            Dealer(project, seat, rng or _RANDOM, now).top_up(claims.renew(project, seat.id, now), wanted)
             shown = claims.held(project, seat.id)
             state = "open" if shown or not hold else _why_idle(project, seat)
         answers.leave_seat(seat)
     return {
         "saved": saved,
         "rejected": rejected,
-        "state": state,
+        "state": state or "open",
         "claims": [_present(project, claim) for claim in shown],
         "progress": {"done": seat.done, "quota": quota},
         "edition": project.edition,
     }
+
+
+def _read_all(project: Project, votes: Sequence[Any]) -> tuple[list[Answer], list[dict[str, Any]]]:
+    readable, rejected = [], []
+    for vote in votes:
+        try:
+            readable.append(_read(project, vote))
+        except InputError as error:
+            claim = vote.get("claim") if isinstance(vote, dict) else None
+            rejected.append({"claim": claim if isinstance(claim, str) else None, "reason": str(error)})
+    return readable, rejected
 
 
 def _read(project: Project, vote: Any) -> Answer:
@@ -125,14 +134,14 @@ def _store(
     return list(saved)
 
 
-def _why_stopped(project: Project, member: Member, seat: Seat, quota: int | None) -> str | None:
+def _why_stopped(project: Project, role: str, seat: Seat, quota: int | None) -> str | None:
     if seat.excluded:
         return "excluded"
     if project.status != "active":
         return "paused"
     if quota is not None and seat.done >= quota:
         return "quota"
-    if project.practice_required and member.role == "annotator" and seat.practised_at is None:
+    if project.practice_required and role == "annotator" and seat.practised_at is None:
         return "practice" if claims.has_practice(project) else None
     return None
 

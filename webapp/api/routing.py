@@ -58,12 +58,13 @@ def endpoint(
     body: Any = None,
     query: dict[str, str] | None = None,
     max_bytes: int | None = None,
+    lean: bool = False,
 ) -> Callable[[View], View]:
     """`returns` and `body` are shapes (see `schema_of`); `bytes` is a file. The docstring is the summary."""
 
     def register(view: View) -> View:
         OPERATIONS.append(Operation(method, rule, access, view, returns, status, body, query or {}))
-        bp.add_url_rule(rule, view_func=allow(access, max_bytes)(view), methods=[method])
+        bp.add_url_rule(rule, view_func=allow(access, max_bytes, lean)(view), methods=[method])
         return view
 
     return register

@@ -1,5 +1,6 @@
 """The one call behind the labelling page and labelling scripts."""
 
+from functools import partial
 from typing import Any
 
 from flask import g
@@ -8,6 +9,7 @@ from labeling.errors import InputError
 from webapp.actions import voting
 from webapp.api.routing import endpoint, json_body, whole_number
 from webapp.errors import Conflict
+from webapp.store import group_commit
 
 _VOTE = {"claim": str, "label": str | None, "ms?": float, "revision?": int, "keep?": bool, "flag?": str}
 _CLAIM = {
@@ -26,7 +28,7 @@ _CLAIM = {
     "POST",
     "/projects/<project>/votes",
     "annotator",
-    body={"votes?": [_VOTE], "hold?": int, "member?": int},
+    body={"votes?": [_VOTE], "hold?": int, "member?": int, "leaving?": bool},
     returns={
         "saved": [str],
         "rejected": [{"claim": str | None, "reason": str}],
@@ -35,6 +37,7 @@ _CLAIM = {
         "progress": {"done": int, "quota": int | None},
         "edition": int,
     },
+    lean=True,
 )
 def votes() -> dict[str, Any]:
     """Store votes and top the caller's claims up to `hold`.
@@ -42,9 +45,10 @@ def votes() -> dict[str, Any]:
     Sending a vote twice changes nothing. A higher `revision` corrects it; a null label is a skip.
     """
     body = json_body()
-    if body.get("member", g.member.id) != g.member.id:
+    if body.get("member", g.place.id) != g.place.id:
         raise Conflict("These votes are another person's. They are sent when that person signs in here.")
     sent = body.get("votes", [])
     if not isinstance(sent, list) or len(sent) > voting.MAX_VOTES_A_CALL:
         raise InputError(f"“votes” is a list of at most {voting.MAX_VOTES_A_CALL:,} votes.")
-    return voting.submit(g.member, sent, whole_number("hold", body.get("hold", 1), 0, voting.MAX_HOLD))
+    hold = whole_number("hold", body.get("hold", 1), 0, voting.MAX_HOLD)
+    return group_commit.run(partial(voting.submit, g.place, sent, hold, leaving=body.get("leaving") is True))

@@ -2,7 +2,7 @@
 
 import re
 
-from flask import Blueprint, flash, redirect, render_template, request, session, url_for
+from flask import Blueprint, flash, g, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 from flask_login import current_user, login_user
 
@@ -139,7 +139,8 @@ def password() -> ResponseReturnValue:
 @bp.post("/account")
 @allow("user")
 def new_token() -> ResponseReturnValue:
-    member = enter(request.form["project"], "researcher")
+    enter(request.form["project"], "researcher")
+    member = g.member
     secret = memberships.new_token(member, request.form["name"])
     audit.record(member.project, member, "member", "API token made.", member)
     # Shown without a redirect, which would have to carry the secret in a cookie.

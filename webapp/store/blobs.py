@@ -14,7 +14,7 @@ from sqlalchemy import insert, select
 from webapp.store.database import db, writing
 from webapp.store.tables.server import Blob
 
-PART_BYTES = 2 << 20
+PART_BYTES = 512 << 10
 
 
 def put(project_id: int, name: str, content: bytes | IO[bytes]) -> None:

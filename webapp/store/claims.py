@@ -7,6 +7,7 @@ from typing import Any
 
 from webapp.store import projects, tallies
 from webapp.store.database import writing
+from webapp.store.identities import Place
 from webapp.store.query import Query
 from webapp.store.tables.people import Member
 from webapp.store.tables.projects import Project
@@ -67,6 +68,7 @@ _SHOWN = Query(f"""
     LEFT JOIN targets g ON g.id = i.target_id WHERE {_HELD}""")
 _COUNT_HELD = Query(f"SELECT count(*), min(c.expires_at) FROM claims c WHERE {_HELD}")
 _RENEW = Query(f"UPDATE claims AS c SET expires_at = :expires_at WHERE {_HELD}")
+_SHORTEN = Query(f"UPDATE claims AS c SET expires_at = :until WHERE {_HELD} AND c.expires_at > :until")
 _HELD_BY_OTHERS = Query(f"""
     SELECT 1 FROM claims c WHERE c.project_id = :project AND c.status = 'held'
       AND c.stream IN ('sample', 'uncertain') AND {_unseen("c.item_id")} LIMIT 1""")
@@ -132,6 +134,10 @@ def renew(project: Project, member_id: int, now: float) -> int:
     return count
 
 
+def shorten(project: Project, member_id: int, until: float) -> None:
+    _SHORTEN.rows(project=project.id, member=member_id, until=until)
+
+
 def held(project: Project, member_id: int) -> list[Any]:
     # Sorted here: asked to sort, SQLite would walk all of the member's claims in order.
     return sorted(_SHOWN.rows(project=project.id, member=member_id), key=lambda claim: claim.ordinal)
@@ -141,7 +147,7 @@ def others_hold_work(project: Project, member_id: int) -> bool:
     return _HELD_BY_OTHERS.row(project=project.id, member=member_id) is not None
 
 
-def release(project: Project, member: Member) -> None:
+def release(project: Project, member: Member | Place) -> None:
     """Give up everything that the member holds. Votes that arrive later are still kept."""
     with writing(keep_loaded=True):
         _expire(project, _OWN.rows(project=project.id, member=member.id), float("inf"))

@@ -4,19 +4,30 @@ import hashlib
 import hmac
 import secrets
 import unicodedata
+from typing import NamedTuple
 
-from sqlalchemy import bindparam, select
-from sqlalchemy.orm import contains_eager
+from sqlalchemy import select
+from sqlalchemy.orm import joinedload
 
 from webapp.store.database import db
-from webapp.store.tables.people import ApiToken, Member, User
+from webapp.store.query import Query
+from webapp.store.tables.people import Member, User
 from webapp.store.tables.projects import Project
 
-_WITH_PROJECT = (
-    select(Member).join(Member.project).options(contains_eager(Member.project)).where(~Member.removed)
-).where(Project.status != "deleting")
-_BY_TOKEN = _WITH_PROJECT.join(ApiToken).where(ApiToken.digest == bindparam("digest"))
-_BY_USER = _WITH_PROJECT.where(Member.user_id == bindparam("user"), Project.name == bindparam("project"))
+_PLACE = """
+    SELECT m.id, m.role, m.project_id, p.name FROM members m JOIN projects p ON p.id = m.project_id
+    WHERE NOT m.removed AND p.status != 'deleting'"""
+_BY_TOKEN = Query(f"{_PLACE} AND m.id = (SELECT member_id FROM api_tokens WHERE digest = :digest)")
+_BY_USER = Query(f"{_PLACE} AND m.user_id = :user AND p.name = :project")
+
+
+class Place(NamedTuple):
+    """As much of a member as it takes to admit them. A click needs no more, and whole rows are slow."""
+
+    id: int
+    role: str
+    project_id: int
+    project_name: str
 
 
 def fold(name: str) -> str:
@@ -38,12 +49,23 @@ def user_for_session(session_id: str) -> User | None:
     return user if user and hmac.compare_digest(user.get_id(), session_id) else None
 
 
-def member_for_token(token: str) -> Member | None:
-    return db.session.scalar(_BY_TOKEN, {"digest": digest(token)})
+def place_for_token(token: str) -> Place | None:
+    row = _BY_TOKEN.row(digest=digest(token))
+    return row and Place(*row)
+
+
+def place_for_user(user: User, project_name: str) -> Place | None:
+    row = _BY_USER.row(user=user.id, project=project_name)
+    return row and Place(*row)
+
+
+def member_at(place: Place) -> Member:
+    return db.session.get_one(Member, place.id, options=[joinedload(Member.project)])
 
 
 def member_for_user(user: User, project_name: str) -> Member | None:
-    return db.session.scalar(_BY_USER, {"user": user.id, "project": project_name})
+    place = place_for_user(user, project_name)
+    return place and member_at(place)
 
 
 def member_named(project: Project, name: str) -> Member | None:

@@ -1,16 +1,25 @@
 """Finding, touching and removing projects."""
 
-from sqlalchemy import ColumnElement, Table, delete, select, update
+import functools
+from typing import Any
+
+import orjson
+from sqlalchemy import JSON, ColumnElement, Table, delete, select, update
 
 from webapp.errors import Conflict, NotFound
 from webapp.store import blobs
 from webapp.store.database import db, writing
+from webapp.store.query import Query
 from webapp.store.schema import all_tables
 from webapp.store.tables.projects import ID_BITS, Project
 
 DELETE_BATCH = 5000
 # Tables with no project column, and the column that lies in the project's range of ids.
 _RANGED = {"posts": "id", "items": "id", "post_items": "post_id", "tallies": "item_id", "claims": "item_id"}
+_COLUMNS = {column.name: isinstance(column.type, JSON) for column in Project.__table__.columns}
+_ROW = Query(f"""
+    SELECT {", ".join(f"CAST({name} AS TEXT)" if is_json else name for name, is_json in _COLUMNS.items())}
+    FROM projects WHERE id = :project""")
 
 
 def find(name: str) -> Project | None:
@@ -31,6 +40,17 @@ def check_open(project: Project) -> None:
 
 def by_id(project_id: int) -> Project | None:
     return db.session.get(Project, project_id, populate_existing=True)
+
+
+def read_only(project_id: int) -> Project:
+    """The project as it is now, in a tenth of the time, and shared between threads."""
+    return _from_row(_ROW.row(project=project_id))
+
+
+@functools.lru_cache(64)
+def _from_row(row: Any) -> Project:
+    cells = zip(_COLUMNS.items(), row, strict=True)
+    return Project(**{name: orjson.loads(cell) if is_json else cell for (name, is_json), cell in cells})
 
 
 def everything() -> list[Project]:

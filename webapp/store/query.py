@@ -4,10 +4,10 @@
 needs none.
 """
 
-import functools
 import re
 from collections import namedtuple
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ _PARAMETER = re.compile(r":(\w+)")
 class Query:
     def __init__(self, sql: str) -> None:
         self._lists = set(_LIST.findall(sql))
+        self._row_type: Any = None
         self._sql = {
             "sqlite": _LIST.sub(r"IN (SELECT value FROM json_each(:\1))", _ROW_LOCK.sub("", sql)),
             "postgresql": _PARAMETER.sub(r"%(\1)s", _LIST.sub(r"= ANY(:\1)", sql)),
@@ -37,17 +38,19 @@ class Query:
     def rows(self, **parameters: Any) -> list[Any]:
         """Named tuples straight from the driver. For small results this takes a fifth of the time."""
         connection = current_connection()
-        sql, parameters = self._for(connection.dialect.name, parameters)
-        driver_error = connection.dialect.loaded_dbapi.Error
+        dialect = connection.dialect
+        sql, parameters = self._for(dialect.name, parameters)
+        driver: Any = connection.connection.dbapi_connection
         try:
-            cursor = connection.connection.cursor()
-            cursor.execute(sql, parameters)
+            cursor = driver.execute(sql, parameters)
             found = cursor.fetchall() if cursor.description else []
-        except driver_error as error:
-            raise DBAPIError.instance(sql, None, error, driver_error, dialect=connection.dialect) from error
-        if not found:
-            return []
-        return list(map(_row_type(tuple(column[0] for column in cursor.description))._make, found))
+        except dialect.loaded_dbapi.Error as error:
+            raise DBAPIError.instance(
+                sql, None, error, dialect.loaded_dbapi.Error, dialect=dialect
+            ) from error
+        if found and self._row_type is None:
+            self._row_type = namedtuple("Row", [column[0] for column in cursor.description], rename=True)
+        return [tuple.__new__(self._row_type, row) for row in found]
 
     def row(self, **parameters: Any) -> Any:
         """The first row, or None."""
@@ -67,16 +70,10 @@ class Query:
     def columns(self, dtype: Any = np.int64, **parameters: Any) -> Any:
         """A numeric result as one array a column, without keeping an object a row."""
         with self(**parameters) as result:
-            row_type = np.dtype((dtype, len(result.keys())))
-            return np.fromiter(result.cursor, row_type).T
+            return np.fromiter(chain.from_iterable(result.cursor), dtype).reshape(-1, len(result.keys())).T
 
     def _for(self, dialect: str, parameters: dict[str, Any]) -> tuple[str, dict[str, Any]]:
         if dialect == "sqlite":
             for name in self._lists:
                 parameters[name] = orjson.dumps(parameters[name]).decode()
         return self._sql[dialect], parameters
-
-
-@functools.cache
-def _row_type(names: tuple[str, ...]) -> Any:
-    return namedtuple("Row", names, rename=True)

@@ -14,6 +14,10 @@ from webapp.store.tables.projects import Project
 ROLES = ("annotator", "researcher", "coordinator")
 
 
+def covers(own_role: str, needed_role: str) -> bool:
+    return ROLES.index(own_role) >= ROLES.index(needed_role)
+
+
 def new_session_key() -> str:
     return secrets.token_hex(16)
 
@@ -76,7 +80,7 @@ class Member(Base):
     user: Mapped[User | None] = relationship()
 
     def can(self, role: str) -> bool:
-        return ROLES.index(self.role) >= ROLES.index(role)
+        return covers(self.role, role)
 
 
 class ApiToken(Base):
