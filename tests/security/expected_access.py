@@ -35,7 +35,7 @@ EXPECTED = {
         api.rule_on_annotator api.save_target api.set_check api.start_import api.steer_sample
         api.take_back_import api.undo_decision audit.page estimates.choose estimates.steer
         imports.choose_sheet imports.discard imports.one imports.page imports.rejected imports.take_back
-        members.access members.change members.invite members.member members.page members.participation
+        members.access members.change members.invite members.member members.page members.participation_sheet
         members.personal_links members.poster members.revoke members.roster models.settings polls.remove
         polls.upload review.checks review.decide review.log review.page review.set_checks review.undo
         settings.add_label settings.delete settings.guide settings.guidelines settings.labels settings.page
