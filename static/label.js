@@ -177,15 +177,23 @@
     document.querySelectorAll("[name=csrf_token]").forEach((input) => { input.value = csrf; });
   }
 
+  const post = (body) => fetch(page.url, {
+    method: "POST",
+    headers: { "Content-Type": "application/json", "X-CSRFToken": csrf },
+    body: JSON.stringify({ ...body, member: Number(page.member) }),
+    keepalive: true, // The last vote arrives even when the tab is closed right after it.
+    signal: AbortSignal.timeout(15000),
+  });
+
+  // Others get this page's tweets within seconds, unless it comes back. Votes stay in the outbox until confirmed.
+  function leave() {
+    const votes = outbox.votes().slice(0, BATCH);
+    if (queue.length || votes.length) post({ votes, hold: 0, leaving: true }).catch(() => {});
+  }
+
   async function deliver(mayRenew = true) {
     const votes = outbox.votes().slice(0, BATCH);
-    const response = await fetch(page.url, {
-      method: "POST",
-      headers: { "Content-Type": "application/json", "X-CSRFToken": csrf },
-      body: JSON.stringify({ votes, hold, member: Number(page.member) }),
-      keepalive: true, // The last vote arrives even when the tab is closed right after it.
-      signal: AbortSignal.timeout(15000),
-    });
+    const response = await post({ votes, hold });
     const body = await response.json();
     if (response.ok) {
       accept(votes, body);
@@ -241,6 +249,7 @@
   $("dismiss").addEventListener("click", () => fill("rejected", null));
   $("sign-out").addEventListener("submit", (event) => {
     if (outbox.votes().length && !confirm(page.leaving)) event.preventDefault();
+    else leave(); // Afterwards the server would not know who is leaving.
   });
   document.addEventListener("keydown", (event) => {
     if (event.repeat && event.key === "Enter") event.preventDefault(); // Held on a button, it would vote on and on.
@@ -254,6 +263,7 @@
     sync();
   });
   addEventListener("online", sync);
+  addEventListener("pagehide", leave);
   addEventListener("beforeunload", (event) => { if (outbox.unstored.size) event.preventDefault(); });
 
   render();

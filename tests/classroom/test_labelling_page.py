@@ -1,6 +1,7 @@
 """The labelling page in Chromium, against gunicorn."""
 
 import html
+import time
 
 import pytest
 
@@ -54,6 +55,20 @@ def page(new_page, link):
     join(page := new_page(), link, "Ana")
     tweet(page)
     return page
+
+
+def test_a_page_that_is_left_gives_its_tweets_back_soon_and_keeps_them_if_it_returns(page):
+    def seconds_held():
+        return Query("SELECT max(expires_at) FROM claims WHERE status = 'held'").value() - time.time()
+
+    first = tweet(page)
+    page.goto("about:blank")
+    wait_for(lambda: seconds_held() < 60)
+    page.go_back()
+    assert tweet(page) == first
+    wait_for(lambda: seconds_held() > 500)
+    page.click("#sign-out button")
+    wait_for(lambda: seconds_held() < 60)
 
 
 def test_keys_vote_skip_flag_and_undo_and_each_counts_once(page, project):
