@@ -83,7 +83,7 @@ def read_rows(
                 if len(numbers) * len(cells) > most_cells:
                     raise InputError(f"{name} has more than {most_cells:,} cells. Is it a file of posts?")
                 for column, so_far in cells.items():
-                    so_far += map(str.strip, rows.column(column))
+                    so_far += [cell.replace("\0", "").strip() for cell in rows.column(column)]
     if not cells:
         raise InputError(f"{name} is empty.")
     return Rows(numbers, dict(cells))

@@ -55,6 +55,13 @@ def test_signing_in_leads_on_only_within_the_site(site):
     assert reached == ["/account", "/", "/", "/", "/"]
 
 
+def test_the_bare_address_of_a_project_leads_to_each_members_first_page(site):
+    project = site.project()
+    assert site.client(site.member(project, "Ann")).get("/p/study").location == "/p/study/label"
+    reader = site.client(site.member(project, "Ria", "researcher"))
+    assert reader.get("/p/study/").location == "/p/study/dashboard"
+
+
 def test_wrong_passwords_lock_one_name_and_not_the_class(site):
     accounts.create("Ada", PASSWORD)
     accounts.create("Ben", PASSWORD)

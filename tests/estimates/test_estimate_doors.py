@@ -71,7 +71,7 @@ def test_with_everything_labelled_the_estimate_is_the_count(site, study):
         ("2031-03-10", "Bo", 0.375, 56),
     ]
     assert all(row["low"] == row["estimate"] == row["high"] == row["counted"] for row in rows)
-    assert estimates.counts(project, "week").query("target == 'Ada'").positive.tolist() == [14, 42]
+    assert estimates.counts(project, "week")["positive"].values == [14, 42, 28, 28]
     assert api.get(f"{API}/estimates/leads?period=week").json[1]["lead"] == pytest.approx(0.25)
     assert "two or more" in api.get(f"{API}/estimates?race=ada").json[0]["reason"]
     assert api.get(f"{API}/estimates?race=Zed").status_code == 400
@@ -115,7 +115,7 @@ def test_the_kept_outline_follows_the_time_zone_and_survives_damage(study):
     project = study(tweets(56))
 
     def first_day():
-        return estimates.counts(project, "day").period[0]
+        return estimates.counts(project, "day")["period"].values[0]
 
     assert first_day() == first_day() == "2031-03-03"
     project_settings.update(project, None, {"time_zone": "Pacific/Kiritimati"})

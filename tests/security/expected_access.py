@@ -13,7 +13,7 @@ EXPECTED = {
         account.administrator home.new
     """,
     "annotator": """
-        api.votes label.guidelines label.page label.practice label.recent
+        api.votes home.start label.guidelines label.page label.practice label.recent
     """,
     "researcher": """
         agreement.page annotators.member annotators.page annotators.timeline api.annotator_ranges

@@ -12,7 +12,7 @@ from training.estimates.metrics import Metric, headline, metric_named
 from training.estimates.periods import last_days
 from training.estimates.results import Estimates
 from training.polls.poll import KINDS
-from webapp.actions.polls import Published
+from webapp.actions.poll_comparisons import Published
 from webapp.actions.stored_estimates import Results
 from webapp.store.tables.projects import Project
 

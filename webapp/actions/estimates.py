@@ -4,27 +4,25 @@ import pickle
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from flask import Flask
 
 from labeling.errors import InputError
-from labeling.export.batches import Columns, Kind, from_rows
+from labeling.export.batches import Column, Columns, Kind, from_rows
+from training.estimates.corpus import NEGATIVE, POSITIVE
 from training.estimates.estimator import Estimator
 from training.estimates.periods import PERIODS, parse_period
 from training.estimates.results import COLUMNS
 from webapp.actions import settling, training
 from webapp.runner import execution, relay
 from webapp.runner.registry import Progress
-from webapp.store import audit, corpus, estimate_data, polls
+from webapp.store import audit, corpus, estimate_data, estimate_settings
 from webapp.store.database import db, writing
 from webapp.store.tables.corpus import Target
 from webapp.store.tables.people import Member
 from webapp.store.tables.projects import Project
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _BATCH = 50_000
 T = TypeVar("T")
@@ -51,7 +49,7 @@ class Choices:
 
 def choices_of(project: Project, race: Sequence[str] = (), every_post: bool | None = None) -> Choices:
     """The project's saved choices, but for those given."""
-    saved, targets = polls.settings_of(project), corpus.targets(project)
+    saved, targets = estimate_settings.of(project), corpus.targets(project)
     running = [target for target in targets if target.id not in saved.out_of_race] or targets
     every_post = saved.every_post if every_post is None else every_post
     return Choices(_named(targets, race) or running, every_post, saved.own_dates)
@@ -69,7 +67,7 @@ def save_choices(
         raise InputError("Own dates are the first days of your periods, as in 2017-09-01,2017-09-16.")
     out = [target.id for target in targets if target not in running]
     with writing():
-        polls.save_settings(project, out_of_race=out, every_post=every_post, own_dates=own_dates)
+        estimate_settings.save(project, out_of_race=out, every_post=every_post, own_dates=own_dates)
         counting = "every post" if every_post else "distinct texts"
         audit.record(project, actor, "settings", f"Estimates count {counting}; {len(out)} out of the race.")
 
@@ -103,10 +101,8 @@ def _in_child(
         yield pickle.dumps(work(estimator_for(project, choices_of(project, race, every_post))))
 
 
-def counts(project: Project, period: str = "all") -> "pd.DataFrame":
+def counts(project: Project, period: str = "all") -> Columns:
     """Positive and negative items per target and period: by gold or else the model, by gold, by the model."""
-    import pandas as pd
-
     catch_up(project)
     saved = choices_of(project)
     estimator = estimator_for(project, Choices(corpus.targets(project), saved.every_post, None))
@@ -114,11 +110,14 @@ def counts(project: Project, period: str = "all") -> "pd.DataFrame":
     if not len(cells.period):
         raise InputError("No post has a date in these periods, so they can only be counted as a whole.")
     days = [None if np.isnat(day) else str(day) for day in cells.period]
-    table = pd.DataFrame({"target": [name for name in targets for _ in days], "period": days * len(targets)})
-    table["items"] = cells.total(cells.weight).T.ravel().astype(int)
+    sums = {"items": cells.total(cells.weight)}
     for prefix, found in zip(("", "gold_", "model_"), estimator.counts(cells), strict=True):
-        table[[f"{prefix}positive", f"{prefix}negative"]] = found.swapaxes(0, 1).reshape(-1, 2).astype(int)
-    return table
+        sums |= {f"{prefix}positive": found[..., POSITIVE], f"{prefix}negative": found[..., NEGATIVE]}
+    return {
+        "target": Column("text", [name for name in targets for _ in days]),
+        "period": Column("text", days * len(targets)),
+        **{name: Column("integer", values.T.ravel().astype(int).tolist()) for name, values in sums.items()},
+    }
 
 
 def as_batches(rows: Iterator[dict[str, Any]]) -> Iterator[Columns]:

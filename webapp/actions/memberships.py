@@ -47,6 +47,12 @@ def new_token(member: Member, name: str) -> str:
     return secret
 
 
+def own_token(member: Member, name: str) -> str:
+    with writing():
+        audit.record(member.project, member, "member", "API token made.", member)
+        return new_token(member, name)
+
+
 def token_for(project: Project, name: str, role: str | None) -> str:
     """A new token for the member of this name, who is added if new. A given role replaces theirs."""
     with writing():

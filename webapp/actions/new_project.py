@@ -1,7 +1,9 @@
 """Creating a project."""
 
 import re
+import unicodedata
 from dataclasses import asdict, replace
+from itertools import count
 
 from sqlalchemy.exc import IntegrityError
 
@@ -10,7 +12,7 @@ from labeling.errors import InputError
 from labeling.labels import parse_labels
 from webapp.actions import memberships
 from webapp.errors import Conflict
-from webapp.store import audit
+from webapp.store import audit, projects
 from webapp.store.database import db, writing
 from webapp.store.tables.people import User
 from webapp.store.tables.projects import Project
@@ -31,6 +33,14 @@ def parse_language(code: str) -> str:
     if not found:
         raise InputError("The language is a code such as en, es, nl or pt.")
     return found[1]
+
+
+def free_name(title: str) -> str:
+    """A name for the project's address that no other has."""
+    plain = unicodedata.normalize("NFKD", title).encode("ascii", "ignore").decode().lower()
+    stem = "-".join(re.findall(r"[a-z0-9]+", plain))[:40].rstrip("-") or "project"
+    names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
+    return next(name for name in names if projects.find(name) is None)
 
 
 def create(

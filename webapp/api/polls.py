@@ -7,6 +7,7 @@ from flask import g, request
 from training.polls.poll import KINDS
 from webapp.actions import polls, stored_estimates
 from webapp.actions.estimate_views import OPTIONS, View
+from webapp.actions.poll_comparisons import Published
 from webapp.api.routing import PAGING, endpoint, page_shape, paged
 from webapp.store import polls as store
 
@@ -98,5 +99,5 @@ def compare_with_polls() -> dict[str, Any]:
 )
 def correlate_with_polls() -> list[dict[str, Any]]:
     """Each daily metric's correlation with vote intention and rejection."""
-    published = polls.Published.of(g.project, stored_estimates.current(g.project))
+    published = Published.of(g.project, stored_estimates.current(g.project))
     return published.correlation_rows(request.args.get("reading", "counted"))

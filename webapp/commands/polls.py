@@ -97,7 +97,7 @@ def correlate(name: str, reading: str, as_json: bool) -> None:
     """Correlate each daily metric with vote intention and rejection."""
     with opened_project(name) as project, progress_bar() as progress:
         from webapp.actions import stored_estimates
-        from webapp.actions.polls import Published
+        from webapp.actions.poll_comparisons import Published
 
         rows = Published.of(project, stored_estimates.current(project, progress)).correlation_rows(reading)
     if as_json:

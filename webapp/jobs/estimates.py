@@ -12,7 +12,7 @@ from webapp.store.tables.people import Member
 from webapp.store.tables.projects import Project
 
 # Opening the page asks for an update as well, so the background one can be leisurely.
-REST = 20
+REST_PER_SECOND_OF_WORK = 20
 LEAST_REST_SECONDS = 120
 
 
@@ -36,7 +36,8 @@ def estimate_when_due(project: Project) -> None:
     last = jobs.latest(project.id, "estimates")
     if last:
         took = last.finished_at - last.started_at if last.finished_at and last.started_at else 0
-        if not last.finished_at or time.time() < last.finished_at + max(REST * took, LEAST_REST_SECONDS):
+        rest = max(REST_PER_SECOND_OF_WORK * took, LEAST_REST_SECONDS)
+        if not last.finished_at or time.time() < last.finished_at + rest:
             return
     if stored != stored_estimates.stamp(project):
         execution.request("estimates", project)

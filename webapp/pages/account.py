@@ -12,8 +12,7 @@ from webapp.errors import NotFound
 from webapp.languages import LANGUAGES
 from webapp.pages.forms import address, form_page, posted_number, showing_errors
 from webapp.store import accounts as stored
-from webapp.store import audit
-from webapp.store.tables.people import User
+from webapp.store.tables.people import Member, User
 
 bp = Blueprint("account", __name__)
 
@@ -38,12 +37,15 @@ def _onward(fallback: str) -> ResponseReturnValue:
     return redirect(wanted if is_local else fallback)
 
 
+def start_of(member: Member) -> str:
+    return url_for(
+        "dashboard.page" if member.can("researcher") else "label.page", project=member.project.name
+    )
+
+
 def _start_page(user: User) -> str:
     places = stored.memberships(user)
-    if len(places) != 1:
-        return url_for("home.page")
-    endpoint = "dashboard.page" if places[0].can("researcher") else "label.page"
-    return url_for(endpoint, project=places[0].project.name)
+    return start_of(places[0]) if len(places) == 1 else url_for("home.page")
 
 
 @bp.route("/sign-in", methods=["GET", "POST"])
@@ -140,9 +142,7 @@ def password() -> ResponseReturnValue:
 @allow("user")
 def new_token() -> ResponseReturnValue:
     enter(request.form["project"], "researcher")
-    member = g.member
-    secret = memberships.new_token(member, request.form["name"])
-    audit.record(member.project, member, "member", "API token made.", member)
+    secret = memberships.own_token(g.member, request.form["name"])
     # Shown without a redirect, which would have to carry the secret in a cookie.
     return _account_page(secret)
 

@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from webapp.access import allow
 from webapp.pages.forms import page_number
-from webapp.store import history
+from webapp.store import audit
 
 bp = Blueprint("audit", __name__, url_prefix="/p/<project>/audit")
 
@@ -26,13 +26,11 @@ def _linked(text: str) -> Markup:
 @allow("coordinator")
 def page() -> str:
     number = page_number()
-    entries = history.audit_entries(
-        g.project, request.args.get("kind", ""), (number - 1) * PER_PAGE, PER_PAGE + 1
-    )
+    entries = audit.entries(g.project, request.args.get("kind", ""), (number - 1) * PER_PAGE, PER_PAGE + 1)
     return render_template(
         "audit/page.html",
         entries=entries[:PER_PAGE],
-        kinds=[(kind, kind.capitalize()) for kind in history.audit_kinds(g.project)],
+        kinds=[(kind, kind.capitalize()) for kind in audit.kinds(g.project)],
         linked=_linked,
         page=number,
         more=len(entries) > PER_PAGE,

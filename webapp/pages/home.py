@@ -1,17 +1,13 @@
 """A user's projects, and making a new one."""
 
-import re
-import unicodedata
-from itertools import count
-
-from flask import Blueprint, redirect, render_template, request, session, url_for
+from flask import Blueprint, g, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
 from labeling.labels import PRESETS
 from webapp.access import allow
 from webapp.actions import new_project
 from webapp.languages import tweet_languages
-from webapp.pages.account import me
+from webapp.pages.account import me, start_of
 from webapp.pages.forms import form_page, showing_errors
 from webapp.store import accounts, projects
 
@@ -27,11 +23,10 @@ def page() -> ResponseReturnValue:
     return render_template("home/page.html", members=members, others=others)
 
 
-def _free_name(title: str) -> str:
-    plain = unicodedata.normalize("NFKD", title).encode("ascii", "ignore").decode().lower()
-    stem = "-".join(re.findall(r"[a-z0-9]+", plain))[:40].rstrip("-") or "project"
-    names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
-    return next(name for name in names if projects.find(name) is None)
+@bp.get("/p/<project>/", strict_slashes=False)
+@allow("annotator")
+def start() -> ResponseReturnValue:
+    return redirect(start_of(g.member))
 
 
 @bp.route("/new", methods=["GET", "POST"])
@@ -41,7 +36,7 @@ def new() -> ResponseReturnValue:
         with showing_errors():
             form = request.form
             project = new_project.create(
-                _free_name(form["title"]),
+                new_project.free_name(form["title"]),
                 form.get("preset", "election") or form.get("labels", ""),
                 form.get("language", "en"),
                 title=form["title"],

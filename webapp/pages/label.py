@@ -11,7 +11,7 @@ from webapp.actions import guidelines as guides
 from webapp.actions import practice as practising
 from webapp.actions import voting
 from webapp.pages.forms import posted_number
-from webapp.store import claims, history
+from webapp.store import claims, history, sizes
 from webapp.store import practice as exercises
 from webapp.store.tables.corpus import Target
 
@@ -30,7 +30,7 @@ def readable(text: str) -> str:
 @bp.get("/label")
 @allow("annotator")
 def page() -> ResponseReturnValue:
-    return _with_guidelines("label/page.html", has_targets=history.count(g.project, Target) > 0)
+    return _with_guidelines("label/page.html", has_targets=sizes.count(g.project, Target) > 0)
 
 
 @bp.get("/guidelines")

@@ -11,6 +11,7 @@ from training.polls.poll import KINDS
 from webapp.access import allow
 from webapp.actions import polls
 from webapp.actions.estimate_views import View
+from webapp.actions.poll_comparisons import READINGS
 from webapp.pages.estimates import period_titles, stored_view
 from webapp.pages.forms import page_number, posted_number, showing_errors
 from webapp.store import polls as store
@@ -46,7 +47,7 @@ def _comparisons(view: View) -> dict[str, Any]:
         "start": start,
         "comparison": published.comparison(view.period, start, view.rescale),
         "metrics": METRICS,
-        "readings": polls.READINGS,
+        "readings": READINGS,
         "reading": reading,
         "correlations": correlations,
         "plotted": plotted[0] if plotted else None,

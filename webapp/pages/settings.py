@@ -11,7 +11,7 @@ from webapp.actions import practice as practising
 from webapp.actions import project_settings
 from webapp.languages import tweet_languages
 from webapp.pages.forms import form_page, page_number, posted_number, showing_errors
-from webapp.store import corpus, history, links
+from webapp.store import corpus, links, sizes
 from webapp.store import practice as exercises
 from webapp.store.tables.corpus import Target
 from webapp.store.tables.people import Member
@@ -32,9 +32,9 @@ class Step(NamedTuple):
 @bp.app_template_global()
 def guide_steps() -> list[Step]:
     project = g.project
-    items, targets = corpus.live_items(project), history.count(project, Target)
+    items, targets = corpus.live_items(project), sizes.count(project, Target)
     written = project.guidelines_version > 0
-    invited = history.count(project, Member) > 1 or bool(links.join_links(project))
+    invited = sizes.count(project, Member) > 1 or bool(links.join_links(project))
     summaries = [
         " · ".join(label.title for label in project.labels),
         f"{items:,} to label." if items else "Upload a spreadsheet, or a file from a collection tool.",
@@ -159,7 +159,7 @@ def status() -> ResponseReturnValue:
     if request.method == "POST":
         project_settings.set_status(g.project, g.member, request.form["status"])
         return redirect(url_for(".status"))
-    return render_template("settings/status.html", size=history.size(g.project))
+    return render_template("settings/status.html", size=sizes.size(g.project))
 
 
 @bp.post("/delete")

@@ -1,5 +1,11 @@
 """The log of exclusions, decisions, settings and exports."""
 
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Row, select
+from sqlalchemy.orm import aliased
+
 from webapp.store.database import db, writing
 from webapp.store.tables.people import Member
 from webapp.store.tables.projects import AuditEntry, Project
@@ -19,3 +25,21 @@ def record(
                 text=text,
             )
         )
+
+
+def entries(project: Project, kind: str, offset: int, limit: int) -> Sequence[Row[Any]]:
+    actor, subject = aliased(Member), aliased(Member)
+    query = (
+        select(AuditEntry.time, AuditEntry.kind, AuditEntry.text)
+        .add_columns(actor.name.label("actor"), subject.name.label("subject"))
+        .outerjoin(actor, actor.id == AuditEntry.actor_id)
+        .outerjoin(subject, subject.id == AuditEntry.subject_id)
+        .where(AuditEntry.project_id == project.id)
+    )
+    if kind:
+        query = query.where(AuditEntry.kind == kind)
+    return db.session.execute(query.order_by(AuditEntry.id.desc()).offset(offset).limit(limit)).all()
+
+
+def kinds(project: Project) -> list[str]:
+    return sorted(db.session.scalars(select(AuditEntry.kind).filter_by(project_id=project.id).distinct()))

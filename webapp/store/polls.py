@@ -1,4 +1,4 @@
-"""Stored polls, and a project's choices about its estimates."""
+"""Published polls and results."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -7,8 +7,8 @@ from typing import Any
 from sqlalchemy import delete, func, insert, select
 
 from training.polls.poll import Poll
-from webapp.store.database import db, upsert, writing
-from webapp.store.tables.polls import EstimateSettings, StoredPoll
+from webapp.store.database import db, writing
+from webapp.store.tables.polls import StoredPoll
 from webapp.store.tables.projects import Project
 
 
@@ -59,15 +59,3 @@ def remove(project: Project, **matching: Any) -> int:
     with writing(keep_loaded=True):
         statement = delete(StoredPoll).filter_by(project_id=project.id, **matching)
         return db.session.connection().execute(statement).rowcount
-
-
-def settings_of(project: Project) -> EstimateSettings:
-    """Read-only. A project that has chosen nothing has no row, and gets the defaults."""
-    found = db.session.get(EstimateSettings, project.id, populate_existing=True)
-    return found or EstimateSettings(out_of_race=[], every_post=False, own_dates=None)
-
-
-def save_settings(project: Project, **columns: Any) -> None:
-    with writing(keep_loaded=True):
-        statement = upsert(EstimateSettings).values(project_id=project.id, **columns)
-        db.session.execute(statement.on_conflict_do_update(index_elements=["project_id"], set_=columns))
