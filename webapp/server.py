@@ -58,7 +58,7 @@ def serve(
     gc.freeze()
     # A click gives up the interpreter at every statement. Beside a busy thread it would wait 5 ms each time
     # to get it back, with the database locked.
-    sys.setswitchinterval(0.0001)
+    sys.setswitchinterval(0.0003)
     options = {
         "bind": f"fd://{listener.detach()}",
         "workers": processes,

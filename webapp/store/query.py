@@ -24,10 +24,14 @@ _PARAMETER = re.compile(r":(\w+)")
 class Query:
     def __init__(self, sql: str) -> None:
         self._lists = set(_LIST.findall(sql))
+        self._names = _PARAMETER.findall(sql)
         self._row_type: Any = None
+        # By position, because SQLite's driver gives up the interpreter for each parameter that has a name.
         self._sql = {
-            "sqlite": _LIST.sub(r"IN (SELECT value FROM json_each(:\1))", _ROW_LOCK.sub("", sql)),
-            "postgresql": _PARAMETER.sub(r"%(\1)s", _LIST.sub(r"= ANY(:\1)", sql)),
+            "sqlite": _PARAMETER.sub(
+                "?", _LIST.sub(r"IN (SELECT value FROM json_each(?))", _ROW_LOCK.sub("", sql))
+            ),
+            "postgresql": _PARAMETER.sub("%s", _LIST.sub(r"= ANY(%s)", sql)),
         }
 
     def __call__(self, **parameters: Any) -> Any:
@@ -65,15 +69,16 @@ class Query:
             self.rows(**rows[0])
         elif rows:
             connection = current_connection()
-            connection.exec_driver_sql(self._sql[connection.dialect.name], list(rows))
+            values = [tuple(map(row.__getitem__, self._names)) for row in rows]
+            connection.exec_driver_sql(self._sql[connection.dialect.name], values)
 
     def columns(self, dtype: Any = np.int64, **parameters: Any) -> Any:
         """A numeric result as one array a column, without keeping an object a row."""
         with self(**parameters) as result:
             return np.fromiter(chain.from_iterable(result.cursor), dtype).reshape(-1, len(result.keys())).T
 
-    def _for(self, dialect: str, parameters: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    def _for(self, dialect: str, parameters: dict[str, Any]) -> tuple[str, tuple[Any, ...]]:
         if dialect == "sqlite":
             for name in self._lists:
                 parameters[name] = orjson.dumps(parameters[name]).decode()
-        return self._sql[dialect], parameters
+        return self._sql[dialect], tuple(map(parameters.__getitem__, self._names))
