@@ -28,6 +28,7 @@ def reset_link(site, coordinator, member):
 def test_the_first_administrator_comes_from_a_link_that_works_once(site):
     path, spare = accounts.setup_path(), accounts.setup_path()
     client = site.client()
+    assert "no accounts yet" in client.get("/sign-in").text
     assert visit_and_post(client, path, name="Ada", password="short").status_code == 400
     assert visit_and_post(client, path, name="Ada", password=PASSWORD).status_code == 302
     assert client.get("/new").status_code == 200

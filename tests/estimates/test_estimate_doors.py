@@ -7,7 +7,15 @@ import pandas as pd
 import pytest
 
 from labeling.corpus.options import Options
-from webapp.actions import estimates, importing, overruling, project_settings, stored_estimates, training
+from webapp.actions import (
+    estimates,
+    importing,
+    overruling,
+    project_settings,
+    stored_estimates,
+    targets,
+    training,
+)
 from webapp.jobs.estimates import estimate_when_due
 from webapp.runner import execution
 from webapp.store import blobs, identities, jobs, strata
@@ -207,6 +215,16 @@ def test_stored_results_follow_the_choices_and_leave_no_heap_behind(site, study)
     assert api.get(f"{API}/estimates/choices").json["own_dates"] == "2031-03-05,2031-03-12"
     assert api.get(f"{API}/estimates/charts/targets.svg").mimetype == "image/svg+xml"
     assert len({name.split("/")[1] for name in blobs.names(project.id, "estimates/")}) == 2
+
+
+@pytest.mark.database("sqlite")
+def test_a_race_that_no_tweet_is_about_can_be_changed_again(site, study):
+    project = study(tweets(28))
+    targets.save(project, None, "Zed")
+    estimates.save_choices(project, None, ["Zed"], False, None)
+    stored_estimates.current(project)
+    page = site.client(site.member(project, "Boss", "coordinator")).get(f"{PAGE}/estimates").text
+    assert "No tweet is about anybody in the race" in page and 'name="race"' in page
 
 
 @pytest.mark.database("sqlite")

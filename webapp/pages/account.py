@@ -56,7 +56,7 @@ def sign_in() -> ResponseReturnValue:
             user = accounts.authenticate(request.form["name"], request.form["password"], address())
             start_session(user)
             return _onward(_start_page(user))
-    return form_page("account/sign_in.html")
+    return form_page("account/sign_in.html", unclaimed=not stored.anybody())
 
 
 @bp.post("/sign-out")

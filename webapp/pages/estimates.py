@@ -1,6 +1,7 @@
 """The estimates page, with its charts, downloads, planner and steering."""
 
 from itertools import islice
+from typing import Any
 
 from flask import Blueprint, Response, flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -44,37 +45,42 @@ def period_titles(view: View) -> dict[str, str]:
 @allow("researcher")
 def page() -> ResponseReturnValue:
     view, job, behind = stored_view()
-    if view is None:
-        return render_template("estimates/page.html", view=None, job=job)
-    points, plan = request.args.get("points", DEFAULT_POINTS, type=float), []
-    with showing_errors():
-        plan = steering.plan(view.whole, points) if view.results.summary["polar"] else []
-    series, number = view.series if view.period != "all" else None, page_number()
-    rows = islice(series.rows([view.metric.name]) if series else (), (number - 1) * ROWS_PER_PAGE, None)
-    steered, steering_jobs = strata.is_steered(g.project), jobs.active(g.project.id, "steer")
-    directions = ({"": "As steered now"} if steered else {}) | {"evenly": "Evenly"}
-    if view.period != "all":
-        directions[view.period] = f"Toward the widest {'period' if view.period == 'own' else view.period}s"
-    if view.results.summary["regions"]:
-        directions["region"] = "Toward the widest regions"
+    steering_jobs = jobs.active(g.project.id, "steer")
     return render_template(
         "estimates/page.html",
         view=view,
         job=job,
         behind=behind,
-        metrics={name: metric.title for name, metric in METRICS.items()},
-        periods=period_titles(view),
-        rows=list(islice(rows, ROWS_PER_PAGE)),
-        page=number,
-        pages=-(-series.items.size // ROWS_PER_PAGE) if series else 1,
-        points=points,
-        plan=plan[0] if plan else None,
-        steered=steered,
         steering_job=steering_jobs[0].id if steering_jobs else None,
-        directions=directions,
         targets=corpus.targets(g.project),
         choices=estimates.choices_of(g.project),
+        **(_figures(view) | _planner(view) if view else {}),
     )
+
+
+def _figures(view: View) -> dict[str, Any]:
+    series, number = view.series if view.period != "all" else None, page_number()
+    rows = series.rows([view.metric.name]) if series else ()
+    return {
+        "metrics": {name: metric.title for name, metric in METRICS.items()},
+        "periods": period_titles(view),
+        "rows": list(islice(rows, (number - 1) * ROWS_PER_PAGE, number * ROWS_PER_PAGE)),
+        "page": number,
+        "pages": -(-series.items.size // ROWS_PER_PAGE) if series else 1,
+    }
+
+
+def _planner(view: View) -> dict[str, Any]:
+    points, plan = request.args.get("points", DEFAULT_POINTS, type=float), []
+    with showing_errors():
+        plan = steering.plan(view.whole, points) if view.results.summary["polar"] else []
+    steered = strata.is_steered(g.project)
+    directions = ({"": "As steered now"} if steered else {}) | {"evenly": "Evenly"}
+    if view.period != "all":
+        directions[view.period] = f"Toward the widest {'period' if view.period == 'own' else view.period}s"
+    if view.results.summary["regions"]:
+        directions["region"] = "Toward the widest regions"
+    return {"points": points, "plan": plan[0] if plan else None, "steered": steered, "directions": directions}
 
 
 @bp.get(f"/{CHART_RULE}")

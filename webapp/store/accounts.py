@@ -17,6 +17,10 @@ def named(name: str) -> User | None:
     return db.session.scalar(select(User).filter_by(folded_name=fold(name)))
 
 
+def anybody() -> bool:
+    return db.session.scalar(select(User.id).limit(1)) is not None
+
+
 def administrators() -> list[User]:
     return list(db.session.scalars(select(User).filter_by(is_admin=True).order_by(User.folded_name)))
 
