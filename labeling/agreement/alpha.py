@@ -24,7 +24,7 @@ ONE_LABEL = Figure(None, undefined="Every vote is for the same label, so chance 
 
 
 def pairable(counts: Ints) -> Floats:
-    return counts[counts.sum(axis=1) >= 2].astype(float)
+    return counts.T.compress(counts.sum(axis=1) >= 2, axis=1).T.astype(float)
 
 
 def coincidences(counts: Ints) -> Floats:
@@ -47,8 +47,8 @@ def alpha(counts: Ints, level: Literal["nominal", "ordinal"] = "nominal", seed: 
         distance = np.subtract.outer(midrank, midrank) ** 2
     else:
         distance = 1 - np.eye(len(totals))
-    disagreement = ((table @ distance) * table).sum(axis=1) / (table.sum(axis=1) - 1)
-    parts = np.column_stack([disagreement, table])
+    disagreement = ((distance @ table.T) * table.T).sum(axis=0) / (table.sum(axis=1) - 1)
+    parts = np.vstack([disagreement, table.T]).T
     value = float(_alpha_of(parts.sum(axis=0, keepdims=True), distance)[0])
     low, high = _interval(parts, distance, np.random.default_rng(seed))
     return Figure(value, min(low, value), max(high, value))

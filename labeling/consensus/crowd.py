@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labeling.votes import Flags, Floats, Ints, Votes, sum_rows
+from labeling.votes import Flags, Floats, Ints, Votes, sum_rows, take_rows
 
 # Until votes say otherwise, an annotator knows the answer this often and guesses the rest of the time.
 ASSUMED_SKILL = 0.55
@@ -47,19 +47,23 @@ class Crowd:
         """For each vote: the posterior from the other counted votes on its item, and their number."""
         own = self._evidence_of(votes) * counted[:, None]
         others = np.bincount(votes.item[counted], minlength=votes.n_items)[votes.item] - counted
-        return self._probabilities(sum_rows(votes.item, own, votes.n_items)[votes.item] - own, others), others
+        summed = take_rows(sum_rows(votes.item, own, votes.n_items), votes.item)
+        summed -= own
+        return self._probabilities(summed, others), others
 
     def _evidence_of(self, votes: Votes) -> Floats:
         annotator, label = np.asarray(votes.annotator, np.intp), np.asarray(votes.label, np.intp)
         known = (annotator >= 0) & (annotator < len(self.evidence))
         if known.all():
-            return self.evidence[annotator, label]
+            size = len(self.prior)
+            return take_rows(self.evidence.reshape(-1, size), annotator * size + label)
         said = self.newcomer[label]
         said[known] = self.evidence[annotator[known], label[known]]
         return said
 
     def _probabilities(self, summed: Floats, n_votes: Ints) -> Floats:
-        score = summed / (1 + np.maximum(n_votes - 1, 0) * self.dependence)[:, None] + self.prior
+        score = summed / (1 + np.maximum(n_votes - 1, 0) * self.dependence)[:, None]
+        score += self.prior
         score -= score.max(axis=1, keepdims=True)
         odds = np.exp(score, out=score)
         odds /= odds.sum(axis=1, keepdims=True)

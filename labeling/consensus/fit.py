@@ -47,7 +47,7 @@ def fit_crowd(votes: Votes, known: Ints | None = None) -> Crowd:
     prior, shares = _first_beliefs(votes, attention, total)
 
     # The true label is the first axis throughout, so that every pass reads contiguous memory.
-    belief = np.ascontiguousarray(shares[teaches].T)
+    belief = shares.T.compress(teaches, axis=1)
     belief[:, certain] = np.eye(n_labels)[:, known[certain]]
     for _ in range(MAX_ROUNDS):
         seen = np.array([np.bincount(cell, row.take(item), n_cells) for row in belief], float)
@@ -63,8 +63,8 @@ def fit_crowd(votes: Votes, known: Ints | None = None) -> Crowd:
 def _first_beliefs(votes: Votes, attention: Floats, total: Ints) -> tuple[Floats, Floats]:
     """The log prior, and each item's shares of the votes. The prior makes up for less than a whole vote."""
     size = votes.n_labels
-    cell = votes.item.astype(np.intp) * size + votes.label
-    counts = np.bincount(cell, attention[votes.annotator], votes.n_items * size).reshape(-1, size)
+    cell = votes.label.astype(np.intp) * votes.n_items + votes.item
+    counts = np.bincount(cell, attention[votes.annotator], votes.n_items * size).reshape(size, -1).T
     prior = (1 / np.maximum(total, 1)) @ counts + CROWD_PULL
     prior /= prior.sum()
     counts += np.maximum(1 - counts.sum(axis=1, keepdims=True), 0) * prior

@@ -1,6 +1,7 @@
 """Votes set beside a reference: the others' consensus, one's own earlier vote, or a known answer."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -37,10 +38,15 @@ class Answers:
     def none(cls, n_labels: int) -> "Answers":
         return cls(np.zeros(0, np.intp), np.zeros(0, np.intp), np.zeros((0, n_labels)))
 
+    @cached_property
+    def expected(self) -> Ints:
+        """The reference's likeliest label."""
+        return self.reference.argmax(axis=1)
+
     def confusion(self, n_annotators: int) -> Ints:
         """Counts [annotator, reference's likeliest label, voted]."""
         n_labels = self.reference.shape[1]
-        cell = (self.annotator.astype(np.intp) * n_labels + self.reference.argmax(axis=1)) * n_labels
+        cell = (self.annotator.astype(np.intp) * n_labels + self.expected) * n_labels
         return np.bincount(cell + self.label, minlength=n_annotators * n_labels**2).reshape(
             -1, n_labels, n_labels
         )
@@ -59,4 +65,5 @@ def against_others(votes: Votes, crowd: Crowd, ignored: Flags) -> tuple[Answers,
     """Each vote beside the consensus without it or any `ignored` annotator, and which votes have one."""
     reference, others = crowd.without_own_vote(votes, ~ignored[votes.annotator])
     shared = others > 0
-    return Answers(votes.annotator[shared], votes.label[shared], reference[shared]), shared
+    reference = reference if shared.all() else reference.T.compress(shared, axis=1).T
+    return Answers(votes.annotator[shared], votes.label[shared], reference), shared

@@ -32,9 +32,9 @@ def measure_lean(votes: Votes, target: Ints, polarity: Ints) -> Leans:
     """`target` has each item's target, or -1. `polarity` has each label's: -1, 0 or 1."""
     votes = votes.select(target[votes.item] >= 0)
     n_targets = int(target.max(initial=0)) + 1
-    keys, cell = np.unique(
-        votes.annotator.astype(np.int64) * n_targets + target[votes.item], return_inverse=True
-    )
+    key = votes.annotator.astype(np.int64) * n_targets + target[votes.item]
+    used = np.bincount(key) > 0
+    keys, cell = np.flatnonzero(used), (np.cumsum(used) - 1)[key]
     annotator, about = np.divmod(keys, n_targets)
     tone = np.asarray(polarity, float)[votes.label]
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labeling.votes import Flags, Floats, Ints, Votes
+from labeling.votes import Flags, Floats, Ints, Votes, stable_order
 
 # Nobody reads a tweet and decides in less.
 READING_MS = 700
@@ -32,7 +32,7 @@ def measure_pace(votes: Votes, ms: Floats | None = None) -> Pace:
 
     key = who * votes.n_labels + votes.label
     pressed = np.bincount(key, minlength=size * votes.n_labels).reshape(size, votes.n_labels)
-    key = key[np.argsort(who, kind="stable")]
+    key = key[stable_order(who)]
     starts = np.flatnonzero(np.diff(key, prepend=-1))
     longest = np.zeros(size, np.intp)
     np.maximum.at(longest, key[starts] // votes.n_labels, np.diff(starts, append=len(key)))
@@ -43,7 +43,7 @@ def measure_pace(votes: Votes, ms: Floats | None = None) -> Pace:
 def median_times(group: Ints, ms: Floats, n_groups: int) -> tuple[Floats, Ints]:
     """Each group's median over its timed votes, and their number."""
     timed = ms >= 0
-    group, ms = group[timed], ms[timed].round()
+    group, ms = group[timed], np.minimum(ms[timed].round(), 2**31).astype(np.int64)
     n_timed = np.bincount(group, minlength=n_groups)
     # One sort of numbers is several times faster than sorting by two keys.
     span = ms.max(initial=0) + 1

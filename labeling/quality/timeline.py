@@ -26,6 +26,6 @@ def measure_timeline(votes: Votes, ms: Floats, review: Review) -> Timeline:
     load = np.bincount(who)[who]
     stretch = who * STRETCHES + places_within(who) * np.clip(load // MIN_STRETCH, 1, STRETCHES) // load
     shared = stretch[review.shared]
-    agreed = shared[review.answers.reference.argmax(axis=1) == review.answers.label]
+    agreed = shared[review.answers.expected == review.answers.label]
     counts = [np.bincount(part, minlength=size) for part in (stretch, shared, agreed)]
     return Timeline._make(row.reshape(-1, STRETCHES) for row in (*counts, median_times(stretch, ms, size)[0]))

@@ -14,9 +14,9 @@ from webapp.actions.overruling import ruling_of
 from webapp.store import exclusions, summaries
 from webapp.store.tables.people import Member
 from webapp.store.tables.projects import Project
+from webapp.store.vote_sheet import SOURCES
 
 _SIDES = ("first", "second")
-_SOURCES = ("consensus", "coordinator", "imported")
 _HEADLINE = (
     "alpha",
     "alpha_low",
@@ -42,7 +42,7 @@ def status(project: Project) -> dict[str, Any]:
     del progress["leaning"]
     return progress | {
         "as_of": stored.made_at,
-        "sources": dict(zip(_SOURCES, progress["sources"], strict=True)),
+        "sources": dict(zip(SOURCES, progress["sources"], strict=True)),
         "gold": dict(zip(names, progress["gold"], strict=False)),
         "majority": dict(zip(names, progress["majority"], strict=False)),
         "forecast": _forecast(project, progress["votes_left"], pace),

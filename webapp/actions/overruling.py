@@ -11,11 +11,11 @@ from webapp.actions import settling
 from webapp.errors import NotFound
 from webapp.runner import execution
 from webapp.runner.registry import Progress
-from webapp.store import audit, claims, jobs, projects, vote_sheet
+from webapp.store import audit, claims, jobs, projects, summaries, vote_sheet
 from webapp.store.database import retrying_deadlocks, writing
 from webapp.store.tables.people import Member
 from webapp.store.tables.projects import Project
-from webapp.store.vote_sheet import SETTLED, Sheet
+from webapp.store.vote_sheet import SETTLED, Sheet, Standing
 
 RULINGS = {
     "discard": "Discarded by a coordinator.",
@@ -50,10 +50,12 @@ def preview(
 ) -> dict[str, Any]:
     """How the gold would change if a discarded member were kept, or a counted one discarded."""
     progress(0.0, "Reading votes")
+    settled_at = summaries.stamp_of(project, "progress")
     sheet = vote_sheet.read(project)
     progress(0.5, "Weighing annotators")
     ruled = np.where(sheet.member_ids == member.id, KEEP if member.excluded else DISCARD, sheet.overrule)
-    before, after = _gold(sheet, sheet.overrule), _gold(sheet, ruled)
+    before = _gold(sheet, sheet.stored if sheet.stamp == settled_at else _standing(sheet, sheet.overrule))
+    after = _gold(sheet, _standing(sheet, ruled))
     had, has = before >= 0, after >= 0
     return {
         "ruling": "keep" if member.excluded else "discard",
@@ -81,6 +83,9 @@ def requested_preview(project: Project, member: Member, job_id: int) -> dict[str
     return job.result
 
 
-def _gold(sheet: Sheet, overrule: Ints) -> Ints:
-    standing = settling.standing_of(sheet, settling.review_of(sheet, overrule))
+def _standing(sheet: Sheet, overrule: Ints) -> Standing:
+    return settling.standing_of(sheet, settling.review_of(sheet, overrule))[0]
+
+
+def _gold(sheet: Sheet, standing: Standing) -> Ints:
     return np.where((standing.status == SETTLED) & ~sheet.retired, standing.best, -1)

@@ -10,12 +10,13 @@ import numpy as np
 
 from labeling.consensus.verdict import judge
 from labeling.quality.review import AUTOMATIC, KEEP, Review, review_annotators
-from labeling.votes import Flags, Ints
+from labeling.votes import Floats, Ints
 from webapp.actions import crowd_summaries
 from webapp.runner import execution
 from webapp.runner.registry import Progress
 from webapp.store import (
     audit,
+    bulk_tallies,
     claims,
     crowd_weights,
     exclusions,
@@ -74,15 +75,12 @@ def run(project: Project, progress: Progress) -> dict[str, Any]:
     stamp = _apply_exclusions(project, sheet, review)
     crowd_weights.save(project, review.crowd, sheet.member_ids.tolist())
 
-    standing = standing_of(sheet, review)
-    changed = sheet.item_ids[_differs(standing, sheet.stored)]
-    for start in range(0, len(changed), 10 * tallies.BATCH):
-        progress(0.4 + 0.5 * start / len(changed), "Settling items")
-        tallies.rejudge_all(project, changed[start : start + 10 * tallies.BATCH])
+    standing, posterior = standing_of(sheet, review)
+    rejudged = _write_tallies(project, sheet, standing, posterior, progress)
     strata.refresh(project)
     progress(0.9, "Measuring agreement")
     crowd_summaries.store(project, sheet, review, standing, stamp)
-    return {"rejudged": len(changed)}
+    return {"rejudged": rejudged}
 
 
 def review_of(sheet: Sheet, overrule: Ints) -> Review:
@@ -98,14 +96,14 @@ def review_of(sheet: Sheet, overrule: Ints) -> Review:
     )
 
 
-def standing_of(sheet: Sheet, review: Review) -> Standing:
-    """What the tallies would say with these weights and exclusions."""
+def standing_of(sheet: Sheet, review: Review) -> tuple[Standing, Floats]:
+    """What the tallies would say with these weights and exclusions, and their posteriors."""
     crowd, excluded = review.crowd, review.excluded
     counted = sheet.votes.select(~excluded[sheet.votes.annotator])
-    counts = counted.counts()
-    verdicts = judge(counts, crowd.posterior(counted), sheet.rule)
+    counts, posterior = counted.counts(), crowd.posterior(counted)
+    verdicts = judge(counts, posterior, sheet.rule)
     decided, total = sheet.known >= 0, counts.sum(axis=1)
-    return Standing(
+    standing = Standing(
         status=np.select([decided | (verdicts.label >= 0), verdicts.contested], [SETTLED, CONTESTED], OPEN),
         source=sheet.known_source,
         best=np.where(decided, sheet.known, verdicts.best),
@@ -115,13 +113,30 @@ def standing_of(sheet: Sheet, review: Review) -> Standing:
         skips=np.bincount(sheet.skips.item[~excluded[sheet.skips.annotator]], minlength=len(total)),
         wanted=np.where(decided, total, verdicts.wanted),
     )
+    return standing, posterior
 
 
-def _differs(now: Standing, stored: Standing) -> Flags:
-    # All the other columns are whole numbers, so the same allowance does for them.
-    return np.any(
-        [np.abs(new - old) > CONFIDENCE_DRIFT for new, old in zip(now, stored, strict=True)], axis=0
-    )
+def _write_tallies(
+    project: Project, sheet: Sheet, standing: Standing, posterior: Floats, progress: Progress
+) -> int:
+    """Returns how many differed from what is stored."""
+    differs = {
+        name: np.abs(new - old) > CONFIDENCE_DRIFT
+        for name, new, old in zip(Standing._fields, standing, sheet.stored, strict=True)
+    }
+    drifted, missing = differs.pop("confidence"), sheet.stored.status < 0
+    changed = np.any(list(differs.values()), axis=0)
+    done, total = 0, int((changed | drifted).sum())
+    for which, write in (
+        (changed & ~missing, lambda places: tallies.rejudge_all(project, sheet.item_ids[places])),
+        (missing, lambda places: bulk_tallies.add(project, sheet, standing, posterior, places)),
+        (drifted & ~changed, lambda places: bulk_tallies.move_confidence(sheet, standing, posterior, places)),
+    ):
+        for places in bulk_tallies.batches(which):
+            progress(0.4 + 0.5 * done / total, "Settling items")
+            write(places)
+            done += len(places)
+    return total
 
 
 def _apply_exclusions(project: Project, sheet: Sheet, review: Review) -> str:

@@ -13,6 +13,7 @@ Columns = Mapping[str, Sequence[Any]]
 
 TRANSACTION_CELLS = 25_000
 _STATEMENT_ROWS = 250
+_RESERVED_AT_ONCE = 200
 
 
 def insert_columns(table: str, columns: Columns, ignore_existing: bool = False) -> None:
@@ -28,7 +29,7 @@ def insert_columns(table: str, columns: Columns, ignore_existing: bool = False) 
             if on_postgres() and not ignore_existing:
                 _copy(table, list(filled), part)
             else:
-                _insert(table, list(filled), part, " ON CONFLICT DO NOTHING" if ignore_existing else "")
+                _insert(table, list(filled), part, ignore_existing)
 
 
 def _copy(table: str, names: list[str], columns: list[Sequence[Any]]) -> None:
@@ -38,19 +39,22 @@ def _copy(table: str, names: list[str], columns: list[Sequence[Any]]) -> None:
             copy.write_row(row)
 
 
-def _insert(table: str, names: list[str], columns: list[Sequence[Any]], ending: str) -> None:
+def _insert(table: str, names: list[str], columns: list[Sequence[Any]], ignore_existing: bool) -> None:
     """Many rows a statement: the driver's cost is per statement."""
     width, connection = len(names), db.session.connection()
     values: list[Any] = [None] * (width * len(columns[0]))
     for place, cells in enumerate(columns):
         values[place::width] = cells
     row = f"({', '.join(['%s' if on_postgres() else '?'] * width)})"
+    # A statement that may have to be undone alone makes SQLite copy each page that it changes.
+    verb = "INSERT" if ignore_existing else "INSERT OR FAIL"
+    ending = " ON CONFLICT DO NOTHING" if ignore_existing else ""
     step = width * _STATEMENT_ROWS
     whole = len(values) // step * step
     for rows, size in ((values[:whole], step), (values[whole:], len(values) - whole)):
         if rows:
             statement = (
-                f"INSERT INTO {table} ({', '.join(names)}) VALUES {', '.join([row] * (size // width))}"
+                f"{verb} INTO {table} ({', '.join(names)}) VALUES {', '.join([row] * (size // width))}"
             )
             parts = [tuple(rows[start : start + size]) for start in range(0, len(rows), size)]
             connection.exec_driver_sql(statement + ending, parts)
@@ -59,9 +63,10 @@ def _insert(table: str, names: list[str], columns: list[Sequence[Any]], ending: 
 def reserve_ids(table: type[Base], rows: Sequence[dict[str, Any]]) -> list[int]:
     """Ids for rows that are to appear later, all at once. The table must never reuse an id."""
     key, ids = table.__table__.c.id, []
-    for start in range(0, len(rows), 1000):
+    for start in range(0, len(rows), _RESERVED_AT_ONCE):
         with writing(patient=True, keep_loaded=True):
-            taken = db.session.scalars(insert(table).returning(key), rows[start : start + 1000]).all()
-            db.session.execute(delete(table).where(key.in_(taken)))
+            part = rows[start : start + _RESERVED_AT_ONCE]
+            taken = db.session.connection().scalars(insert(table).returning(key), part).all()
+            db.session.connection().execute(delete(table).where(key.in_(taken)))
         ids += sorted(taken)
     return ids

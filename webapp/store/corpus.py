@@ -19,6 +19,7 @@ from labeling.corpus.keys import KeyIndex, hash_texts
 from webapp.store import bulk
 from webapp.store.database import db, writing
 from webapp.store.query import Query
+from webapp.store.scanning import Scan
 from webapp.store.tables.corpus import Target
 from webapp.store.tables.projects import Project
 
@@ -27,11 +28,12 @@ WINDOW = 10_000
 REMOVED_TARGET = -2
 _TIMES_AT_ONCE = 1000
 
-_POST_KEYS = Query("SELECT id, fingerprint FROM posts WHERE id > :after AND id <= :last")
-_ITEM_KEYS = Query("""
-    SELECT id, fingerprint, coalesce(target_id, 0), CAST(retired AS INTEGER),
-           coalesce(CAST(unmatched AS INTEGER), 0)
-    FROM items WHERE id > :after AND id <= :last AND post_id > 0 ORDER BY id""")
+_POST_KEYS = Scan("id", "fingerprint", source="posts WHERE id <= :last")
+_ITEM_KEYS = Scan(
+    *("id", "fingerprint", "coalesce(target_id, 0)"),
+    *("CAST(retired AS INTEGER)", "coalesce(CAST(unmatched AS INTEGER), 0)"),
+    source="items WHERE id <= :last AND post_id > 0",
+)
 _LINKS = Query("SELECT post_id, item_id FROM post_items WHERE post_id > :after AND post_id <= :last")
 _COUNT_RETIRED = Query("SELECT count(*) FROM items WHERE id > :after AND id <= :last AND retired")
 _EXTERNAL_IDS = Query("""
@@ -81,19 +83,10 @@ def as_aliases(rows: Sequence[Target]) -> list[aliasing.Target]:
 
 def items(project: Project, target_ids: Sequence[int]) -> tuple[Ids, Ids, Ids, Ids, Ids]:
     """Ids, fingerprints, places in `target_ids`, and whether retired and whether unmatched."""
-    ids, fingerprints, about, retired, unmatched = numbers_in(
-        _ITEM_KEYS, project.id_base, project.last_item_id
-    )
-    published = ids <= project.last_item_id
+    ids, fingerprints, about, retired, unmatched = _ITEM_KEYS(project.id_base, last=project.last_item_id)
     known = np.array([0, *target_ids])
     places = np.where(np.isin(about, known), np.searchsorted(known, about) + NO_TARGET, REMOVED_TARGET)
-    return (
-        ids[published],
-        fingerprints[published],
-        places[published],
-        retired[published],
-        unmatched[published],
-    )
+    return ids, fingerprints, places, retired, unmatched
 
 
 def links(project: Project) -> Ids:
@@ -105,7 +98,7 @@ def load(project: Project, known_targets: Sequence[Target]) -> Corpus:
     corpus = Corpus(project.labels, as_aliases(known_targets), zone=ZoneInfo(project.time_zone))
     corpus.texts_by_id = _TextsById(project.id_base, corpus.posts)
     corpus.fingerprints_of = partial(_fingerprints_of, first_id(project))
-    post_ids, keys = numbers_in(_POST_KEYS, project.id_base, project.last_post_id)
+    post_ids, keys = _POST_KEYS(project.id_base, last=project.last_post_id)
     corpus.posts.load(keys, post_ids - first_id(project))
     ids, fingerprints, places, retired, _ = items(project, [target.id for target in known_targets])
     corpus.items.load(item_keys(fingerprints, places), ids - first_id(project))

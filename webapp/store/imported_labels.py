@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sqlalchemy import select
 
 from labeling.corpus.found_labels import STREAMS, VOTE
+from labeling.votes import distinct, stable_order
 from webapp.store import bulk, corpus, identities
 from webapp.store.corpus import Ids
 from webapp.store.database import db
@@ -16,6 +17,8 @@ from webapp.store.query import Query
 from webapp.store.tables.people import Member
 from webapp.store.tables.projects import Project
 from webapp.store.tallies import published
+
+_LARGE_CROWD = 500
 
 _STORED_VOTES = Query(f"""
     SELECT v.item_id, v.member_id, v.label,
@@ -52,7 +55,7 @@ def members_for(
 
 
 def _on_published_items(query: Query, project: Project, numbers: NDArray[Any]) -> Ids:
-    ids = np.unique(numbers).astype(np.int64) + corpus.first_id(project)
+    ids = distinct(numbers) + corpus.first_id(project)
     ids = ids[ids <= project.last_item_id]
     parts = np.array_split(ids, len(ids) // corpus.WINDOW + 1)
     found = np.concatenate([query.columns(items=part.tolist()) for part in parts], axis=1)
@@ -74,8 +77,11 @@ def stored_gold(project: Project, item_numbers: Ids) -> Ids:
 
 
 def write_votes(project: Project, import_id: int, votes: NDArray[np.void]) -> None:
-    """`votes["annotator"]` holds member ids."""
+    """`votes["annotator"]` holds member ids. Each member's votes keep their order."""
     size = len(votes)
+    # Mixed as they come, a large crowd's votes would each rewrite a page of the index by member.
+    if len(distinct(votes["annotator"])) > _LARGE_CROWD:
+        votes = votes[stable_order(votes["annotator"])]
     bulk.insert_columns(
         "votes",
         {

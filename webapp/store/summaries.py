@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import orjson
 from sqlalchemy import select
 
-from webapp.store.database import db, upsert, writing
+from webapp.store.database import db, writing
 from webapp.store.query import Query
 from webapp.store.tables.projects import Project
 from webapp.store.tables.server import Summary
@@ -15,6 +15,10 @@ from webapp.store.tables.server import Summary
 _STAMP = Query("""
     SELECT revision, (SELECT coalesce(sum(answers), 0) FROM members WHERE project_id = :project)
     FROM projects WHERE id = :project""")
+_PUT = Query("""
+    INSERT INTO summaries (project_id, kind, stamp, made_at, data)
+    VALUES (:project, :kind, :stamp, :made_at, :data) ON CONFLICT (project_id, kind)
+    DO UPDATE SET stamp = excluded.stamp, made_at = excluded.made_at, data = excluded.data""")
 
 
 class Stored(NamedTuple):
@@ -31,12 +35,8 @@ def current_stamp(project: Project) -> str:
 
 def put(project: Project, kind: str, data: Any, stamp: str) -> None:
     encoded = orjson.dumps(data, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS)
-    fields = {"stamp": stamp, "made_at": time.time(), "data": encoded}
     with writing(keep_loaded=True):
-        statement = upsert(Summary).values(project_id=project.id, kind=kind, **fields)
-        db.session.execute(
-            statement.on_conflict_do_update(index_elements=["project_id", "kind"], set_=fields)
-        )
+        _PUT.rows(project=project.id, kind=kind, stamp=stamp, made_at=time.time(), data=encoded)
 
 
 def get(project: Project, kind: str) -> Stored | None:

@@ -18,7 +18,7 @@ from webapp.store.database import on_postgres, writing
 from webapp.store.query import Query
 from webapp.store.tables.projects import Project
 
-BATCH = 500
+BATCH = 200
 
 # For each item, each annotator's label (None for a skip) and stored weights.
 Ballots = tuple[tuple[tuple[int | None, bytes | None], ...], ...]
@@ -36,6 +36,7 @@ STANDING = f"v.current AND v.stream NOT IN ('repeat', 'check') AND {published('v
 
 _LOCK = Query("SELECT id FROM items WHERE id IN :items ORDER BY id FOR NO KEY UPDATE")
 _TRY_LOCK = Query("SELECT id FROM items WHERE id = :item FOR NO KEY UPDATE SKIP LOCKED")
+_EXISTING = Query("SELECT item_id FROM tallies WHERE item_id IN :items")
 _VOTES = Query(f"""
     SELECT v.item_id, v.member_id, v.label, m.evidence FROM votes v JOIN members m ON m.id = v.member_id
     WHERE v.item_id IN :items AND {STANDING} AND NOT m.excluded ORDER BY v.id""")
@@ -73,6 +74,11 @@ def lock(item_ids: Sequence[int]) -> None:
 
 def try_lock(item_id: int) -> bool:
     return not on_postgres() or _TRY_LOCK.row(item=item_id) is not None
+
+
+def existing(item_ids: Sequence[int]) -> list[int]:
+    """Those of these items that have a tally."""
+    return [row.item_id for row in _EXISTING.rows(items=list(item_ids))]
 
 
 def rejudge_all(project: Project, item_ids: Iterable[int], opening: str | None = None) -> None:

@@ -25,7 +25,6 @@ _LABELLED = Query("""
         OR EXISTS (SELECT 1 FROM decisions d WHERE d.item_id = i.id AND NOT d.undone)) LIMIT 1""")
 _ORIGINALS = Query("SELECT id, fingerprint, post_id, text FROM items WHERE id IN :items")
 _SET_UNMATCHED = Query("UPDATE items SET retired = :unmatched, unmatched = :unmatched WHERE id IN :items")
-_TALLIED = Query("SELECT item_id FROM tallies WHERE item_id IN :items")
 _COUNT_LABELLED = Query(
     "SELECT count(*) FROM tallies WHERE item_id IN :items AND (votes > 0 OR label IS NOT NULL)"
 )
@@ -73,8 +72,8 @@ def copy_items(originals: Ids, target_ids: Sequence[int | None], first_id: int) 
 
 
 def set_unmatched(project: Project, item_ids: Ids, unmatched: bool) -> None:
-    for batch in corpus.batches(item_ids, 4 * tallies.BATCH):
+    for batch in corpus.batches(item_ids, 2 * tallies.BATCH):
         with writing(patient=True, keep_loaded=True):
             tallies.lock(batch)
             _SET_UNMATCHED(items=batch, unmatched=unmatched)
-            tallies.rejudge(project, _TALLIED(items=batch).scalars().all())
+            tallies.rejudge(project, tallies.existing(batch))

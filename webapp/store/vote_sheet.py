@@ -1,5 +1,6 @@
-"""Everything that gold derives from, read at one moment into arrays.
+"""Everything that gold derives from, read into arrays.
 
+Clicks go on between the many short reads, so a sheet may hold some votes that are newer than its stamp.
 Items and members are renumbered from 0, in order of id. Only items that somebody touched are included.
 """
 
@@ -14,38 +15,54 @@ from labeling.quality.answers import Answers
 from labeling.quality.review import AUTOMATIC, DISCARD, KEEP
 from labeling.votes import Flags, Floats, Ints, Votes, last_of_each
 from webapp.store import summaries
-from webapp.store.database import snapshot
+from webapp.store.database import db, snapshot
 from webapp.store.query import Query
+from webapp.store.scanning import Scan
 from webapp.store.tables.projects import Project
 from webapp.store.tallies import published
 
 SAMPLE, UNCERTAIN, IMPORTED, REPEAT, CHECK = range(5)
 OPEN, SETTLED, CONTESTED = range(3)
+STATUSES = ("open", "settled", "contested")
 CONSENSUS, COORDINATOR, IMPORTED_GOLD = range(3)
+SOURCES = ("consensus", "coordinator", "imported")
 
-_VOTES = Query(f"""
-    SELECT v.item_id, v.member_id, coalesce(v.label, -1), coalesce(v.ms, -1),
-           coalesce(CAST(v.time AS BIGINT), 0),
-           CASE v.stream WHEN 'sample' THEN {SAMPLE} WHEN 'uncertain' THEN {UNCERTAIN}
-                WHEN 'repeat' THEN {REPEAT} WHEN 'check' THEN {CHECK} ELSE {IMPORTED} END
-    FROM votes v WHERE v.project_id = :project AND v.current AND {published("v")} ORDER BY v.id""")
-_DECISIONS = Query(f"""
-    SELECT item_id, label, CASE source WHEN 'imported' THEN {IMPORTED_GOLD} ELSE {COORDINATOR} END
-    FROM decisions WHERE project_id = :project AND NOT undone AND {published("decisions")} ORDER BY id""")
-_TALLIES = Query(f"""
-    SELECT item_id, CASE status WHEN 'open' THEN {OPEN} WHEN 'settled' THEN {SETTLED} ELSE {CONTESTED} END,
-           CASE source WHEN 'imported' THEN {IMPORTED_GOLD} WHEN 'coordinator' THEN {COORDINATOR}
-                ELSE {CONSENSUS} END,
-           coalesce(best, -1), coalesce(majority, -1), coalesce(confidence, 0), votes, skips, wanted,
-           CAST(sampled AS INTEGER)
-    FROM tallies WHERE item_id > :base AND item_id <= :last""")
+_MILLION = 1_000_000
+
+_VOTES = Scan(
+    *("v.id", "v.item_id - :base", "v.member_id", "coalesce(v.label, -1)", "coalesce(v.ms, -1)"),
+    # Only the pace needs times, and it leaves imported votes out.
+    "CASE v.stream WHEN 'imported' THEN 0 ELSE coalesce(CAST(v.time AS BIGINT), 0) END",
+    f"""CASE v.stream WHEN 'imported' THEN {IMPORTED} WHEN 'sample' THEN {SAMPLE}
+        WHEN 'uncertain' THEN {UNCERTAIN} WHEN 'repeat' THEN {REPEAT} ELSE {CHECK} END""",
+    source=f"votes v WHERE v.project_id = :project AND v.current AND {published('v')}",
+)
+_DECISIONS = Scan(
+    *("id", "item_id - :base", "label"),
+    f"CASE source WHEN 'imported' THEN {IMPORTED_GOLD} ELSE {COORDINATOR} END",
+    source=f"decisions WHERE project_id = :project AND NOT undone AND {published('decisions')}",
+)
+_TALLIES = Scan(
+    "item_id",
+    f"CASE status WHEN 'open' THEN {OPEN} WHEN 'settled' THEN {SETTLED} ELSE {CONTESTED} END",
+    f"""CASE source WHEN 'imported' THEN {IMPORTED_GOLD} WHEN 'coordinator' THEN {COORDINATOR}
+        ELSE {CONSENSUS} END""",
+    *("coalesce(best, -1)", "coalesce(majority, -1)"),
+    f"CAST(coalesce(confidence, 0) * {_MILLION} AS INTEGER)",
+    *("votes", "skips", "wanted", "CAST(sampled AS INTEGER)"),
+    source="tallies WHERE item_id <= :last",
+)
 _MEMBERS = Query("""
     SELECT id, CAST(excluded AS INTEGER), CAST(overruled AS INTEGER) FROM members
     WHERE project_id = :project ORDER BY id""")
 _RETIRED = Query("SELECT id FROM items WHERE id > :base AND id <= :last AND retired")
-_TARGETS = Query("SELECT id, target_id FROM items WHERE id IN :items AND target_id IS NOT NULL")
+_TARGETS = Scan(
+    "t.item_id",
+    "i.target_id",
+    source="tallies t JOIN items i ON i.id = t.item_id WHERE t.item_id <= :last AND i.target_id IS NOT NULL",
+)
+_PUBLISHED = Query("SELECT id FROM imports WHERE project_id = :project AND status = 'done' ORDER BY id")
 _ANY_TARGET = Query("SELECT 1 FROM targets WHERE project_id = :project LIMIT 1")
-_COUNT_ITEMS = Query("SELECT count(*) FROM items WHERE id > :base AND id <= :last")
 _COUNT_VOTES = Query("SELECT count(*) FROM (SELECT 1 FROM votes WHERE project_id = :project LIMIT :most) v")
 
 
@@ -101,36 +118,51 @@ def is_small(project: Project, votes: int, items: int) -> bool:
 
 
 def read(project: Project) -> Sheet:
+    if sheet := _read(project):
+        return sheet
     with snapshot():
-        base, labels, rule, auto_discard = project.id_base, project.labels, project.rule, project.auto_discard
-        bounds = {"base": base, "last": project.last_item_id}
-        stamp = summaries.current_stamp(project)
-        item, member, label, ms, time, stream = _VOTES.columns(project=project.id)
-        decided, decided_label, decided_source = _DECISIONS.columns(project=project.id)
-        tallied, *tally, was_sampled = _TALLIES.columns(float, **bounds)
-        member_ids, excluded, overruled = _MEMBERS.columns(project=project.id)
-        retired = _RETIRED.columns(**bounds)[0]
-        live_items = _COUNT_ITEMS(**bounds).scalar_one() - len(retired)
+        sheet = _read(project)
+    assert sheet
+    return sheet
 
-    tallied = tallied.astype(np.int64)
-    touched = np.zeros(max(bounds["last"] - base, 0) + 1, bool)
-    for ids in (item, decided, tallied):
-        touched[ids - base] = True
+
+def _outline(project: Project) -> object:
+    """What has to stand still for separate reads to fit together."""
+    db.session.refresh(project)
+    return project.last_item_id, project.labels, _PUBLISHED.rows(project=project.id)
+
+
+def _read(project: Project) -> Sheet | None:
+    stamp, outline = summaries.current_stamp(project), _outline(project)
+    base, last = project.id_base, project.last_item_id
+    labels, rule, auto_discard = project.labels, project.rule, project.auto_discard
+    item, member, label, ms, time, stream = _VOTES(project=project.id, base=base)[1:]
+    decided, decided_label, decided_source = _DECISIONS(project=project.id, base=base)[1:]
+    tallied, *tally, was_sampled = _TALLIES(base, last=last)
+    # After the votes, so that everybody who cast one is here.
+    member_ids, excluded, overruled = _MEMBERS.columns(project=project.id)
+    retired = _RETIRED.columns(base=base, last=last)[0]
+    if _outline(project) != outline:
+        return None
+
+    tallied -= base
+    touched = np.zeros(max(last - base, 0) + 1, bool)
+    for places in (item, decided, tallied):
+        touched[places] = True
     item_ids, number = np.flatnonzero(touched) + base, np.cumsum(touched) - 1
     size = len(item_ids)
 
-    def by_item(ids: Ints, values: np.ndarray, missing: int, dtype: type = np.int64) -> np.ndarray:
+    def by_item(places: Ints, values: np.ndarray, missing: int, dtype: type = np.int64) -> np.ndarray:
         column: np.ndarray = np.full(size, missing, dtype)
-        column[number[ids - base]] = values
+        column[number[places]] = values
         return column
 
+    stored = Standing._make(by_item(tallied, column, -1, np.int32) for column in tally)
     ranked = np.argsort(decided_source == COORDINATOR, kind="stable")
     final = ranked[last_of_each(decided[ranked])]
     known = by_item(decided[final], decided_label[final], -1)
 
-    rows = Votes(
-        number[item - base], np.searchsorted(member_ids, member), label, size, len(member_ids), len(labels)
-    )
+    rows = Votes(number[item], _places(member_ids, member), label, size, len(member_ids), len(labels))
     ordinary = np.flatnonzero(stream < REPEAT)
     ordinary = ordinary[last_of_each(_keys(rows)[ordinary])]
     voted = ordinary[label[ordinary] >= 0]
@@ -141,16 +173,13 @@ def read(project: Project) -> Sheet:
         labels=labels,
         rule=rule,
         auto_discard=auto_discard,
-        live_items=live_items,
+        live_items=last - base - len(retired),
         item_ids=item_ids,
         known=known,
         known_source=by_item(decided[final], decided_source[final], CONSENSUS),
         sampled=by_item(tallied, was_sampled, False, bool),
         retired=np.isin(item_ids, retired),
-        stored=Standing._make(
-            by_item(tallied, column, -1, float if name == "confidence" else np.int32)
-            for name, column in zip(Standing._fields, tally, strict=True)
-        ),
+        stored=stored._replace(confidence=stored.confidence / _MILLION),
         member_ids=member_ids,
         excluded=excluded.astype(bool),
         overrule=np.where(overruled, np.where(excluded, DISCARD, KEEP), AUTOMATIC),
@@ -166,12 +195,21 @@ def read(project: Project) -> Sheet:
 
 
 def targets(project: Project, item_ids: Ints) -> Ints:
-    """Each of these sorted items' target id, or -1."""
-    target = np.full(len(item_ids), -1)
-    if _ANY_TARGET(project=project.id).first():
-        found, target_ids = _TARGETS.columns(items=item_ids.tolist())
-        target[np.searchsorted(item_ids, found)] = target_ids
-    return target
+    """Each of these sorted items' target id, or -1. An item without a tally has none."""
+    if not len(item_ids) or not _ANY_TARGET(project=project.id).first():
+        return np.full(len(item_ids), -1)
+    base, last = project.id_base, int(item_ids[-1])
+    target = np.full(last - base + 1, -1)
+    found, target_ids = _TARGETS(base, last=last)
+    target[found - base] = target_ids
+    return target[item_ids - base]
+
+
+def _places(sorted_ids: Ints, ids: Ints) -> Ints:
+    """By a table, which is ten times as fast as searching."""
+    place = np.zeros(sorted_ids.max(initial=0) + 1, np.intp)
+    place[sorted_ids] = np.arange(len(sorted_ids))
+    return place[ids]
 
 
 def _keys(votes: Votes) -> Ints:
@@ -179,8 +217,9 @@ def _keys(votes: Votes) -> Ints:
 
 
 def _beside_first_votes(again: Votes, votes: Votes) -> Answers:
-    first = votes.select(np.isin(_keys(votes), _keys(again)))
+    first = votes.select(np.isin(votes.item, again.item, kind="table"))
     first = first.select(np.argsort(_keys(first)))
-    again = again.select(np.isin(_keys(again), _keys(first)))
-    earlier = first.label[np.searchsorted(_keys(first), _keys(again))]
-    return Answers.against(again.annotator, again.label, earlier, votes.n_labels)
+    places = np.searchsorted(_keys(first), _keys(again))
+    found = np.append(_keys(first), -1)[places] == _keys(again)
+    earlier = first.label[places[found]]
+    return Answers.against(again.annotator[found], again.label[found], earlier, votes.n_labels)
