@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Mapping, Sequence
+from itertools import filterfalse
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ from labeling.corpus.label_names import NONE, LabelNames
 from labeling.corpus.posts import PostReader, Posts
 from labeling.errors import InputError
 from labeling.labels import Label
+from labeling.votes import places_within
 
 VOTE = np.dtype(
     [("item", "i4"), ("annotator", "i4"), ("label", "i2"), ("time", "i8"), ("ms", "i4"), ("stream", "i1")]
@@ -29,6 +31,7 @@ class FoundLabels:
         self.annotators: list[str] = []
         self.excluded: set[int] = set()
         self._numbers: dict[str, int] = {}
+        self._spellings: dict[str, int] = {}
         self._n_labels = len(labels)
         self._votes = [np.empty(0, VOTE)]
         self._gold = [np.empty(0, np.int64)]
@@ -42,7 +45,8 @@ class FoundLabels:
             self._add_votes(self._votes_of(posts.rows.column(name), [name] * len(posts.ids)), rows, items)
         if columns.get("annotator"):
             votes = self._votes_of(posts.cells("label"), posts.cells("annotator"))
-            votes["time"] = [time or -1 for time in reader.times(posts.rows, "voted_at")]
+            if columns.get("voted_at"):
+                votes["time"] = [time or -1 for time in reader.times(posts.rows, "voted_at")]
             if columns.get("ms") or columns.get("seconds"):
                 role, unit = ("ms", 1) if columns.get("ms") else ("seconds", 1000)
                 votes["ms"] = [_duration(cell, unit) for cell in posts.cells(role)]
@@ -50,8 +54,9 @@ class FoundLabels:
                 votes["stream"] = [
                     STREAMS.index(each) if each in STREAMS else 0 for each in posts.cells("stream")
                 ]
-            excluded = np.array([cell.lower() == "true" for cell in posts.cells("excluded")], bool)
-            self.excluded.update(votes["annotator"][excluded].tolist())
+            if columns.get("excluded"):
+                excluded = np.array([cell.lower() == "true" for cell in posts.cells("excluded")], bool)
+                self.excluded.update(votes["annotator"][excluded].tolist())
             self._add_votes(votes, rows, items)
         gold = "gold" if columns.get("gold") or columns.get("annotator") else "label"
         if columns.get(gold):
@@ -62,8 +67,9 @@ class FoundLabels:
         votes = np.zeros(len(labels), VOTE)
         votes["label"] = self.names.places(labels)
         votes["time"] = votes["ms"] = -1
-        numbers = {name: self._annotator(name) for name in dict.fromkeys(annotators)}
-        votes["annotator"] = [numbers[name] for name in annotators]
+        for name in filterfalse(self._spellings.__contains__, annotators):
+            self._spellings[name] = self._annotator(name)
+        votes["annotator"] = list(map(self._spellings.__getitem__, annotators))
         return votes
 
     def _annotator(self, name: str) -> int:
@@ -107,18 +113,10 @@ def new_votes(votes: NDArray[np.void], stored: NDArray[np.void]) -> NDArray[np.v
     pairs = both["item"].astype(np.int64) << 32 | both["annotator"]
     answers = np.unique(combine(pairs, both["label"]), return_inverse=True)[1]
     already = np.bincount(answers[: len(stored)], minlength=len(both))[answers[len(stored) :]]
-    kept = np.concatenate([np.ones(len(stored), bool), _turns(answers[len(stored) :]) >= already])
+    kept = np.concatenate([np.ones(len(stored), bool), places_within(answers[len(stored) :]) >= already])
     counted = np.flatnonzero(kept & (both["stream"] == COUNTED))
-    both["stream"][counted[_turns(pairs[counted]) > 0]] = REPEAT
+    both["stream"][counted[places_within(np.unique(pairs[counted], return_inverse=True)[1]) > 0]] = REPEAT
     return both[kept][len(stored) :]
-
-
-def _turns(keys: NDArray[np.int64]) -> NDArray[np.int64]:
-    """How often each key has appeared before."""
-    order = np.argsort(keys, kind="stable")
-    turns = np.empty(len(keys), np.int64)
-    turns[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
-    return turns
 
 
 def _duration(cell: str, unit: int) -> int:

@@ -26,6 +26,7 @@ from labeling.corpus.tables import open_table
 from labeling.corpus.targets import Matcher, Target, means_no_target
 from labeling.errors import InputError
 from labeling.labels import Label
+from labeling.votes import distinct
 
 Numbers = NDArray[np.int64]
 NO_TARGET = -1
@@ -201,7 +202,7 @@ class Intake:
 
     def _as_stored(self, fingerprints: Keys, post_numbers: Numbers) -> Keys:
         """A known post keeps its item, though this file lacks its context or merges no near-duplicates."""
-        earlier = np.unique(post_numbers[post_numbers < self._earlier_posts])
+        earlier = distinct(post_numbers[post_numbers < self._earlier_posts])
         if not len(earlier):
             return fingerprints
         stored = self.corpus.fingerprints_of(earlier)
@@ -236,11 +237,11 @@ class Intake:
         """Pairs of text and target. A known text keeps its targets; aliases decide for others."""
         if not self._known_targets:
             return np.arange(len(cores)), np.full(len(cores), NO_TARGET)
-        distinct, first, inverse = np.unique(fingerprints, return_index=True, return_inverse=True)
-        about = np.zeros((len(distinct), self._known_targets + 1), bool)
+        texts, first, inverse = np.unique(fingerprints, return_index=True, return_inverse=True)
+        about = np.zeros((len(texts), self._known_targets + 1), bool)
         if self._had_items:
             for target in range(NO_TARGET, self._known_targets):
-                items = self.corpus.items.find(item_keys(distinct, target))
+                items = self.corpus.items.find(item_keys(texts, target))
                 about[:, target + 1] = (items >= 0) & ~np.isin(items, self.corpus.retired)
         fresh = np.flatnonzero(~about.any(axis=1))
         about[fresh, 1:] = self._matcher.match_essences([cores[place] for place in first[fresh].tolist()])

@@ -8,13 +8,14 @@ from sqlalchemy import func, select
 from benchmarks.simulated_crowd import simulate_votes
 from benchmarks.stored_crowd import store_votes
 from labeling.agreement.alpha import alpha
+from labeling.corpus.options import Options
 from labeling.votes import Votes
 from tests.support.processes import wait_for
-from webapp.actions import adjudication, settling, voting
+from webapp.actions import adjudication, importing, settling, voting
 from webapp.runner import worker
-from webapp.store import jobs, projects, summaries, tallies
+from webapp.store import bulk, bulk_tallies, jobs, projects, scanning, summaries, tallies, vote_sheet
 from webapp.store.database import db, writing
-from webapp.store.tables.labelling import Tally, Vote
+from webapp.store.tables.labelling import Claim, Decision, Tally, Vote
 from webapp.store.tables.projects import AuditEntry
 
 API, PAGES = "/api/v1/projects/study", "/p/study"
@@ -72,6 +73,59 @@ def test_settling_leaves_the_tallies_that_judging_every_item_would_and_then_rest
         projects.touch(project)
     settling.settle(project)
     assert jobs.latest(project.id, "settle").result == {"rejudged": 0}
+
+
+def every_tally():
+    rows = db.session.execute(select(Tally.__table__).order_by(Tally.item_id)).mappings().all()
+    return [{**row, "posterior": np.frombuffer(row["posterior"] or b"", np.float32).tolist()} for row in rows]
+
+
+def test_tallies_written_in_bulk_are_those_that_a_click_would_write(study, monkeypatch):
+    project, _, members, client = study
+    monkeypatch.setattr(scanning, "PAGE", 50)
+    monkeypatch.setattr(settling, "CONFIDENCE_DRIFT", 1e-5)
+    items = range(project.id_base + 1, project.last_item_id + 1)
+    bulk.insert_columns("decisions", bulk.as_columns(Decision, [gold_row(project, items[0])]))
+    for ruling in ("automatic", "discard"):
+        client.put(f"{API}/annotators/{members[1]}/ruling", json={"ruling": ruling})
+        written = every_tally()
+        tallies.rejudge_all(project, items)
+        assert len(written) == 150
+        for own, expected in zip(written, every_tally(), strict=True):
+            assert own.pop("posterior") == pytest.approx(expected.pop("posterior"), abs=0.02)
+            assert own == pytest.approx(expected, abs=1e-4)
+
+
+def gold_row(project, item):
+    return {"project_id": project.id, "item_id": item, "label": 1, "source": "imported"}
+
+
+def test_a_claim_made_while_settling_is_not_overwritten(site, study, monkeypatch):
+    project, add = study[0], bulk_tallies.add
+    ana = site.member(project, "ana")
+
+    def claim_first(*arguments):
+        assert voting.submit(ana, [], 1)["claims"]
+        add(*arguments)
+
+    monkeypatch.setattr(bulk_tallies, "add", claim_first)
+    settling.settle(project)
+    assert len(every_tally()) == 150
+    assert db.session.get(Tally, db.session.scalar(select(Claim.item_id))).opened
+
+
+def test_an_import_published_between_two_reads_is_read_whole(site, study, monkeypatch, tmp_path):
+    project, scan, file = study[0], vote_sheet._VOTES, tmp_path / "late.csv"
+    file.write_text("text,who,label\nlate,zoe,neutral\n")
+
+    def import_first(**parameters):
+        monkeypatch.setattr(vote_sheet, "_VOTES", scan)
+        importing.import_files(project, [file], Options(annotator="who", label="label"))
+        return scan(**parameters)
+
+    monkeypatch.setattr(vote_sheet, "_VOTES", import_first)
+    sheet = vote_sheet.read(project)
+    assert (len(sheet.votes), sheet.live_items, sheet.cast[-1]) == (451, 151, 1)
 
 
 def test_the_preview_is_what_discarding_does_and_discarding_can_be_undone(study):

@@ -120,7 +120,7 @@ def test_items_that_lose_their_imported_gold_are_drawn_at_random_again(study, de
     labelled = ids[:290] if declared else ids
     give_gold(project, labelled)
     if declared:
-        strata.declare_sample(project, ids, labelled)
+        strata.publish(project, strata.prepare(project, [], ids, labelled))
     strata.refresh(project)
     with writing():
         db.session.execute(delete(Decision))
@@ -137,7 +137,7 @@ def test_items_that_lose_their_imported_gold_are_drawn_at_random_again(study, de
 def test_a_declared_sample_is_stratified_by_copies(study):
     project, ids, _ = study
     give_gold(project, ids[:50])
-    strata.declare_sample(project, ids + ids[:10] * 20, ids[:50])
+    strata.publish(project, strata.prepare(project, [], ids + ids[:10] * 20, ids[:50]))
     design = strata.design(project)
     assert set(design.item_ids[design.declared]) == set(ids[:50]) <= sample(project)
     assert sorted(Counter(design.stratum).values()) == [10, 290]

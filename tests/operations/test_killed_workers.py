@@ -74,7 +74,7 @@ def tweets(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "moment", [("webapp.store.corpus", "write"), ("webapp.store.strata", "add")], ids=str
+    "moment", [("webapp.store.corpus", "write"), ("webapp.store.strata", "publish")], ids=str
 )
 def test_an_import_survives_its_worker(site, installation, tweets, moment):
     project = site.project()

@@ -23,6 +23,7 @@ from labeling.corpus.rows import Source
 from labeling.corpus.tables import File, unpacked
 from labeling.errors import InputError
 from labeling.export.batches import Columns, from_rows
+from labeling.votes import distinct
 from webapp.actions import settling
 from webapp.errors import Conflict, JobFailed
 from webapp.runner import execution
@@ -33,7 +34,7 @@ from webapp.store.tables.corpus import Import, Target
 from webapp.store.tables.people import Member
 from webapp.store.tables.projects import Project
 
-_VOTES_AT_ONCE = 50_000
+_VOTES_AT_ONCE = 100_000
 
 
 def import_files(
@@ -182,10 +183,10 @@ class _Writer:
         project, found, account = self._project, self._intake.labels, self._intake.account
         votes = found.votes()
         items, labels, disputed = found.gold()
-        self._labelled = np.union1d(items, votes["item"]) + self._base
+        self._labelled = distinct(np.concatenate([items, votes["item"]])) + self._base
 
         member_ids, self._new_members = imported_labels.members_for(
-            project, found.annotators, np.unique(votes["annotator"]), found.excluded
+            project, found.annotators, distinct(votes["annotator"]), found.excluded
         )
         votes["annotator"] = member_ids[votes["annotator"]]
         votes = new_votes(votes, imported_labels.stored_votes(project, votes["item"]))
@@ -208,6 +209,14 @@ class _Writer:
                 f"The commonest label is gold, and ties stay open: {int((labels == NONE).sum()):,}."
             )
 
+    def _prepare_strata(self, last_item: int) -> strata.Prepared:
+        new_items = np.arange(self._after_item, last_item) + 1
+        if not self._options.random_sample:
+            return strata.prepare(self._project, new_items)
+        posts, items = (np.concatenate(self._all_links) - self._base).T
+        row_items = (distinct(posts << 32 | items) & 0xFFFFFFFF) + self._base
+        return strata.prepare(self._project, new_items, row_items, self._labelled)
+
     def publish(self, name: str, actor: Member | None) -> dict[str, Any]:
         project, intake = self._project, self._intake
         if dated := len(self._first_late_times()):
@@ -225,19 +234,16 @@ class _Writer:
             "members": [row["id"] for row in self._new_members],
             "named_targets": any("target" in file["columns"] for file in account["files"]),
         }
+        prepared, members = self._prepare_strata(last_item), bulk.as_columns(Member, self._new_members)
         with writing():
             projects.touch(project)
             project.last_post_id, project.last_item_id = last_post, last_item
-            for table, rows in ((Target, self._new_targets), (Member, self._new_members)):
-                if rows:
-                    db.session.execute(insert(table), rows)
+            if self._new_targets:
+                db.session.execute(insert(Target), self._new_targets)
+            bulk.insert_columns("members", members)
             corpus.write_links(self.late_links(to_new_items=True), may_exist=True)
             imports.change(self._import_id, status="done", account=account, added=added, preview=None)
-            strata.add(project, np.arange(self._after_item, last_item) + 1)
-            if self._options.random_sample:
-                strata.declare_sample(
-                    project, np.unique(np.concatenate(self._all_links), axis=0)[:, 1], self._labelled
-                )
+            strata.publish(project, prepared)
             counts = ", ".join(f"{account[kind]:,} {kind}" for kind in ("posts", "items", "votes", "gold"))
             audit.record(project, actor, "import", f"Imported {name}: {counts}.")
         return account
@@ -257,9 +263,9 @@ def take_back(project: Project, import_id: int, progress: Progress, actor: Membe
     own_item = (links[:, 1] > after_item) & (links[:, 1] <= last_item)
     borrowed = own_item & (links[:, 0] <= after_post)
     going, staying = links[own_post | borrowed], links[~own_post & ~borrowed]
-    orphans = np.setdiff1d(going[:, 1], staying[:, 1])
+    orphans = distinct(going[~np.isin(going[:, 1], staying[:, 1]), 1])
     if record.status == "done" and (
-        voted := imports.count_labelled_by_others(np.union1d(orphans, links[own_item, 1]), import_id)
+        voted := imports.count_labelled_by_others(distinct(np.append(orphans, links[own_item, 1])), import_id)
     ):
         raise Conflict(
             f"It cannot be taken back: {voted:,} of its items have been voted on or labelled since."
@@ -273,7 +279,7 @@ def take_back(project: Project, import_id: int, progress: Progress, actor: Membe
     shared = staying[np.isin(staying[:, 1], going[:, 1])]
     imports.repoint(shared[np.unique(shared[:, 1], return_index=True)[1]], after_post, last_post)
     imports.delete_labels(project, import_id)
-    tallies.rejudge_all(project, np.setdiff1d(labelled, orphans))
+    tallies.rejudge_all(project, labelled[~np.isin(labelled, orphans)])
     strata.refresh(project)
     imports.unlink(links[borrowed])
     imports.delete_posts(after_post, last_post)

@@ -206,10 +206,11 @@ def _add_items(project: Project, originals: Ids, places: Ids, targets: list[Targ
     first, target_ids = project.last_item_id + 1, [*(target.id for target in targets), None]
     stored.copy_items(originals, [target_ids[place] for place in places.tolist()], first)
     new_ids = first + np.arange(len(originals))
+    prepared = strata.prepare(project, new_ids)
     with writing():
         projects.touch(project)
         project.last_item_id = first + len(new_ids) - 1
-        strata.add(project, new_ids)
+        strata.publish(project, prepared)
     return new_ids
 
 

@@ -11,7 +11,7 @@ from webapp.store.tables.base import Base
 
 Columns = Mapping[str, Sequence[Any]]
 
-TRANSACTION_CELLS = 25_000
+TRANSACTION_CELLS = 20_000
 _STATEMENT_ROWS = 250
 _RESERVED_AT_ONCE = 200
 
@@ -20,7 +20,7 @@ def insert_columns(table: str, columns: Columns, ignore_existing: bool = False) 
     """Give a boolean as 0 or 1, which SQLite binds faster. That cannot be combined with `ignore_existing`."""
     size = len(next(iter(columns.values())))
     # Binding a NULL costs SQLite's driver more than binding a value.
-    filled = {name: cells for name, cells in columns.items() if any(cell is not None for cell in cells)}
+    filled = {name: cells for name, cells in columns.items() if not _is_null(cells)}
     transactions = math.ceil(size * len(filled) / TRANSACTION_CELLS)
     step = math.ceil(size / transactions) if size else 1
     for start in range(0, size, step):
@@ -30,6 +30,21 @@ def insert_columns(table: str, columns: Columns, ignore_existing: bool = False) 
                 _copy(table, list(filled), part)
             else:
                 _insert(table, list(filled), part, ignore_existing)
+
+
+def _is_null(cells: Sequence[Any]) -> bool:
+    return not cells or (cells[0] is None and cells.count(None) == len(cells))
+
+
+def as_columns(table: type[Base], rows: Sequence[dict[str, Any]]) -> Columns:
+    """Rows of plain values for `insert_columns`, with the table's defaults."""
+    columns: dict[str, Sequence[Any]] = {}
+    for column in table.__table__.columns:
+        default = getattr(column.default, "arg", None)
+        default = default(None) if callable(default) else default
+        cells = [row.get(column.name, default) for row in rows]
+        columns[column.name] = [int(cell) if isinstance(cell, bool) else cell for cell in cells]
+    return columns
 
 
 def _copy(table: str, names: list[str], columns: list[Sequence[Any]]) -> None:

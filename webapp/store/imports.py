@@ -6,7 +6,7 @@ import numpy as np
 from sqlalchemy import delete, exists, select, update
 
 from webapp.errors import NotFound
-from webapp.store import corpus, projects, tallies
+from webapp.store import corpus, projects, strata, tallies
 from webapp.store.corpus import Ids
 from webapp.store.database import db, writing
 from webapp.store.query import Query
@@ -76,6 +76,7 @@ def sweep(project: Project) -> None:
     end = project.id_base + (1 << ID_BITS) - 1
     delete_posts(project.last_post_id, end)
     _delete_range("items", "id", project.last_item_id, end)
+    strata.sweep(project)
     for record in listed(project):
         if record.status == "running":
             delete_labels(project, record.id)

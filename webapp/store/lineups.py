@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sqlalchemy import delete, insert, select
+from sqlalchemy import delete, insert, select, update
 
 from labeling.assignment import random_keys
 from webapp.store import tallies
@@ -14,6 +14,7 @@ from webapp.store.tables.projects import Project
 from webapp.store.tables.sampling import Lineup, LineupChunk
 
 CHUNK = 128
+_CHUNKS_AT_ONCE = 500
 _FIRST_LOOK = 4
 # A click gives up after passing this many items; its progress is kept and the settle job tidies the lineup.
 _MOST_PASSED = 4096
@@ -55,27 +56,40 @@ def publish_ranking(project: Project, item_ids: ArrayLike) -> None:
 def replace(
     project: Project, stratum_id: int | None, item_ids: NDArray[np.int64], weight: float = 1, drawn: int = 0
 ) -> None:
-    packed = pack(project, item_ids)
-    step = CHUNK * 4
     with writing(keep_loaded=True):
         db.session.execute(delete(Lineup).filter_by(project_id=project.id, stratum_id=stratum_id))
-        lineup = Lineup(
-            project_id=project.id,
-            stratum_id=stratum_id,
-            size=len(item_ids),
-            position=0,
-            weight=weight,
-            drawn=drawn,
-            next_key=_key(project, item_ids[0]) if len(item_ids) else 1.0,
-        )
+        reveal(stage(project, stratum_id, item_ids, weight, drawn), len(item_ids))
+
+
+def stage(
+    project: Project, stratum_id: int | None, item_ids: NDArray[np.int64], weight: float = 1, drawn: int = 0
+) -> int:
+    """Store a lineup in short transactions, and return its id. It counts as empty until `reveal`."""
+    lineup = Lineup(
+        project_id=project.id,
+        stratum_id=stratum_id,
+        size=0,
+        position=0,
+        weight=weight,
+        drawn=drawn,
+        next_key=_key(project, item_ids[0]) if len(item_ids) else 1.0,
+    )
+    with writing(keep_loaded=True):
         db.session.add(lineup)
         db.session.flush()
-        chunks = [
-            {"lineup_id": lineup.id, "number": start // step, "items": packed[start : start + step]}
-            for start in range(0, len(packed), step)
-        ]
-        if chunks:
-            db.session.connection().execute(insert(LineupChunk), chunks)
+    packed, step = pack(project, item_ids), CHUNK * 4
+    chunks = [
+        {"lineup_id": lineup.id, "number": start // step, "items": packed[start : start + step]}
+        for start in range(0, len(packed), step)
+    ]
+    for start in range(0, len(chunks), _CHUNKS_AT_ONCE):
+        with writing(patient=True, keep_loaded=True):
+            db.session.connection().execute(insert(LineupChunk), chunks[start : start + _CHUNKS_AT_ONCE])
+    return lineup.id
+
+
+def reveal(lineup_id: int, size: int) -> None:
+    db.session.execute(update(Lineup).filter_by(id=lineup_id).values(size=size))
 
 
 def remaining(project: Project) -> dict[int | None, NDArray[np.int64]]:

@@ -11,9 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 from sqlalchemy import delete, select, update
 
 from labeling.assignment import random_keys, sample_of
+from labeling.votes import distinct
 from webapp.store import lineups, projects, tallies
 from webapp.store.database import db, writing
 from webapp.store.query import Query
+from webapp.store.scanning import Scan
 from webapp.store.tables.projects import Project
 from webapp.store.tables.sampling import Lineup, Stratum
 
@@ -23,9 +25,13 @@ Flags = NDArray[np.bool_]
 # A text with more copies is likelier to be in a sample of rows, so such samples are stratified by copies.
 _COPY_BANDS = (2, 3, 5, 9, 17, 65)
 
-_STATE = Query("""
-    SELECT item_id, CAST(opened AS INTEGER), CAST(status = 'open' AS INTEGER), CAST(sampled AS INTEGER)
-    FROM tallies WHERE item_id > :base AND item_id <= :last""")
+_OPENED, _OPEN, _SAMPLED = 1, 2, 4
+_STATE = Scan(
+    "item_id",
+    f"""CAST(opened AS INTEGER) * {_OPENED} + CAST(status = 'open' AS INTEGER) * {_OPEN}
+        + CAST(sampled AS INTEGER) * {_SAMPLED}""",
+    source="tallies WHERE item_id <= :last",
+)
 _RETIRED = Query("SELECT id FROM items WHERE id > :base AND id <= :last AND retired")
 _UNDECLARE = Query(
     "UPDATE tallies SET sampled = FALSE, opened = FALSE, queued = NULL WHERE item_id IN :items"
@@ -51,14 +57,63 @@ class _Standing(NamedTuple):
     in_play: Flags
 
 
+class Prepared(NamedTuple):
+    """What `publish` has left to do."""
+
+    strata: list[tuple[int, int, Ids]]  # each new one's id, its lineup's id, and its items
+    declared: Ids
+
+
 def add(project: Project, item_ids: ArrayLike) -> None:
-    """Make new items a stratum, which is what lets them be handed out. Call it when publishing them."""
-    ids = np.unique(np.asarray(item_ids, np.int64))
-    if len(ids):
+    """Make a few new items a stratum, which is what lets them be handed out."""
+    publish(project, prepare(project, item_ids))
+
+
+def prepare(
+    project: Project, new_items: ArrayLike, row_items: ArrayLike = (), labelled_items: ArrayLike = ()
+) -> Prepared:
+    """The long part of adding items. Their strata stay empty until `publish`, and `sweep` removes those.
+
+    To declare that an import's labelled rows are a random sample of it, give each row's items too. A file
+    with nothing but labels for existing items is taken as a sample of the strata that they are in.
+    """
+    new, labelled = (distinct(np.asarray(ids, np.int64)) for ids in (new_items, labelled_items))
+    population, copies = np.unique(np.asarray(row_items, np.int64), return_counts=True)
+    groups = []
+    if len(labelled) < len(population):
+        bands = np.digitize(copies, _COPY_BANDS)
+        for band in distinct(bands):
+            alike = population[bands == band]
+            is_new = np.isin(alike, new)
+            groups.append(alike[is_new])
+            if not is_new.all():
+                split(project, alike[~is_new])
+        new = new[~np.isin(new, population)]
+    staged = []
+    for ids in filter(len, [*groups, new]):
         ordered = ids[np.argsort(random_keys(ids, project.salt))]
         with writing(keep_loaded=True):
-            stratum = _create(project, ordered, ordered[:0], 1.0)
-            lineups.replace(project, stratum.id, ordered)
+            stratum_id = _create(project, ids[:0], ids[:0], 1.0).id
+        staged.append((stratum_id, lineups.stage(project, stratum_id, ordered), ordered))
+    return Prepared(staged, labelled)
+
+
+def publish(project: Project, prepared: Prepared) -> None:
+    """Call it in the transaction that publishes the items."""
+    with writing(keep_loaded=True):
+        for stratum_id, lineup_id, ordered in prepared.strata:
+            members = lineups.pack(project, ordered)
+            db.session.execute(update(Stratum).filter_by(id=stratum_id).values(members=members))
+            lineups.reveal(lineup_id, len(ordered))
+        if len(prepared.declared):
+            projects.touch(project)
+            _declare(project, prepared.declared)
+
+
+def sweep(project: Project) -> None:
+    """Remove what was prepared and never published."""
+    with writing(keep_loaded=True):
+        db.session.execute(delete(Stratum).filter_by(project_id=project.id, members=b""))
 
 
 def design(project: Project) -> Design:
@@ -85,7 +140,7 @@ def split(project: Project, item_ids: ArrayLike, weight: float | None = None) ->
         projects.touch(project)
         for stratum in _strata(project):
             inside = np.isin(lineups.unpack(project, stratum.members), chosen)
-            if inside.any():
+            if inside.any() and (weight or not inside.all()):
                 _divide(project, stratum, inside, standing, weight)
 
 
@@ -101,26 +156,6 @@ def is_steered(project: Project) -> bool:
     return db.session.scalar(query) is not None
 
 
-def declare_sample(project: Project, row_items: ArrayLike, labelled_items: ArrayLike) -> None:
-    """Record that an import's labelled rows are a random sample of it. `row_items` has each row's items.
-
-    A file with nothing but labels for existing items is taken as a sample of the strata that they are in.
-    """
-    labelled = np.unique(np.asarray(labelled_items, np.int64))
-    population, copies = np.unique(np.asarray(row_items, np.int64), return_counts=True)
-    with writing():
-        projects.touch(project)
-        if len(labelled) < len(population):
-            bands = np.digitize(copies, _COPY_BANDS)
-            for band in np.unique(bands):
-                split(project, population[bands == band])
-        for stratum in _strata(project):
-            own = np.intersect1d(lineups.unpack(project, stratum.members), labelled)
-            stratum.declared = lineups.pack(
-                project, np.union1d(own, lineups.unpack(project, stratum.declared))
-            )
-
-
 def forget(project: Project, removed_items: ArrayLike, undeclared_items: ArrayLike = ()) -> None:
     """Take back an import: drop its items, and what it declared about others. Follow it with `refresh`."""
     with writing():
@@ -128,9 +163,10 @@ def forget(project: Project, removed_items: ArrayLike, undeclared_items: ArrayLi
         for stratum in _strata(project):
             members = lineups.unpack(project, stratum.members)
             kept = members[~np.isin(members, removed_items)]
-            declared = np.setdiff1d(lineups.unpack(project, stratum.declared), undeclared_items)
+            declared = lineups.unpack(project, stratum.declared)
+            declared = declared[np.isin(declared, kept) & ~np.isin(declared, undeclared_items)]
             stratum.members = lineups.pack(project, kept)
-            stratum.declared = lineups.pack(project, np.intersect1d(declared, kept))
+            stratum.declared = lineups.pack(project, declared)
             if not len(kept):
                 db.session.delete(stratum)
         _UNDECLARE.rows(items=np.asarray(undeclared_items, np.int64).tolist())
@@ -161,6 +197,15 @@ def refresh(project: Project) -> None:
         lineups.publish_ranking(project, [])
 
 
+def _declare(project: Project, item_ids: Ids) -> None:
+    declared = np.zeros(project.last_item_id - project.id_base + 1, bool)
+    declared[item_ids - project.id_base] = True
+    for stratum in _strata(project):
+        declared[lineups.unpack(project, stratum.declared) - project.id_base] = True
+        members = lineups.unpack(project, stratum.members)
+        stratum.declared = lineups.pack(project, members[declared[members - project.id_base]])
+
+
 def _strata(project: Project) -> list[Stratum]:
     query = select(Stratum).filter_by(project_id=project.id).order_by(Stratum.id)
     return list(db.session.scalars(query.execution_options(populate_existing=True)))
@@ -172,9 +217,10 @@ def _standing(project: Project) -> _Standing:
     retired, taken, sampled, in_play = np.zeros((4, max(last - project.id_base, 0) + 1), bool)
     retired[0] = True
     retired[_RETIRED.columns(**bounds)[0] - project.id_base] = True
-    ids, opened, is_open, recorded = _STATE.columns(**bounds)
+    ids, state = _STATE(project.id_base, last=last)
+    opened, is_open, recorded = (state & flag > 0 for flag in (_OPENED, _OPEN, _SAMPLED))
     numbers = ids - project.id_base
-    taken[numbers] = opened | (1 - is_open)
+    taken[numbers] = opened | ~is_open
     sampled[numbers] = recorded
     in_play[numbers] = opened | is_open
     return _Standing(retired, ~taken & ~retired, sampled, in_play | ~taken)
@@ -206,7 +252,7 @@ def _divide(
     declared = lineups.unpack(project, whole.declared)
     for part, rate in ((members[inside], weight or whole.weight), (members[~inside], whole.weight)):
         if len(part):
-            _line_up(project, _create(project, part, np.intersect1d(declared, part), rate), standing)
+            _line_up(project, _create(project, part, declared[np.isin(declared, part)], rate), standing)
     db.session.execute(delete(Stratum).filter_by(id=whole.id))
 
 

@@ -18,7 +18,7 @@ from webapp.store.database import on_postgres, writing
 from webapp.store.query import Query
 from webapp.store.tables.projects import Project
 
-BATCH = 200
+BATCH = 150
 
 # For each item, each annotator's label (None for a skip) and stored weights.
 Ballots = tuple[tuple[tuple[int | None, bytes | None], ...], ...]

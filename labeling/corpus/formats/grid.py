@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from operator import itemgetter
 
 from labeling.corpus import limits
 from labeling.corpus.names import HEADER_WORDS, plain_name
@@ -99,22 +100,44 @@ def to_columns(grids: Iterable[Grid], source: Source, separator: str = ",") -> I
             skip, names = find_header(grid.rows, source)
             header = grid.rows[skip - 1] if skip else None
         size = len(names)
-        numbers, kept, rejected = [], [], grid.rejected
-        for number, row in enumerate(grid.rows[skip:], read + skip + 1):
-            # Files that were joined end to end repeat their header.
-            if not (row and (row[0].strip() or width(row))) or row == header:
-                continue
-            if len(row) != size:
-                if size == 1:
-                    row = [separator.join(row[: width(row)])]
-                elif width(row) > size:
-                    reason = f"It has {width(row)} cells, but the header has {size}."
-                    rejected.append(Rejection(number, reason, separator.join(row)))
-                    continue
-                else:
-                    row = (row + [""] * size)[:size]
-            numbers.append(number)
-            kept.append(row)
+        numbers: Sequence[int] = range(read + skip + 1, read + len(grid.rows) + 1)
+        kept = grid.rows[skip:]
+        if not _is_regular(kept, size, header):
+            numbers, kept = _regular_rows(numbers, kept, size, header, separator, grid.rejected)
         read += len(grid.rows)
         columns = zip(*kept, strict=True) if kept else [()] * size
-        yield Rows(numbers, dict(zip(names, columns, strict=True)), grid.done, rejected)
+        yield Rows(numbers, dict(zip(names, columns, strict=True)), grid.done, grid.rejected)
+
+
+def _is_regular(rows: list[list[str]], size: int, header: list[str] | None) -> bool:
+    """Whether `_regular_rows` would change nothing, which is the usual case and quicker to find out."""
+    if not size or set(map(len, rows)) != {size}:
+        return False
+    return all(map(str.strip, map(itemgetter(0), rows))) and header not in rows
+
+
+def _regular_rows(
+    numbers: Sequence[int],
+    rows: list[list[str]],
+    size: int,
+    header: list[str] | None,
+    separator: str,
+    rejected: list[Rejection],
+) -> tuple[list[int], list[list[str]]]:
+    kept_numbers, kept = [], []
+    for number, row in zip(numbers, rows, strict=True):
+        # Files that were joined end to end repeat their header.
+        if not (row and (row[0].strip() or width(row))) or row == header:
+            continue
+        if len(row) != size:
+            if size == 1:
+                row = [separator.join(row[: width(row)])]
+            elif width(row) > size:
+                reason = f"It has {width(row)} cells, but the header has {size}."
+                rejected.append(Rejection(number, reason, separator.join(row)))
+                continue
+            else:
+                row = (row + [""] * size)[:size]
+        kept_numbers.append(number)
+        kept.append(row)
+    return kept_numbers, kept
