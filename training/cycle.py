@@ -23,7 +23,7 @@ def check_gold(y: np.ndarray) -> None:
         raise InputError(
             f"Training needs at least {MIN_LABELS} settled items, and there are {len(y)}. Label more."
         )
-    if len(set(y)) < 2:
+    if len(np.unique(y)) < 2:
         raise InputError(
             "Training needs at least two different labels, and all settled items have the same one."
         )

@@ -5,16 +5,18 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from training.recipe import FOLDS, Progress, Recipe, copy_groups, no_progress
+from training.recipe import FOLDS, Progress, Recipe, copy_groups, no_progress, part_of
 from training.text.languages import unaccented_stop_words
 from training.text.tokens import LINK, tokenize
 from training.text.tweets import Tweets
 
+HEADLINES = ("accuracy", "macro_precision", "macro_recall", "macro_f1")
 _DRAWS = 1000
 _CURVE_SHARES = (1 / 8, 1 / 4, 1 / 2, 1)
 _CURVE_FLOOR = 10
 # With this many scored items, half of them give a steady curve in half the time.
 _PLENTY = 2000
+_MOST_SCORED = 10_000
 # Labels have stopped helping when doubling them would add less macro-F1 than this.
 _WORTHWHILE_GAIN = 0.015
 _VERDICT_FLOOR = 200
@@ -67,7 +69,7 @@ def score(
         }
         for label in range(n_labels)
     ]
-    overall = {name: figure(name) for name in ("accuracy", "macro_precision", "macro_recall", "macro_f1")}
+    overall = {name: figure(name) for name in HEADLINES}
     return {"items": len(truth), **overall, "labels": labels, "confusion": counts.tolist()}
 
 
@@ -103,16 +105,17 @@ def learning_curve(
     scored = weights > 0
     if scored.sum() > _PLENTY:
         scored &= half == 1
+        scored[random.permutation(np.flatnonzero(scored))[_MOST_SCORED:]] = False
     sizes, guesses = [], []
     for share in _CURVE_SHARES:
         if share * len(y) / 2 >= _CURVE_FLOOR:
             predicted = np.zeros(len(y), int)
             for side in np.unique(1 - half[scored]):
-                progress(share * (1 + side / 2) / 2)
+                step = part_of(progress, share * (2 + side) / 4, share * (3 + side) / 4)
+                step(0)
                 train, test = (half == side) & (place < share), (half != side) & scored
-                predicted[test] = model.refit_and_predict(tweets[train], y[train], tweets[test]).argmax(
-                    axis=1
-                )
+                refitted = model.refit_and_predict(tweets[train], y[train], tweets[test], step)
+                predicted[test] = refitted.argmax(axis=1)
             sizes.append(int((place < share).sum()) // 2)
             guesses.append(predicted[scored])
     sizes.append(len(y) * (FOLDS - 1) // FOLDS)

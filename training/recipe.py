@@ -1,18 +1,18 @@
-"""What all recipes share: the scikit-learn interface, and fitted state that is only arrays and JSON."""
+"""What all recipes share: fitting, predicting, and fitted state that is only arrays and JSON."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.utils.validation import check_is_fitted
 
 from labeling.errors import InputError
 from labeling.labels import PRESETS, Label, label_named
 from training.text.grams import wording_keys
+from training.text.keys import combine
 from training.text.lexicon import Lexicon, Scorer, starter_lexicon
 from training.text.mentions import Targets
-from training.text.tokens import combine, tokenize
+from training.text.tokens import Tokens, tokenize
 from training.text.tweets import Tweets
 
 # Called with the share of a step that is done. It may raise to cancel the work.
@@ -29,13 +29,13 @@ def part_of(progress: Progress, start: float, end: float) -> Progress:
     return lambda share: progress(start + share * (end - start))
 
 
-def copy_groups(tweets: Tweets, seed: int) -> np.ndarray:
+def copy_groups(tweets: Tweets, seed: int, tokens: Tokens | None = None) -> np.ndarray:
     """A random number below 2**31 for each tweet, which copies share and which no label affects."""
-    keys = combine(combine(wording_keys(tweets.text, tokenize(tweets.text)), seed), 0)
+    keys = combine(combine(wording_keys(tweets.text, tokens or tokenize(tweets.text)), seed), 0)
     return (combine(keys, 0) >> np.uint64(33)).astype(np.int64)
 
 
-class Recipe(ClassifierMixin, BaseEstimator):
+class Recipe:
     """A classifier of raw text. `X` is a list of texts, or a table with `text` and optionally `target`,
     `author` and `link_words`.
 
@@ -61,6 +61,16 @@ class Recipe(ClassifierMixin, BaseEstimator):
         self.lexicon = lexicon
         self.labels = labels
 
+    @property
+    def name(self) -> str:
+        return type(self).__module__.rpartition(".")[2].replace("_", "-")
+
+    def parameters(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+
+    def unfitted(self, **changes: Any) -> Self:
+        return type(self)(**self.parameters() | changes)
+
     def fit(self, X: Any, y: Any = None, unlabelled: Any = (), progress: Progress = no_progress) -> Self:
         """`unlabelled` is more of the same corpus, for recipes that can learn from it."""
         tweets = Tweets.of(X)
@@ -71,7 +81,6 @@ class Recipe(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
         parts = [self._probabilities(batch) for batch in Tweets.of(X).batches(BATCH)]
         return np.vstack(parts) if parts else np.empty((0, len(self.classes_)))
 
@@ -112,8 +121,9 @@ class Recipe(ClassifierMixin, BaseEstimator):
         if len(present) < 2:
             probabilities[:, columns if len(present) else slice(None)] = 1
             return probabilities / probabilities.sum(axis=1, keepdims=True)
-        copy = clone(self)
-        copy.classes_, copy.choices_, copy._prepared = present, self.choices_, {"scorer": self._scorer()}
+        copy = self.unfitted()
+        copy.classes_, copy.choices_ = present, self.choices_
+        copy._prepared = {"scorer": self._scorer(), "refit": True}
         copy.state_ = copy._fit(tweets, codes, progress)
         probabilities[:, columns] = copy.predict_proba(others)
         return probabilities
@@ -160,9 +170,3 @@ class Recipe(ClassifierMixin, BaseEstimator):
             "scorer",
             lambda: Scorer({**starter_lexicon(self.language), **(self.lexicon or {})}, self.language),
         )
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string = True
-        tags.input_tags.two_d_array = False
-        return tags

@@ -1,10 +1,11 @@
 """Least-squares classifiers for all folds in one solve, and their calibration."""
 
+from collections.abc import Callable
+
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from training.text.features import Features
+Operator = Callable[[np.ndarray], np.ndarray]
 
 _TOLERANCE = 0.01
 _MAX_ROUNDS = 100
@@ -19,34 +20,71 @@ def balanced_weights(y: np.ndarray, included: np.ndarray) -> np.ndarray:
 
 
 def solve_ridge(
-    features: Features, targets: np.ndarray, row_weights: np.ndarray, penalty: float
+    kernel: Operator,
+    targets: np.ndarray,
+    row_weights: np.ndarray,
+    penalty: float,
+    progress: Callable[[float], None],
 ) -> np.ndarray:
-    """Weights (features, problems, classes) for targets (rows, problems, classes).
+    """Dual coefficients for targets (rows, problems, classes) that add up to 0 over the classes.
 
-    Conjugate gradients on the dual. All problems advance together, so a pass over the sparse matrix serves
-    every fold and label. A row with weight 0 in a problem has no effect on it.
+    Preconditioned conjugate gradients. All problems advance together, so one pass over the data serves
+    every fold and label. The targets of a row with weight 0 in a problem have no effect on it.
     """
     n_rows, n_problems, n_classes = targets.shape
-    root = np.repeat(np.sqrt(row_weights), n_classes, axis=1).astype(np.float32)
-    residual = root * targets.reshape(n_rows, -1).astype(np.float32)
-    solution, direction = np.zeros_like(residual), residual.copy()
-    error = np.square(residual).sum(axis=0)
-    goal = error * _TOLERANCE**2
-    for _ in range(_MAX_ROUNDS):
-        if (error <= goal).all():
-            break
-        image = root * features.times(features.transposed_times(root * direction)) + penalty * direction
+    # The solutions add up to 0 too, so the last class follows from the others.
+    root = np.repeat(np.sqrt(row_weights), n_classes - 1, axis=1).astype(np.float32)
+    residual = root * targets[..., :-1].reshape(n_rows, -1).astype(np.float32)
+    precondition = _preconditioner(kernel, root, n_classes - 1, penalty)
+    solution, direction = np.zeros_like(residual), np.zeros_like(residual)
+    goal, previous = _dots(residual, residual) * _TOLERANCE**2, np.ones(root.shape[1], np.float32)
+    for done in range(_MAX_ROUNDS):
         # A problem that is solved stands still, so that it doesn't depend on when the others finish.
-        step = (error > goal) * error / ((direction * image).sum(axis=0) + 1e-30)
+        unsolved = _dots(residual, residual) > goal
+        if not unsolved.any():
+            break
+        progress(1 - 0.9**done)  # Some twenty rounds are usual.
+        smoothed = precondition(residual)
+        error = unsolved * _dots(residual, smoothed)
+        direction = smoothed + error / (previous + 1e-30) * direction
+        image = root * kernel(root * direction) + penalty * direction
+        step, previous = error / (_dots(direction, image) + 1e-30), error
         solution += step * direction
         residual -= step * image
-        previous, error = error, np.square(residual).sum(axis=0)
-        direction = residual + (error > goal) * error / (previous + 1e-30) * direction
-    return features.transposed_times(root * solution).reshape(-1, n_problems, n_classes)
+    solution = (root * solution).reshape(n_rows, n_problems, -1)
+    return np.concatenate([solution, -solution.sum(axis=2, keepdims=True)], axis=2)
+
+
+def _preconditioner(kernel: Operator, root: np.ndarray, repeats: int, penalty: float) -> Operator:
+    """Solves each problem for a low-rank (Nyström) sketch of the kernel, which halves the rounds needed."""
+    rank = min(max(len(root) // 1000, 32), 96)
+    probes = np.random.default_rng(0).standard_normal((len(root), rank), np.float32)
+    images = kernel(probes).astype(float)
+    values, vectors = np.linalg.eigh(probes.T @ images)
+    sound = values > 1e-6 * values[-1]  # The rest is rounding.
+    factor = (images @ (vectors[:, sound] / np.sqrt(values[sound]))).astype(np.float32)
+    # What the sketch misses is about as large as the least that it holds.
+    floor = (penalty + np.linalg.eigvalsh(factor.T @ factor)[0]) * np.eye(sound.sum())
+    weighted = (factor * column[:, None] for column in root.T[::repeats])
+    inverses = (
+        np.linalg.inv([each.T @ each + floor for each in weighted]).astype(np.float32).repeat(repeats, 0)
+    )
+
+    def solve(values: np.ndarray) -> np.ndarray:
+        sketched = factor.T @ (root * values)
+        return values - root * (factor @ np.einsum("cij,jc->ic", inverses, sketched))
+
+    return solve
+
+
+def _dots(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.einsum("rc,rc->c", first, second)
 
 
 def calibrate(scores: np.ndarray, y: np.ndarray) -> tuple[float, np.ndarray]:
     """The sharpness and offsets that make `softmax(sharpness * scores + offsets)` fit held-out labels."""
+    from scipy.optimize import minimize  # Here, since predicting does not need its 20 MB.
+
     n_classes = scores.shape[1]
     truth = np.eye(n_classes)[y]
     weights = balanced_weights(y, np.ones(len(y))) ** _BALANCE

@@ -10,14 +10,14 @@ from scipy import sparse
 from labeling.labels import Label
 from training.archives import DamagedArchive, pack, unpack
 from training.recipe import Recipe
-from training.recipes import make_recipe
+from training.recipes import recipe_class
 
 # Raise this when a recipe's features or state change, so that older models are refitted.
 FORMAT = 1
 
 
 def dump_model(model: Recipe) -> bytes:
-    parameters = model.get_params(deep=False)
+    parameters = model.parameters()
     parameters["labels"] = [asdict(label) for label in model.labels or ()]
     arrays: dict[str, Any] = {}
     shapes = {}
@@ -31,7 +31,7 @@ def dump_model(model: Recipe) -> bytes:
             arrays[name] = value
     header = {
         "format": FORMAT,
-        "recipe": type(model).__module__.rpartition(".")[2],
+        "recipe": model.name,
         "parameters": parameters,
         "classes": model.classes_.tolist(),
         "choices": model.choices_,
@@ -58,7 +58,7 @@ def _rebuild(arrays: dict[str, Any]) -> Recipe:
         arrays[name].check_format()
     parameters = header["parameters"]
     parameters["labels"] = [Label(**label) for label in parameters["labels"]] or None
-    model = make_recipe(header["recipe"], **parameters)
+    model = recipe_class(header["recipe"])(**parameters)
     model.classes_, model.choices_ = np.array(header["classes"]), header["choices"]
     model.state_, model._prepared = arrays, {}
     return model

@@ -5,17 +5,23 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import Ridge
 from sklearn.model_selection import cross_val_score
 from sklearn.svm import SVC
 
 from labeling.errors import InputError
 from labeling.labels import PRESETS
 from tests.models.made_up import CUES, FILLER, made_up
+from training import ridge
 from training.archives import DamagedArchive
 from training.cycle import predict_corpus, predict_gold
+from training.recipe import no_progress
 from training.recipes import auto, make_recipe, netherlands, summaries, tass
 from training.storage import dump_model, load_model
 from training.text.encoder import DEFAULT_ENCODER, HOW_TO_INSTALL
+from training.text.features import learn_vocabulary, read
+from training.text.lexicon import Scorer
 from training.text.tweets import Tweets
 
 LEXICON = dict.fromkeys(CUES["positive"], 1) | dict.fromkeys(CUES["negative"], -1)
@@ -57,6 +63,26 @@ def test_every_recipe_learns_takes_any_text_and_survives_storage(name, monkeypat
 
 def test_a_recipe_works_in_scikit_learns_own_tools():
     assert cross_val_score(make_recipe("auto"), *made_up(60), cv=2).min() > 0.85
+    with pytest.raises(NotFittedError):
+        make_recipe("auto").predict(["zorp"])
+    model = make_recipe("auto", language="es").fit(*made_up(30))
+    copy = pickle.loads(pickle.dumps(model))
+    assert repr(copy) == "Auto(language='es')"
+    np.testing.assert_array_equal(copy.predict_proba(ODD_TEXTS), model.predict_proba(ODD_TEXTS))
+
+
+@pytest.mark.parametrize("texts", [made_up(150)[0], made_up(5)[0], ["same"] * 40, [""] * 4], ids=len)
+def test_autos_solver_finds_what_scikit_learns_ridge_does(texts, monkeypatch):
+    monkeypatch.setattr(ridge, "_TOLERANCE", 1e-4)
+    _, features = learn_vocabulary(read(Tweets.of(texts), "en", None, Scorer({}, "en")))
+    matrix = features.transposed_times(np.eye(len(texts))).T
+    random = np.random.default_rng(0)
+    goals = np.eye(3)[random.integers(3, size=(len(texts), 2))] - 1 / 3
+    weights = random.integers(3, size=(len(texts), 2))
+    duals = ridge.solve_ridge(features.kernel(), goals, weights, 3, no_progress)
+    for problem in range(2):
+        expected = Ridge(3, fit_intercept=False).fit(matrix, goals[:, problem], weights[:, problem])
+        np.testing.assert_allclose(features.transposed_times(duals[:, problem]).T, expected.coef_, atol=1e-3)
 
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf", "poly"])

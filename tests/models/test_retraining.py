@@ -1,11 +1,18 @@
 import io
+import os
+import subprocess
+import sys
 import time
+from contextlib import ExitStack
+from dataclasses import replace
 
 import numpy as np
+import psutil
 import pytest
 from sqlalchemy import select
 
 from tests.models.made_up import label_of, made_up
+from tests.support.processes import Process, wait_for
 from webapp.actions import overruling, ranking, retraining, training
 from webapp.runner import execution
 from webapp.store import blobs, jobs, models, predictions, tallies
@@ -15,6 +22,15 @@ from webapp.store.tables.labelling import Claim, Decision
 API = "/api/v1/projects/study"
 PAGE = "/p/study/models"
 LATER = 10**6
+RUN_A_JOB = """
+import sys
+from webapp.installation import open_installation
+from webapp.runner import execution
+
+with open_installation().app_context():
+    execution.execute(int(sys.argv[1]))
+print(*sys.modules)
+"""
 
 
 def truthful(claim):
@@ -109,6 +125,31 @@ def test_retraining_follows_the_gold_and_rests_in_between(site, study):
     assert predicted(study)[200:] == ["positive"]
 
 
+def test_a_request_cancels_the_automatic_training_whose_model_it_would_replace(site, study):
+    retraining.request_if_due(study, time.time())
+    (automatic,) = jobs.active(study.id)
+    compared = training.request(study, site.boss, use=False)
+    assert jobs.get(automatic.id).status == "queued"
+    asked = training.request(study, site.boss)
+    assert [job.id for job in jobs.active(study.id)] == [compared, asked]
+    site.run_jobs()
+
+    running = jobs.start(execution.request("train", study, automatic=True), "its lane")
+    training.train_now(study)
+    assert jobs.get(running.id).cancel_requested
+
+
+@pytest.mark.database("sqlite")
+def test_an_automatic_training_loads_no_large_library(study, installation):
+    job_id = execution.request("train", study, automatic=True)
+    environment = os.environ | installation.as_environment()
+    ran = subprocess.run([sys.executable, "-c", RUN_A_JOB, str(job_id)], env=environment, capture_output=True)
+    loaded = set(ran.stdout.decode().split())
+    assert jobs.get(job_id).status == "done"
+    assert "training.ridge" in loaded
+    assert not loaded & {"sklearn", "pandas", "pyarrow", "scipy.stats", "matplotlib", "nltk"}
+
+
 def test_a_cancelled_training_publishes_nothing(site, study):
     training.train_now(study)
     before = predictions.stamp(study)
@@ -156,6 +197,33 @@ def test_workers_share_the_scoring_and_a_failed_share_is_made_up_for(site, study
     training.train_now(study, progress=be_a_worker)
     shares = [job.status for job in jobs.recent(study.id, 20, 0) if job.kind == "score"]
     assert sorted(shares) == ["cancelled", "cancelled", "done", "done"]
+    np.testing.assert_array_equal(predictions.load(study).item_ids, whole.item_ids)
+    np.testing.assert_allclose(predictions.load(study).probabilities, whole.probabilities, atol=1e-5)
+
+
+@pytest.mark.database("postgres")
+def test_two_real_workers_score_one_corpus_between_them(study, installation, tmp_path, monkeypatch):
+    training.train_now(study)
+    whole = predictions.load(study)
+    monkeypatch.setattr(ranking, "SHARD", 34)  # Five are offered, which is more than a worker runs at once.
+    first, second = (Process(replace(installation, data=tmp_path / name), "worker") for name in "ab")
+
+    def workers_scoring():
+        running = [job for job in jobs.active(study.id, "score") if job.status == "running"]
+        return {psutil.Process(job.pid).ppid() for job in running}
+
+    def leave_the_shards_to_the_workers(fraction, message):
+        if jobs.active(study.id, "score"):
+            db.session.rollback()
+            with db.engine.connect() as gate:
+                gate.exec_driver_sql("LOCK TABLE blobs")  # No shard ends before both workers have one.
+                with_both = {stack.enter_context(worker).process.pid for worker in (first, second)}
+                wait_for(lambda: workers_scoring() == with_both, what="both workers")
+            wait_for(lambda: not jobs.active(study.id, "score"), what="the shards")
+
+    with ExitStack() as stack:
+        training.train_now(study, progress=leave_the_shards_to_the_workers)
+    assert [job.status for job in jobs.recent(study.id, 20, 0) if job.kind == "score"] == ["done"] * 5
     np.testing.assert_array_equal(predictions.load(study).item_ids, whole.item_ids)
     np.testing.assert_allclose(predictions.load(study).probabilities, whole.probabilities, atol=1e-5)
 

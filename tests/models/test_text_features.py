@@ -1,6 +1,7 @@
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,10 +10,15 @@ from labeling.errors import InputError
 from training.recipes.mexico import normalize
 from training.text import chile, tass
 from training.text.grams import character_grams
+from training.text.keys import Vocabulary, hash_strings
 from training.text.languages import guess_language, negated
+from training.text.lexicon import Scorer
 from training.text.lexicon_files import parse_lexicon, read_lexicon
+from training.text.mentions import find_mentions
 from training.text.tokens import tokenize
+from training.text.tweets import Tweets
 
+KEYS = st.integers(0, 60) | st.integers(0, 2**64 - 1)
 TWEETISH = st.lists(
     st.sampled_from(["a", "É", " ", "\n", "#", "@", ":)", "&#10;", "&amp;", "http://", "日", "\x85"])
 )
@@ -41,6 +47,34 @@ def test_character_grams_count_as_substrings_do(strings):
     counts = character_grams(strings, (2, 3, 5)).count_all()[1].toarray()
     products = [[sum(a[gram] * b[gram] for gram in a) for b in expected] for a in expected]
     np.testing.assert_array_equal(counts @ counts.T, products)
+
+
+def test_words_keep_the_keys_that_stored_models_hold():
+    stored = [1760245841805064774, 10601491313601849075, 17205260172588520390]
+    assert hash_strings(["", "voto", "é日🙂"]).tolist() == stored
+
+
+@given(st.lists(KEYS, unique=True), st.lists(KEYS))
+def test_a_vocabulary_finds_the_keys_that_it_holds_and_no_others(known, asked):
+    rows, places = Vocabulary(np.array(known, np.uint64)).find(np.array(asked + known, np.uint64))
+    expected = [(row, known.index(key)) for row, key in enumerate(asked + known) if key in known]
+    assert list(zip(rows, places, strict=True)) == expected
+
+
+def test_a_missing_text_is_an_empty_one_and_a_number_is_text():
+    assert list(Tweets.of(["a", None, np.nan, pd.NA, 7]).text) == ["a", "", "", "", "7"]
+
+
+def test_a_word_takes_its_own_entry_or_else_its_longest_prefix():
+    scorer = Scorer({"corr*": 1, "corrup*": -1, "corrupt": -2}, "und")
+    scores = scorer.word_scores(np.array(["correct", "corrupta", "corrupt", "cor"], object))
+    np.testing.assert_array_equal(scores, [1, -1, -2, np.nan])
+
+
+def test_aliases_mark_their_targets_with_wildcards_and_over_several_words():
+    tokens = tokenize(["@vega2026 beats the Old Fox, not a fox"])
+    own, other = find_mentions(tokens, np.array(["Ada"]), {"Ada": ["veg*", "[a*"], "Bo": ["old fox"]})
+    assert [list(tokens.words[tokens.word[mask]]) for mask in (own, other)] == [["@vega2026"], ["old", "fox"]]
 
 
 def test_a_negation_reaches_to_the_end_of_its_clause():

@@ -1,5 +1,5 @@
 """One file a recipe: `chile_nb.py` is `chile-nb`, its docstring's first line is the summary on the page,
-and its `RECIPE` is the class. Listing them imports none, so web processes stay free of scikit-learn.
+and its `RECIPE` is the class. Listing them imports none, so web processes stay small.
 """
 
 import ast
@@ -31,5 +31,12 @@ def recipe_name(typed: str) -> str:
     return name
 
 
-def make_recipe(name: str = DEFAULT_RECIPE, **parameters: Any) -> "Recipe":
-    return importlib.import_module(f"{__name__}.{recipe_name(name).replace('-', '_')}").RECIPE(**parameters)
+def recipe_class(name: str) -> "type[Recipe]":
+    return importlib.import_module(f"{__name__}.{recipe_name(name).replace('-', '_')}").RECIPE
+
+
+def make_recipe(name: str = DEFAULT_RECIPE, **parameters: Any) -> Any:
+    """The recipe as a scikit-learn estimator."""
+    from training.estimators import estimator_class
+
+    return estimator_class(recipe_name(name))(**parameters)

@@ -15,10 +15,10 @@ import numpy as np
 from scipy.special import softmax
 
 from labeling.labels import Label
-from training.recipe import FOLDS, Progress, Recipe, copy_groups, no_progress
+from training.recipe import FOLDS, Progress, Recipe, copy_groups, no_progress, part_of
 from training.ridge import balanced_weights, calibrate, solve_ridge
 from training.text.encoder import EncoderUnavailable, configured_encoder, shared_encoder
-from training.text.features import Features, Reading, featurize, learn_vocabulary, read
+from training.text.features import Features, Featurizer, Reading, learn_vocabulary, read
 from training.text.lexicon import Lexicon
 from training.text.mentions import Targets
 from training.text.tweets import Tweets
@@ -29,6 +29,8 @@ ENCODE_LIMIT = 4000
 _ENCODED_LABELS = 10_000
 _PENALTY = {"sparse": 3.0, "joint": 5.0}
 _VECTOR_WEIGHT = 1.15
+# One fold of this size is enough to calibrate a refit, such as a point of the learning curve.
+_AMPLE_FOLD = 1000
 
 
 class Auto(Recipe):
@@ -89,24 +91,26 @@ class Auto(Recipe):
         progress(0)
         everything = self._with_unlabelled(tweets) if self.choices_ else tweets
         reading = self._read(everything)
-        state = learn_vocabulary(reading)
-        features = featurize(reading, state)
-        # Problems 0 to FOLDS - 1 each leave out one fold. The last has all the labels.
-        folds = copy_groups(tweets, self.seed) % FOLDS
-        n_classes, labelled = len(self.classes_), slice(len(y))
-        row_weights = np.zeros((len(everything), FOLDS + 1))
+        state, features = learn_vocabulary(reading)
+        folds = copy_groups(everything, self.seed, reading.tokens)[: len(y)] % FOLDS
+        n_folds = 1 if self._prepared.get("refit") and (folds == 0).sum() >= _AMPLE_FOLD else FOLDS
+        n_classes, labelled, held = len(self.classes_), slice(len(y)), np.flatnonzero(folds < n_folds)
+        # Each problem leaves out one fold, but for the last, which has all the labels.
+        row_weights = np.zeros((len(everything), n_folds + 1))
         row_weights[labelled] = np.column_stack(
-            [balanced_weights(y, folds != out) for out in range(FOLDS + 1)]
+            [balanced_weights(y, folds != out) for out in (*range(n_folds), None)]
         )
-        goals = np.zeros((len(everything), FOLDS + 1, n_classes))
+        goals = np.zeros((len(everything), n_folds + 1, n_classes), np.float32)
         goals[labelled] = (np.eye(n_classes)[y] - 1 / n_classes)[:, None]
 
-        def fit_form(form: str, features: Features) -> np.ndarray:
-            weights = solve_ridge(features, goals, row_weights, _PENALTY[form])
-            scores = features.times(weights.reshape(len(weights), -1)).reshape(goals.shape)
-            held_out = scores[np.arange(len(y)), folds].astype(float)
-            sharpness, offsets = calibrate(held_out, y)
-            state[f"{form} weights"], state[f"{form} offsets"] = sharpness * weights[:, -1], offsets
+        def fit_form(form: str, features: Features, progress: Progress) -> np.ndarray:
+            kernel = features.kernel()
+            duals = solve_ridge(kernel, goals, row_weights, _PENALTY[form], progress)
+            scores = kernel(duals.reshape(len(duals), -1)).reshape(goals.shape)
+            held_out = scores[held, folds[held]].astype(float)
+            sharpness, offsets = calibrate(held_out, y[held])
+            state[f"{form} weights"] = sharpness * features.transposed_times(duals[:, -1])
+            state[f"{form} offsets"] = offsets
             state[f"{form} held out"] = softmax(sharpness * held_out + offsets, axis=1)
             return scores
 
@@ -114,14 +118,14 @@ class Auto(Recipe):
             vectors = shared_encoder(self.choices_["encoder"]).encode(everything.text)
             state["vector mean"], state["vector spread"] = vectors.mean(axis=0), vectors.std(axis=0) + 1e-3
             # Each fold's student hears only that fold's teacher, so held-out labels stay unseen.
-            goals[len(y) :] = fit_form("joint", _joined(features, vectors, state))[len(y) :]
+            taught = fit_form("joint", _joined(features, vectors, state), part_of(progress, 0, 0.5))
+            goals[len(y) :] = taught[len(y) :]
             row_weights[len(y) :] = 1
-            progress(0.5)
-        fit_form("sparse", features)
+        fit_form("sparse", features, part_of(progress, 0.5 if self.choices_ else 0, 1))
         return state
 
     def _probabilities(self, tweets: Tweets) -> np.ndarray:
-        features = featurize(self._read(tweets), self.state_)
+        features = self._once("featurizer", lambda: Featurizer(self.state_))(self._read(tweets))
         if self.choices_:
             features = _joined(
                 features, shared_encoder(self.choices_["encoder"]).encode(tweets.text), self.state_

@@ -12,6 +12,7 @@ from training.linear import capped_iterations, require_features, search_plan
 from training.recipe import FOLDS, Progress, Recipe
 from training.text.chile import stems
 from training.text.grams import inverse_frequency, tf_idf
+from training.text.keys import Vocabulary
 from training.text.tweets import Tweets
 
 _COSTS = (1, 10, 100, 1000)
@@ -55,7 +56,7 @@ class Chile(Recipe):
 
     def _probabilities(self, tweets: Tweets) -> np.ndarray:
         state, kernel, gamma = self.state_, self.choices_["kernel"], self.choices_["gamma"]
-        matrix = tf_idf(stems(tweets.text, self.language).count(state["keys"]), state["idf"])
+        matrix = tf_idf(stems(tweets.text, self.language).count(Vocabulary(state["keys"])), state["idf"])
         if kernel == "linear":
             margins = matrix @ (state["support"].T @ state["dual"])
         else:

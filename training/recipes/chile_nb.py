@@ -10,6 +10,7 @@ from training.linear import linear_scores, require_features
 from training.recipe import Progress, Recipe
 from training.text.chile import stems
 from training.text.grams import inverse_frequency, tf_idf
+from training.text.keys import Vocabulary
 from training.text.tweets import Tweets
 
 
@@ -27,7 +28,9 @@ class ChileNaiveBayes(Recipe):
         }
 
     def _probabilities(self, tweets: Tweets) -> np.ndarray:
-        matrix = tf_idf(stems(tweets.text, self.language).count(self.state_["keys"]), self.state_["idf"])
+        matrix = tf_idf(
+            stems(tweets.text, self.language).count(Vocabulary(self.state_["keys"])), self.state_["idf"]
+        )
         return softmax(linear_scores(matrix, self.state_["weights"]), axis=1)
 
 

@@ -11,6 +11,7 @@ from sklearn.svm import LinearSVC
 from training.linear import capped_iterations, coefficients, linear_scores, require_features, vote_shares
 from training.recipe import Progress, Recipe
 from training.text.grams import Grams, character_grams, document_frequency, inverse_frequency, tf_idf
+from training.text.keys import Vocabulary
 from training.text.languages import stemmer
 from training.text.lexicon import starter_lexicon
 from training.text.tokens import URL, mark_emoticons, unaccent
@@ -63,7 +64,7 @@ class Mexico(Recipe):
         weights = self._once("weights", lambda: self.state_["weights"].astype(np.float32))
         parts = []
         for batch in tweets.batches(_BATCH):
-            matrix = tf_idf(self._grams(batch).count(self.state_["keys"]), self.state_["idf"])
+            matrix = tf_idf(self._grams(batch).count(Vocabulary(self.state_["keys"])), self.state_["idf"])
             scores = linear_scores(matrix, weights).reshape(len(batch), MEMBERS, -1)
             parts.append(
                 vote_shares(scores.argmax(axis=2).T, len(self.classes_), softmax(scores.mean(axis=1), 1))

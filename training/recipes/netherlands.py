@@ -18,6 +18,7 @@ from sklearn.tree import DecisionTreeClassifier
 from training.linear import capped_iterations, require_features, search_plan, vote_shares
 from training.recipe import Progress, Recipe
 from training.text.grams import Grams, listed_tokens, word_grams
+from training.text.keys import Vocabulary
 from training.text.languages import stop_words
 from training.text.tokens import URL
 from training.text.tweets import Tweets
@@ -52,7 +53,7 @@ class Netherlands(Recipe):
         return {"keys": keys, "counts": counts, "y": y}
 
     def _probabilities(self, tweets: Tweets) -> np.ndarray:
-        counts = self._words(tweets).count(self.state_["keys"])
+        counts = self._words(tweets).count(Vocabulary(self.state_["keys"]))
         votes = [_vote(name, model, counts) for name, model in self._once("voters", self._fit_voters).items()]
         # A tie, possible with more than two labels, goes to the voter that cross-validated best.
         return vote_shares(np.array(votes), len(self.classes_), np.eye(len(self.classes_))[votes[0]])

@@ -19,9 +19,9 @@ from training.text.grams import (
     listed_tokens,
     tf_idf,
 )
+from training.text.keys import Vocabulary, combine
 from training.text.languages import negated, negations
 from training.text.tass import normalize, surface_features
-from training.text.tokens import combine
 from training.text.tweets import Tweets
 
 # A system is a choice of word n-grams, character n-grams, negation marking, lexicon features and cost.
@@ -131,7 +131,7 @@ class Tass(Recipe):
                 frequency = document_frequency(counts)
                 kept = np.argsort(-frequency, kind="stable")[: min(_MAX_GRAMS, (frequency > 1).sum())]
                 state[f"{name} keys"], state[f"{name} idf"] = keys[kept], inverse_frequency(counts)[kept]
-            blocks[name] = tf_idf(found.count(state[f"{name} keys"]), state[f"{name} idf"])
+            blocks[name] = tf_idf(found.count(Vocabulary(state[f"{name} keys"])), state[f"{name} idf"])
         return blocks
 
 

@@ -12,7 +12,8 @@ import numpy as np
 
 from labeling.errors import InputError
 from training.archives import DamagedArchive, pack, unpack
-from training.text.tokens import URL, hash_strings
+from training.text.keys import hash_strings
+from training.text.tokens import URL
 
 DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 HOW_TO_INSTALL = "Install it with: pip install 'tagvote[encoder]'"

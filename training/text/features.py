@@ -4,20 +4,35 @@ A text's character n-grams are the sum of its words' n-grams, so they are comput
 word. `texts×words @ (words×grams @ weights)` then scores a batch without ever building texts×grams.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from training.text.grams import Grams, character_grams, inverse_frequency, word_grams
+from training.text.grams import (
+    Grams,
+    character_grams,
+    document_frequency,
+    inverse_frequency,
+    rarity,
+    scale_rows,
+    word_grams,
+)
+from training.text.keys import Vocabulary, combine, factorize, hash_strings
 from training.text.languages import SENTENCE_ENDS, negated
 from training.text.lexicon import Scorer
 from training.text.mentions import Targets, find_mentions
-from training.text.tokens import Tokens, combine, hash_strings, tokenize
+from training.text.tokens import Tokens, tokenize
 from training.text.tweets import Tweets
 
 _ORDERS = (2, 3, 4, 5)
 _NEAR = 4
+# Character n-grams take far more memory than their words, so they are made for this many at a time.
+_AT_ONCE = 2000
 _CONTEXT_WEIGHT = 0.6
 _CUE_WEIGHT = 0.3
 # Salts that keep the kinds of context feature apart.
@@ -29,8 +44,7 @@ class Reading:
     """What a batch says, before any vocabulary is applied."""
 
     tokens: Tokens
-    spelling: Grams  # Character n-grams of each distinct word.
-    context: Grams  # Words, word pairs, and words in relation to a negation or a target.
+    context: list[Grams]  # Words, word pairs, and words in relation to a negation or a target.
     cues: np.ndarray  # A few dense columns: lexicon counts and tone.
 
 
@@ -53,6 +67,20 @@ class Features:
         parts = [self.spelling.T @ (self.words.T @ values), self.context.T @ values, self.cues.T @ values]
         return np.vstack(parts)
 
+    def kernel(self) -> Callable[[np.ndarray], np.ndarray]:
+        """`times(transposed_times(values))`, in which most columns only add to the diagonal."""
+        spelling, word_diagonal = _shared(self.spelling)
+        by_row, diagonal = _shared(self.context)
+        context = by_row.tocsc()  # It is wide, so this way the scattered reads go to the smaller array.
+
+        def times(values: np.ndarray) -> np.ndarray:
+            by_word = self.words.T @ values
+            by_word = spelling @ (spelling.T @ by_word) + word_diagonal * by_word
+            result = self.words @ by_word + diagonal * values
+            return result + context @ (context.T @ values) + self.cues @ (self.cues.T @ values)
+
+        return times
+
 
 def read(tweets: Tweets, language: str, targets: Targets | None, scorer: Scorer) -> Reading:
     tokens = tokenize(tweets.text)
@@ -61,7 +89,7 @@ def read(tweets: Tweets, language: str, targets: Targets | None, scorer: Scorer)
     plain = np.where(is_negated, 0, polarity)
     cues = [plain > 0, plain < 0, is_negated & (polarity > 0), is_negated & (polarity < 0)]
     cues += [is_negated, tokens.among("!"), tokens.among("?")]
-    context = [word_grams(tokens, (1, 2)), _marked(tokens, is_negated, _NEGATED)]
+    context = [word_grams(tokens, [1]), word_grams(tokens, [2]), _marked(tokens, is_negated, _NEGATED)]
 
     own, other = find_mentions(tokens, tweets.target, targets)
     near_own, near_other = _sides(tokens, own, other)
@@ -69,52 +97,99 @@ def read(tweets: Tweets, language: str, targets: Targets | None, scorer: Scorer)
     cues += [near & (plain == sign) for near in (near_own, near_other) for sign in (1, -1)]
     # The same words may praise one candidate and attack another, so each target has its own copy of them.
     has_target = tweets.target != ""
-    target_keys = hash_strings(tweets.target)
+    names, named = factorize(tweets.target)
+    target_keys = hash_strings(names)[named]
     aimed = has_target[tokens.row]
     rows = tokens.row[aimed]
     context.append(Grams(rows, combine(tokens.keys[aimed], target_keys[rows]), len(tweets)))
     context.append(Grams(np.flatnonzero(has_target), combine(target_keys[has_target], 0), len(tweets)))
 
     counts = np.column_stack([np.bincount(tokens.row[cue], minlength=len(tweets)) for cue in cues])
-    return Reading(tokens, character_grams(tokens.words, _ORDERS), Grams.joined(context), np.sqrt(counts))
+    return Reading(tokens, context, np.sqrt(counts))
 
 
-def learn_vocabulary(reading: Reading) -> dict[str, np.ndarray]:
-    spelling_keys, spelling = reading.spelling.count_all()
-    context_keys, context = reading.context.count_all()
-    return {
+def learn_vocabulary(reading: Reading) -> tuple[dict[str, np.ndarray], Features]:
+    """What there is to store about a training set, and its features."""
+    words = _word_presence(reading.tokens)
+    spelling_keys, spelling = character_grams(reading.tokens.words, _ORDERS).count_all()
+    context_keys, context = Grams.joined(reading.context).count_all()
+    by_text = (words[start : start + _AT_ONCE] @ spelling for start in range(0, words.shape[0], _AT_ONCE))
+    learnt = {
         "spelling_keys": spelling_keys,
-        "spelling_idf": inverse_frequency(_word_presence(reading.tokens) @ spelling),
+        "spelling_idf": rarity(sum(map(document_frequency, by_text)), words.shape[0]),
         "context_keys": context_keys,
         "context_idf": inverse_frequency(context),
         "cue_means": reading.cues.mean(axis=0),
     }
+    return learnt, _weighed(reading, words, _Counts(spelling, 0), _Counts(context, 0), learnt)
 
 
-def featurize(reading: Reading, vocabulary: dict[str, np.ndarray]) -> Features:
-    spelling, word_energy = _weigh(reading.spelling, vocabulary["spelling_keys"], vocabulary["spelling_idf"])
-    context, energy = _weigh(reading.context, vocabulary["context_keys"], vocabulary["context_idf"])
-    words = _word_presence(reading.tokens)
-    cues = _CUE_WEIGHT * (reading.cues - vocabulary["cue_means"])
+class Featurizer:
+    """Gives new texts the features that were learnt."""
+
+    def __init__(self, learnt: dict[str, np.ndarray]) -> None:
+        self._learnt = learnt
+        self._spelling, self._context = (Vocabulary(learnt[key]) for key in ("spelling_keys", "context_keys"))
+
+    def __call__(self, reading: Reading) -> Features:
+        words = reading.tokens.words
+        parts = [
+            _count([character_grams(words[start : start + _AT_ONCE], _ORDERS)], self._spelling)
+            for start in range(0, len(words) or 1, _AT_ONCE)
+        ]
+        known, unknown = zip(*parts, strict=True)
+        spelling = _Counts(sparse.vstack(known, "csr"), np.concatenate(unknown))
+        context = _count(reading.context, self._context)
+        return _weighed(reading, _word_presence(reading.tokens), spelling, context, self._learnt)
+
+
+class _Counts(NamedTuple):
+    known: sparse.csr_array
+    unknown: np.ndarray | int  # in each row
+
+
+def _count(kinds: list[Grams], vocabulary: Vocabulary) -> _Counts:
+    known = reduce(add, (grams.count(vocabulary) for grams in kinds))
+    everything = sum(np.bincount(grams.row, minlength=grams.n_rows) for grams in kinds)
+    return _Counts(known, everything - known.sum(axis=1))
+
+
+def _weighed(
+    reading: Reading,
+    words: sparse.csr_array,
+    spelling: _Counts,
+    context: _Counts,
+    learnt: dict[str, np.ndarray],
+) -> Features:
+    word_energy = _weigh(spelling, learnt["spelling_idf"])
+    energy = _weigh(context, learnt["context_idf"])
+    cues = _CUE_WEIGHT * (reading.cues - learnt["cue_means"])
     return Features(
         # Distinct words share few n-grams, so the squared length of a text is close to the sum of its words'.
-        _scale_rows(words, 1 / np.sqrt(words @ word_energy + 1)),
-        spelling,
-        _scale_rows(context, _CONTEXT_WEIGHT / np.sqrt(energy + 1)),
+        scale_rows(words, 1 / np.sqrt(words @ word_energy + 1)),
+        spelling.known,
+        scale_rows(context.known, _CONTEXT_WEIGHT / np.sqrt(energy + 1)),
         np.column_stack([cues, np.ones(len(cues))]).astype(np.float32),  # The ones give an intercept.
     )
 
 
-def _weigh(grams: Grams, keys: np.ndarray, idf: np.ndarray) -> tuple[sparse.csr_array, np.ndarray]:
-    """IDF weights, and each row's squared length.
+def _weigh(counts: _Counts, idf: np.ndarray) -> np.ndarray:
+    """Puts IDF weights in place of the counts, and returns each row's squared length.
 
     Unknown grams count toward the length as the rarest known ones do. Otherwise new texts would be
     scaled up against training texts, and held-out scores would not calibrate them.
     """
-    matrix = grams.count(keys)
-    unknown = np.bincount(grams.row, minlength=grams.n_rows) - matrix.sum(axis=1)
+    matrix = counts.known
     matrix.data = idf[matrix.indices]
-    return matrix, matrix.power(2).sum(axis=1) + unknown * idf.max(initial=1) ** 2
+    return matrix.power(2).sum(axis=1) + counts.unknown * idf.max(initial=1) ** 2
+
+
+def _shared(matrix: sparse.csr_array) -> tuple[sparse.csr_array, np.ndarray]:
+    """The columns that several rows use, and each row's squared length in the other columns."""
+    frequency = document_frequency(matrix)
+    # With the commonest together, they stay in the processor's cache.
+    shared = np.argsort(-frequency, kind="stable")[: (frequency > 1).sum()]
+    return matrix[:, shared], (matrix.power(2) @ (frequency == 1).astype(np.float32))[:, None]
 
 
 def _word_presence(tokens: Tokens) -> sparse.csr_array:
@@ -123,11 +198,6 @@ def _word_presence(tokens: Tokens) -> sparse.csr_array:
         (np.ones(len(tokens.row), np.float32), cells), (tokens.n_rows, len(tokens.words))
     )
     matrix.data[:] = 1
-    return matrix
-
-
-def _scale_rows(matrix: sparse.csr_array, factors: np.ndarray) -> sparse.csr_array:
-    matrix.data *= np.repeat(factors.astype(np.float32), np.diff(matrix.indptr))
     return matrix
 
 

@@ -4,11 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
-from sklearn.preprocessing import normalize
 
-from training.text.tokens import Tokens, combine, hash_strings
+from training.text.keys import Vocabulary, combine, factorize, hash_strings
+from training.text.tokens import Tokens
 
 
 @dataclass(frozen=True)
@@ -26,17 +25,16 @@ class Grams:
 
     def count_all(self) -> tuple[np.ndarray, sparse.csr_array]:
         """The distinct keys, and their counts in each row."""
-        columns, keys = pd.factorize(self.key)
+        keys, columns = np.unique(self.key, return_inverse=True)
         return keys, self._matrix(self.row, columns, len(keys))
 
-    def count(self, keys: np.ndarray) -> sparse.csr_array:
+    def count(self, vocabulary: Vocabulary) -> sparse.csr_array:
         """The counts of known keys in each row."""
-        columns = pd.Index(keys).get_indexer(self.key)
-        known = columns >= 0
-        return self._matrix(self.row[known], columns[known], len(keys))
+        known, columns = vocabulary.find(self.key)
+        return self._matrix(self.row[known], columns, len(vocabulary))
 
     def _matrix(self, rows: np.ndarray, columns: np.ndarray, width: int) -> sparse.csr_array:
-        cells = (rows.astype(np.int32), columns.astype(np.int32))
+        cells = (rows.astype(np.int32, copy=False), columns.astype(np.int32, copy=False))
         return sparse.csr_array((np.ones(len(rows), np.float32), cells), shape=(self.n_rows, width))
 
 
@@ -64,7 +62,7 @@ def word_grams(tokens: Tokens, orders: Iterable[int]) -> Grams:
 
 def listed_tokens(documents: Sequence[Sequence[str]]) -> Tokens:
     """Tokens that a recipe's own cleaning has split."""
-    codes, words = pd.factorize(np.fromiter((word for words in documents for word in words), dtype=object))
+    words, codes = factorize(word for words in documents for word in words)
     rows = np.repeat(np.arange(len(documents)), [len(words) for words in documents])
     return Tokens(words, codes, rows, len(documents))
 
@@ -74,13 +72,24 @@ def document_frequency(counts: sparse.csr_array) -> np.ndarray:
 
 
 def inverse_frequency(counts: sparse.csr_array) -> np.ndarray:
-    return (np.log((1 + counts.shape[0]) / (1 + document_frequency(counts))) + 1).astype(np.float32)
+    return rarity(document_frequency(counts), counts.shape[0])
+
+
+def rarity(frequency: np.ndarray | int, n_documents: int) -> np.ndarray:
+    return (np.log((1 + n_documents) / (1 + frequency)) + 1).astype(np.float32)
 
 
 def tf_idf(counts: sparse.csr_array, idf: np.ndarray) -> sparse.csr_array:
     weighted = counts.copy()
     weighted.data *= idf[weighted.indices]
-    return normalize(weighted, copy=False) if weighted.shape[1] else weighted
+    lengths = np.sqrt(weighted.power(2).sum(axis=1))
+    return scale_rows(weighted, 1 / np.where(lengths > 0, lengths, 1))
+
+
+def scale_rows(matrix: sparse.csr_array, factors: np.ndarray) -> sparse.csr_array:
+    """In place."""
+    matrix.data *= np.repeat(factors.astype(np.float32), np.diff(matrix.indptr))
+    return matrix
 
 
 def wording_keys(texts: Sequence[str] | np.ndarray, tokens: Tokens) -> np.ndarray:
@@ -91,4 +100,6 @@ def wording_keys(texts: Sequence[str] | np.ndarray, tokens: Tokens) -> np.ndarra
     keys = np.zeros(len(texts), np.uint64)
     kept = wording[tokens.word]
     np.add.at(keys, tokens.row[kept], tokens.keys[kept])
-    return np.where(keys == 0, hash_strings(texts), keys)
+    wordless = np.flatnonzero(keys == 0)
+    keys[wordless] = hash_strings(texts[row] for row in wordless.tolist())
+    return keys

@@ -1,14 +1,13 @@
 """Sentiment lexicons: word or phrase → score. An entry that ends in * matches every word that starts so."""
 
+import math
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
+from training.text.keys import Vocabulary
 from training.text.languages import base_language
 from training.text.tokens import Tokens, tokenize
 
@@ -52,39 +51,44 @@ class Scorer:
         self._prefixes = _single_words([name[:-1] for name in names[is_prefix]], scores[is_prefix])
         names, scores = names[~is_prefix], scores[~is_prefix]
         words = _single_words(list(names), scores)
-        self._words = pd.Series(_inflect(words, base_language(language)) | words, dtype=float)
-        self._phrases = {
-            length: pd.Series(scores[rows], keys).groupby(level=0).last()
-            for length, rows, keys in tokenize(names).phrases()
-            if length > 1
-        }
+        self._words = _inflect(words, base_language(language)) | words
+        self._shortest_prefix = min(map(len, self._prefixes), default=0)
+        self._longest_prefix = max(map(len, self._prefixes), default=0)
+        self._openings = {prefix[: self._shortest_prefix] for prefix in self._prefixes}
+        self._phrases: dict[int, tuple[Vocabulary, np.ndarray]] = {}
+        for length, rows, keys in tokenize(names).phrases():
+            if length > 1:
+                # Of two spellings of one phrase, the later stands.
+                distinct, last = np.unique(keys[::-1], return_index=True)
+                self._phrases[length] = Vocabulary(distinct), scores[rows[::-1][last]]
 
     def knows(self, word: str) -> bool:
-        return word in self._words or any(word[:end] in self._prefixes for end in range(1, len(word) + 1))
+        return not math.isnan(self._score(word))
 
     def word_scores(self, words: np.ndarray) -> np.ndarray:
         """NaN for a word that the lexicon doesn't know."""
-        scores = np.full(len(words), np.nan)
-        column = pa.array(words, pa.string())
-        for length in sorted({len(prefix) for prefix in self._prefixes}):
-            group = {prefix: score for prefix, score in self._prefixes.items() if len(prefix) == length}
-            found = pc.index_in(pc.utf8_slice_codeunits(column, 0, length), pa.array(group.keys()))
-            where = found.fill_null(-1).to_numpy()
-            scores[where >= 0] = np.array(list(group.values()))[where[where >= 0]]
-        exact = self._words.reindex(words).to_numpy()
-        return np.where(np.isnan(exact), scores, exact)
+        return np.fromiter(map(self._score, words), float, len(words))
 
     def scores(self, tokens: Tokens) -> np.ndarray:
         """A score for each token. A phrase scores once, on its first token, in place of its words."""
         scores = np.nan_to_num(self.word_scores(tokens.words))[tokens.word]
-        for length, phrases in self._phrases.items():
+        for length, (phrases, phrase_scores) in self._phrases.items():
             starts, keys = tokens.runs(length)
-            where = phrases.index.get_indexer(keys)
-            starts = starts[where >= 0]
+            known, phrase = phrases.find(keys)
             for offset in range(1, length):
-                scores[starts + offset] = 0
-            scores[starts] = phrases.to_numpy()[where[where >= 0]]
+                scores[starts[known] + offset] = 0
+            scores[starts[known]] = phrase_scores[phrase]
         return scores
+
+    def _score(self, word: str) -> float:
+        """The word's own entry, or else that of its longest prefix."""
+        if word in self._words:
+            return self._words[word]
+        if word[: self._shortest_prefix] in self._openings:
+            for end in range(min(len(word), self._longest_prefix), self._shortest_prefix - 1, -1):
+                if word[:end] in self._prefixes:
+                    return self._prefixes[word[:end]]
+        return math.nan
 
 
 def _single_words(names: list[str], scores: np.ndarray) -> dict[str, float]:

@@ -1,6 +1,6 @@
 """A tokeniser for whole batches.
 
-Tweets repeat their words, so Arrow splits the batch at white space and only the distinct pieces are
+Tweets repeat their words, so the batch is split at white space and only the distinct pieces are
 normalised, as one long string. Everything after that is arithmetic on arrays.
 """
 
@@ -12,25 +12,26 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
+
+from training.text.keys import combine, factorize, hash_strings, numbering
 
 SMILE, FROWN = "🙂", "🙁"
 LINK = "http"
 URL = re.compile(r"(?:https?://|www\.)\S+", re.IGNORECASE)
 
-_SMILES = re.compile(r"(?<![\w(])(?:[:;=]-?[)\]]+|[:;]-?[DPp]+\b|[xX]D+\b|<3+|\^_?\^)|:-?\)+")
-_FROWNS = re.compile(r"(?<!\w)(?:[:;=]['-]?[(\[]+|:-?/(?!\S)|-[_.]-|</3)|:'?-?\(+")
+# The opening lookaheads change nothing but halve the time.
+_SMILES = re.compile(
+    r"(?=[:;=xX<^])(?:(?<![\w(])(?:[:;=]-?[)\]]+|[:;]-?[DPp]+\b|[xX]D+\b|<3+|\^_?\^)|:-?\)+)"
+)
+_FROWNS = re.compile(r"(?=[:;=<-])(?:(?<!\w)(?:[:;=]['-]?[(\[]+|:-?/(?!\S)|-[_.]-|</3)|:'?-?\(+)")
 _HASHTAG = re.compile(r"#\w+")
 _HUMP = re.compile(r"(?<=[a-zà-ÿ])(?=[A-ZÀ-Þ])|(?<=[A-Z])(?=[A-Z][a-z])")
 _ACCENTS = re.compile("[\u0300-\u036f\ufe0f\u200b-\u200d\U0001f3fb-\U0001f3ff]")
 _STRETCHED = re.compile(r"(.)\1\1+")
 # Python's \w leaves out the vowel signs of Indic scripts and Thai. Chinese and Japanese have no spaces,
 # so each of their characters is a token.
-_LETTER = r"(?:[^\W\u3040-\u9fff]|[\u0900-\u0eff])"
-_TOKEN = re.compile(rf"@?{_LETTER}+(?:'t\b)?|\n|\S")
-_MIX = np.uint64(0x9E3779B97F4A7C15)
+_LETTERS = r"(?:[^\W\u3040-\u9fff]++|[\u0900-\u0eff])++"
+_TOKEN = re.compile(rf"\n|@?{_LETTERS}(?:'t\b)?|\S")
 
 
 def unaccent(text: str) -> str:
@@ -39,16 +40,6 @@ def unaccent(text: str) -> str:
 
 def mark_emoticons(text: str) -> str:
     return _FROWNS.sub(f" {FROWN} ", _SMILES.sub(f" {SMILE} ", text))
-
-
-def hash_strings(strings: Iterable[str]) -> np.ndarray:
-    """64-bit keys that are the same in every process."""
-    return pd.util.hash_array(np.fromiter(strings, dtype=object), categorize=False)
-
-
-def combine(first: np.ndarray, second: np.ndarray | int) -> np.ndarray:
-    """The key of an ordered pair of keys."""
-    return (first ^ (first >> np.uint64(29))) * _MIX + np.uint64(1) + np.asarray(second, dtype=np.uint64)
 
 
 @dataclass(frozen=True)
@@ -102,20 +93,25 @@ class Tokens:
 
 def tokenize(texts: Sequence[str] | np.ndarray) -> Tokens:
     """Lower-case tokens without accents: words, mentions, emoji and marks. Hashtags split into words."""
-    split = pc.utf8_split_whitespace(pa.array(texts, type=pa.large_string()))
-    pieces = split.flatten()
-    # Every link is distinct, and none says anything.
-    is_link = pc.or_(pc.starts_with(pieces, "https://"), pc.starts_with(pieces, "http://"))
-    pieces = pc.if_else(is_link, pa.scalar(LINK, pa.large_string()), pieces).dictionary_encode()
-    found = _TOKEN.findall(_normalize("\n".join(["", *pieces.dictionary.to_pylist(), ""])))
-    codes, words = pd.factorize(np.array(found, dtype=object))
+    pieces, piece, piece_row = _split(texts)
+    lines = (LINK if each.startswith(("https://", "http://")) else each for each in pieces)
+    words, codes = factorize(_TOKEN.findall(_normalize("\n".join(["", *lines, ""]))))
     breaks = np.flatnonzero(codes == 0)  # The string opens with a line break, so that is word 0.
-    piece = pieces.indices.to_numpy()
     lengths = (np.diff(breaks) - 1)[piece]
     positions = np.repeat(breaks[piece] + 1 - (np.cumsum(lengths) - lengths), lengths)
     positions += np.arange(len(positions))
-    rows = np.repeat(pc.list_parent_indices(split).to_numpy(), lengths)
-    return Tokens(words[1:], codes[positions] - 1, rows, len(texts))
+    return Tokens(words[1:], codes[positions] - 1, np.repeat(piece_row, lengths), len(texts))
+
+
+def _split(texts: Sequence[str] | np.ndarray) -> tuple[Iterable[str], np.ndarray, np.ndarray]:
+    """The distinct pieces between white space, and for each occurrence, its piece and its text."""
+    numbers, ends = numbering(), [0]
+    found: list[int] = []
+    for text in texts:
+        found += map(numbers.__getitem__, text.split())
+        ends.append(len(found))
+    rows = np.repeat(np.arange(len(texts), dtype=np.int32), np.diff(ends))
+    return numbers, np.fromiter(found, np.int32, len(found)), rows
 
 
 def _normalize(text: str) -> str:

@@ -6,7 +6,6 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from labeling.errors import InputError
 
@@ -30,7 +29,7 @@ class Tweets:
             return data
         if isinstance(data, str):
             raise InputError("Pass a list of texts, not a single text.")
-        if not isinstance(data, pd.DataFrame | dict):
+        if not isinstance(data, dict) and not hasattr(data, "columns"):
             data = {"text": data}
         if "text" not in data:
             raise InputError("The table needs a column named text.")
@@ -56,4 +55,9 @@ class Tweets:
 
 
 def _strings(values: Any) -> np.ndarray:
+    column = np.asarray(values, object)
+    if set(map(type, column)) <= {str}:
+        return column
+    import pandas as pd  # It knows all the ways of writing a missing value.
+
     return pd.Series(values, dtype=object).fillna("").map(str).to_numpy(dtype=object)

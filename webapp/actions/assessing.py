@@ -1,12 +1,13 @@
-"""Which gold a model's scores rest on, and the scores for each target and period."""
+"""Which gold a model's scores rest on, and the scores overall and for each target and period."""
 
 from typing import Any
 
 import numpy as np
 
 from training.estimates.periods import first_days, local_days
-from training.evaluation import score
+from training.evaluation import HEADLINES, score
 from webapp.store import strata, training_data
+from webapp.store.database import snapshot
 from webapp.store.tables.projects import Project
 
 SMALLEST_SAMPLE = 10
@@ -16,9 +17,12 @@ _PERIODS = ((14, "day"), (180, "week"), (np.inf, "month"))
 Cases = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
-def scoring_plan(project: Project, gold: training_data.Gold) -> tuple[np.ndarray, dict[str, Any]]:
+def scoring_plan(
+    project: Project, gold: training_data.Gold, settled_ids: np.ndarray
+) -> tuple[np.ndarray, dict[str, Any]]:
     """A weight for each gold item, and the basis: "sample", "imported" or "gold" (all of it)."""
-    design = strata.design(project)
+    with snapshot():
+        design = strata.design(project)
     rows = np.flatnonzero(np.isin(gold.item_ids, design.item_ids[design.in_sample]))
     place = np.searchsorted(design.item_ids, gold.item_ids[rows])
     if design.drawn[place].sum() < SMALLEST_SAMPLE:
@@ -28,11 +32,24 @@ def scoring_plan(project: Project, gold: training_data.Gold) -> tuple[np.ndarray
     own = stratum[place]
     weights = np.zeros(len(gold.labels))
     weights[rows] = sizes[own] / np.bincount(own)[own]
-    unsettled = design.in_sample & ~np.isin(design.item_ids, training_data.gold(project).item_ids)
+    unsettled = design.in_sample & ~np.isin(design.item_ids, settled_ids)
     return weights, {"basis": "sample", "unsettled": int(unsettled.sum())}
 
 
-def breakdowns(
+def scores(
+    project: Project, item_ids: np.ndarray, targets: np.ndarray, cases: Cases, n_labels: int, seed: int
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The headline scores, and the details. `cases` are gold labels, predicted labels and weights."""
+    if not len(item_ids):
+        return dict.fromkeys(HEADLINES), {}
+    random = np.random.default_rng(seed)
+    overall = score(*cases[:2], n_labels, cases[2], random)
+    details = {"labels": overall["labels"], "confusion": overall["confusion"]}
+    details |= _breakdowns(project, item_ids, targets, cases, n_labels, random)
+    return {name: overall[name] for name in HEADLINES}, details
+
+
+def _breakdowns(
     project: Project,
     item_ids: np.ndarray,
     targets: np.ndarray,
@@ -40,7 +57,7 @@ def breakdowns(
     n_labels: int,
     random: np.random.Generator,
 ) -> dict[str, Any]:
-    """`cases` are gold labels, predicted labels and weights. An item's time is that of its first post."""
+    """An item's time is that of its first post."""
     days = local_days(training_data.times(item_ids), project.time_zone)
     dated = days[~np.isnat(days)]
     span = int(np.ptp(dated).astype(int)) if len(dated) else 0
@@ -51,10 +68,8 @@ def breakdowns(
         found = []
         for name in sorted(set(names) - {""}):
             truth, predicted, weights = (column[names == name] for column in cases)
-            scores = score(truth, predicted, n_labels, weights, random)
-            found.append(
-                {"name": str(name)} | {k: v for k, v in scores.items() if k not in ("labels", "confusion")}
-            )
+            own = score(truth, predicted, n_labels, weights, random)
+            found.append({"name": str(name)} | {key: own[key] for key in ("items", *HEADLINES)})
         return found
 
     return {"targets": parts(targets), "periods": parts(starts), "period": period}

@@ -6,7 +6,7 @@ import time
 import numpy as np
 
 from training.archives import DamagedArchive
-from training.recipe import BATCH, Progress, Recipe, no_progress, part_of
+from training.recipe import BATCH, Progress, Recipe, part_of
 from training.selection import Candidates, rank
 from training.text.tweets import Tweets
 from webapp.actions import fitting
@@ -21,6 +21,9 @@ from webapp.store.tables.projects import Project
 SHARD = 250_000
 # Nobody labels this many between two rankings, and the sample stream reaches the rest.
 _RANKED = 50_000
+_SMALLEST_BATCH = 2500
+# The encoder is slow, and a job can only be cancelled between batches.
+_ENCODED_BATCH = 500
 
 
 def publish(project: Project, model: Model, fitted: fitting.Fitted, progress: Progress) -> None:
@@ -30,12 +33,12 @@ def publish(project: Project, model: Model, fitted: fitting.Fitted, progress: Pr
     recipe = fitted.recipe
     with fitting.stored_vectors(project, recipe.choices_.get("encoder")):
         item_ids, probabilities = _score_corpus(project, model, recipe, name, part_of(progress, 0, 0.9))
-        pool, n_labels = fitting.pool_of(project, model), probabilities.shape[1]
+        n_labels = probabilities.shape[1]
         if recipe.quick() is not recipe:
-            pooled = np.isin(item_ids, pool)
+            pooled = np.isin(item_ids, fitted.pool)
             better = recipe.thorough().predict_proba(training_data.items(item_ids[pooled]))
             probabilities[pooled] = fitting.by_label(recipe, better, n_labels)
-    held_out = fitting.by_label(recipe, fitted.held_out(pool, no_progress), n_labels)
+    held_out = fitted.held_out(n_labels)
     trained = np.isin(fitted.item_ids, item_ids)
     probabilities[np.searchsorted(item_ids, fitted.item_ids[trained])] = held_out[trained]
 
@@ -106,14 +109,20 @@ def _collect(project: Project, job_id: int, name: str, progress: Progress) -> Pr
 def _score(project: Project, recipe: Recipe, after: int, last: int, progress: Progress) -> Predictions:
     quick, n_labels = recipe.quick(), len(project.label_list)
     parts = [Predictions(np.empty(0, np.int64), np.empty((0, n_labels), np.float32))]
-    # The encoder is slow, so it gets small batches to keep the job quick to cancel.
-    size = BATCH // 40 if quick.choices_.get("encoder") else BATCH
+    size = _batch_size(project, quick)
     for start in range(after, last, size):
         progress((start - after) / (last - after))
         table = training_data.items_between(start, min(start + size, last))
         probabilities = fitting.by_label(quick, quick.predict_proba(table), n_labels)
         parts.append(Predictions(np.array(table["id"], np.int64), probabilities))
     return _joined(parts)
+
+
+def _batch_size(project: Project, recipe: Recipe) -> int:
+    """Large batches are a third quicker, but take 5 MB a thousand items, so they are for large corpora."""
+    if recipe.choices_.get("encoder"):
+        return _ENCODED_BATCH
+    return min(max((project.last_item_id - project.id_base) // 40, _SMALLEST_BATCH), BATCH)
 
 
 def _joined(parts: list[Predictions]) -> Predictions:

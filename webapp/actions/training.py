@@ -24,6 +24,8 @@ def request(
     """Queue a training, by default with the recipe in use. Without `use`, the model is only for comparing."""
     name = recipe_name(recipe) if recipe else recipe_in_use(project)
     job_id = _queue("train", project, recipe=name, seed=seed, use=use)
+    if use:
+        _cancel_automatic(project)
     audit.record(project, actor, "model", f"Asked for a model of the recipe {name}.")
     return job_id
 
@@ -37,6 +39,8 @@ def train_now(
     with_encoder: bool = True,
 ) -> dict[str, Any]:
     options = {"recipe": recipe_name(recipe), "seed": seed, "use": use, "with_encoder": with_encoder}
+    if use:
+        _cancel_automatic(project)
     trained = execution.run_now("train", project, progress, **options)
     audit.record(
         project, None, "model", f"Trained model {trained['model']} of the recipe {trained['recipe']}."
@@ -45,12 +49,15 @@ def train_now(
 
 
 def restore_now(project: Project, number: int, progress: Progress | None = None) -> None:
-    execution.run_now("rank", project, progress, model=models.numbered(project, number).number)
+    model = models.numbered(project, number)
+    _cancel_automatic(project)
+    execution.run_now("rank", project, progress, model=model.number)
     audit.record(project, None, "model", f"Put model {number} in use.")
 
 
 def request_restore(project: Project, actor: Member | None, number: int) -> int:
     job_id = _queue("rank", project, model=models.numbered(project, number).number)
+    _cancel_automatic(project)
     audit.record(project, actor, "model", f"Put model {number} in use.")
     return job_id
 
@@ -102,7 +109,8 @@ def describe_fully(project: Project, model: Model) -> dict[str, Any]:
     """Details are stored by label position, and get the labels' present names here."""
     details: dict[str, Any] = {"labels": [], "confusion": [], "targets": [], "periods": []}
     details |= {"period": None, "curve": None}
-    details |= {name: value for name, value in model.details.items() if name != "chart"}
+    details |= model.details
+    details.pop("chart", None)  # Release 0.1 stored the curve as a picture too.
     stored = details["labels"]
     words = details.pop("words", None) or [[]] * len(stored)
     details["labels"] = [
@@ -116,6 +124,13 @@ def _queue(kind: str, project: Project, **arguments: Any) -> int:
     if len(jobs.active(project.id, kind)) >= _MOST_WAITING:
         raise TooMany(f"{_MOST_WAITING} such requests are waiting already. Is a worker running?")
     return execution.request(kind, project, **arguments)
+
+
+def _cancel_automatic(project: Project) -> None:
+    """Its model would be replaced at once, and meanwhile it holds the lane."""
+    for job in jobs.active(project.id, "train"):
+        if job.arguments.get("automatic"):
+            jobs.cancel(job.id)
 
 
 def _storable(text: str) -> bool:

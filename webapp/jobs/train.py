@@ -1,4 +1,4 @@
-"""Training, ranking and the other work that needs scikit-learn."""
+"""Training, ranking and the other work that loads a model."""
 
 import time
 from collections.abc import Callable

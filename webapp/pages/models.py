@@ -88,10 +88,13 @@ def model(number: int) -> ResponseReturnValue:
 @bp.get(f"{_MODEL}/curve.svg")
 @allow("researcher")
 def curve(number: int) -> ResponseReturnValue:
-    drawn = models.numbered(g.project, number).details.get("chart")
-    if not drawn:
+    measured = models.numbered(g.project, number).details.get("curve")
+    if not measured:
         raise NotFound("This model has no learning curve.")
-    return Response(drawn, mimetype="image/svg+xml")
+    from webapp import charts, learning_curves
+
+    figure = learning_curves.draw({"": measured["points"]}, 5.5, 3.2)
+    return Response(charts.render(figure, "svg"), mimetype=charts.MEDIA_TYPES["svg"])
 
 
 @bp.post(f"{_MODEL}/restore")

@@ -39,7 +39,7 @@ def blob_name(model: Model, part: str) -> str:
 
 def begin(project: Project, **columns: Any) -> Model:
     """A model that nobody sees until it is ready. It replaces what an interrupted run left."""
-    with writing(keep_loaded=True):
+    with writing(patient=True, keep_loaded=True):
         db.session.execute(delete(Model).filter_by(project_id=project.id, ready=False))
         last = db.session.scalar(select(func.max(Model.number)).filter_by(project_id=project.id)) or 0
         model = Model(project_id=project.id, number=last + 1, **columns)
@@ -48,7 +48,7 @@ def begin(project: Project, **columns: Any) -> Model:
 
 
 def change(model: Model, **columns: Any) -> None:
-    with writing(keep_loaded=True):
+    with writing(patient=True, keep_loaded=True):
         db.session.execute(update(Model).filter_by(id=model.id).values(**columns))
 
 
