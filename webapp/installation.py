@@ -4,7 +4,6 @@ from pathlib import Path
 
 from flask import Flask
 
-from webapp.discovery import modules_of
 from webapp.runner import bell
 from webapp.settings import Settings
 from webapp.store import database, schema
@@ -19,7 +18,6 @@ def open_installation(settings: Settings | None = None) -> Flask:
     app.config["SETTINGS"] = settings or Settings.from_environment()
     database.connect(app)
     schema.all_tables()
-    modules_of("webapp.jobs")
     with app.app_context():
         schema.migrate()
     return app

@@ -189,3 +189,15 @@ def test_a_known_answer_is_served_once_as_a_check(site):
     site.label(site.member(project, "a"), "negative")
     assert [vote.stream for vote in rows(Vote, item_id=item)] == ["check"]
     assert [(tally.label, tally.votes) for tally in rows(Tally, item_id=item)] == [(0, 0)]
+
+
+def test_a_closed_page_soon_gives_up_its_claims_unless_it_opens_again(trio):
+    gone, reloaded, waiting = trio
+    (late,) = ask(gone)["claims"]
+    held = ask(reloaded)["claims"]
+    assert [ask(member, leaving=True)["claims"] for member in (gone, reloaded)] == [[], []]
+    assert (ask(reloaded)["claims"], ask(waiting)["state"]) == (held, "waiting")
+    later = time.time() + voting.LEAVING_SECONDS + 1
+    assert ask(waiting, now=later)["state"] == "open"
+    assert [claim.status for claim in rows(Claim)] == ["expired", "held", "held"]
+    assert answer(gone, late, "positive")["saved"] == [late["claim"]]

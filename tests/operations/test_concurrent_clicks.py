@@ -1,11 +1,17 @@
+import socket
 import threading
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
+import requests
 from sqlalchemy import select
 
 from tests.support.crowd import Crowd
+from tests.support.processes import Server, wait_for
 from webapp.actions import voting
+from webapp.store import blobs, group_commit
 from webapp.store.database import db, writing
 from webapp.store.tables.labelling import Vote
 from webapp.store.tables.people import Member
@@ -39,3 +45,40 @@ def test_a_claim_does_not_wait_for_another_that_has_not_committed(site):
         other.start()
         other.join(timeout=20)
         assert len({*held, *texts}) == 6
+
+
+@pytest.mark.database("sqlite")
+@pytest.mark.parametrize("faulty", [None, 2])
+def test_clicks_that_wait_together_commit_together_and_fail_alone(site, faulty):
+    project_id, runners = site.project().id, set()
+
+    def store(number):
+        runners.add(threading.get_ident())
+        blobs.put(project_id, f"click {number}", b"stored")
+        if number == faulty:
+            raise KeyError(number)
+        return number
+
+    def click(number):
+        with site.app.app_context():
+            return group_commit.run(lambda: store(number))
+
+    group_commit.run(list)
+    with ThreadPoolExecutor(4) as pool, writing():
+        clicks = [pool.submit(click, number) for number in range(4)]
+        wait_for(lambda: len(site.app.extensions[group_commit.__name__].waiting) == 4)
+    sound = [number for number in range(4) if number != faulty]
+    assert [click.result() for click in clicks if not isinstance(click.exception(), KeyError)] == sound
+    assert sorted(blobs.names(project_id)) == [f"click {number}" for number in sound]
+    assert len(runners) == 1
+
+
+@pytest.mark.database("sqlite")
+def test_clients_that_are_slow_to_hang_up_hold_up_nobody(installation):
+    with Server(installation, "--processes", 1, "--no-worker") as server, ExitStack() as stack:
+        address = ("127.0.0.1", int(server.url.rpartition(":")[2]))
+        lingering = [stack.enter_context(socket.create_connection(address, 10)) for _ in range(10)]
+        for client in lingering:
+            client.sendall(b"GET /healthz HTTP/1.0\r\n\r\n")
+        assert requests.get(f"{server.url}/healthz", timeout=10).ok
+        assert all(b" 200 " in client.recv(100) for client in lingering)

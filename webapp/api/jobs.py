@@ -7,7 +7,7 @@ from flask import g
 from webapp import access
 from webapp.api.routing import PAGING, endpoint, page_shape, paged
 from webapp.errors import Forbidden, NotFound
-from webapp.runner.registry import KINDS
+from webapp.runner.registry import kind_named
 from webapp.store import jobs, projects
 from webapp.store.tables.server import Job
 
@@ -36,7 +36,7 @@ def job(job_id: int) -> dict[str, Any]:
 @endpoint("POST", "/jobs/<int:job_id>/cancel", "user", returns=JOB)
 def cancel_job(job_id: int) -> dict[str, Any]:
     """Ask a job to stop. For those who may start that kind of job."""
-    role = KINDS[_visible(job_id).kind].role
+    role = kind_named(_visible(job_id).kind).role
     if not g.member.can(role):
         raise Forbidden(f"This needs the {role} role in the project.")
     jobs.cancel(job_id)

@@ -13,7 +13,7 @@ from sqlalchemy.exc import OperationalError
 from labeling.errors import InputError
 from webapp.errors import JobFailed
 from webapp.runner import bell
-from webapp.runner.registry import KINDS, Cancelled, Progress, Run
+from webapp.runner.registry import Cancelled, Progress, Run, kind_named
 from webapp.store import jobs, projects, vote_sheet
 from webapp.store.database import db, describe_failure, write_guard
 from webapp.store.tables.projects import Project
@@ -48,7 +48,7 @@ def run_now(
 
     A web process leaves large jobs to a worker, and all that need scikit-learn.
     """
-    if would_slow_clicks(project) or (has_request_context() and KINDS[kind].fits_models):
+    if would_slow_clicks(project) or (has_request_context() and kind_named(kind).fits_models):
         return _run_on_worker(kind, project, arguments)
     job_id = jobs.add(project.id, kind, arguments, attended=True).id
     while not execute(job_id, progress, raising=True):
@@ -57,7 +57,8 @@ def run_now(
             break
         if progress:
             progress(0.0, "Waiting for another job to finish")
-        jobs.mark_seen(job_id)
+        if waiting.seen_at < time.time() - HEARTBEAT_SECONDS:
+            jobs.mark_seen(job_id)
         jobs.recover_dead()
         time.sleep(0.1)
     return _result(job_id)
@@ -91,7 +92,7 @@ def _result(job_id: int) -> dict[str, Any]:
 
 
 def lane_of(job: Job) -> str:
-    lane = KINDS[job.kind].lane
+    lane = kind_named(job.kind).lane
     return f"{job.project_id}:{lane}" if lane else str(job.id)
 
 
@@ -112,7 +113,7 @@ def execute(job_id: int, listener: Progress | None = None, raising: bool = False
             raise Cancelled
         run = Run(job_id, project, job.arguments, listener)
         with _alive(run, attempt):
-            result = KINDS[job.kind].handler(run)
+            result = kind_named(job.kind).handler(run)
     except BaseException as error:
         db.session.rollback()
         stopped = isinstance(error, Cancelled | KeyboardInterrupt)

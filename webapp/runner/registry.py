@@ -1,9 +1,11 @@
 """How a module in `webapp.jobs` declares a kind of job, and when one is due."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from webapp.discovery import modules_of
 from webapp.store.tables.projects import Project
 
 Progress = Callable[[float, str], None]
@@ -49,6 +51,17 @@ class Kind:
 
 KINDS: dict[str, Kind] = {}
 WATCHERS: list[Watcher] = []
+
+
+@functools.cache
+def load() -> None:
+    """Fill `KINDS` and `WATCHERS`. Left until needed, since most commands run no job."""
+    modules_of("webapp.jobs")
+
+
+def kind_named(name: str) -> Kind:
+    load()
+    return KINDS[name]
 
 
 def job(

@@ -16,7 +16,7 @@ from flask import Flask
 
 from webapp.installation import close_installation
 from webapp.runner import bell, execution
-from webapp.runner.registry import KINDS, WATCHERS
+from webapp.runner.registry import WATCHERS, kind_named, load
 from webapp.store import claims, jobs, projects
 
 log = logging.getLogger(__name__)
@@ -47,6 +47,7 @@ def work(app: Flask, parent: int | None = None) -> None:
 
 
 def make_round() -> None:
+    load()
     jobs.recover_dead()
     claims.expire_everywhere(time.time())
     _ring_for_waiting(older_than=RING_AGAIN_SECONDS)
@@ -91,7 +92,7 @@ class _Worker:
         job = jobs.get(job_id)
         if job is None or job.status != "queued" or job.attended or job_id in self.running:
             return False
-        if KINDS[job.kind].needs_spare_core and len(self.running) >= (os.cpu_count() or 1):
+        if kind_named(job.kind).needs_spare_core and len(self.running) >= (os.cpu_count() or 1):
             return False
         return not execution.lane_in_use(job)
 

@@ -10,6 +10,7 @@ from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from flask import current_app
+from sqlalchemy.exc import OperationalError
 
 from webapp.store.database import on_postgres, writing
 
@@ -53,8 +54,11 @@ class _Group:
             with writing(keep_loaded=True):
                 turns = self._take_waiting()
                 results = [action() for action, _ in turns]
+        except OperationalError as error:
+            for _, outcome in turns or self._take_waiting():
+                outcome.set_exception(error)
         except Exception:
-            # One failure must not take the others with it.
+            # One click's fault must not take the others with it.
             for turn in turns or self._take_waiting():
                 _run_alone(*turn)
         else:
