@@ -24,9 +24,8 @@ class _Cookies(SecureCookieSessionInterface):
 
     def open_session(self, app: Flask, request: Request) -> SecureCookieSession | None:
         # Scripts send no cookie, and need not wait for a signer to be set up.
-        return (
-            super().open_session(app, request) if "HTTP_COOKIE" in request.environ else self.session_class()
-        )
+        has_cookie = "HTTP_COOKIE" in request.environ
+        return super().open_session(app, request) if has_cookie else self.session_class()
 
     def get_cookie_secure(self, app: Flask) -> bool:
         return request.is_secure

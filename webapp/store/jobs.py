@@ -9,6 +9,7 @@ from sqlalchemy import delete, select, update
 from sqlalchemy.exc import IntegrityError
 
 from webapp.store.database import db, writing
+from webapp.store.query import Query
 from webapp.store.tables.server import Job
 
 ACTIVE = ("queued", "running")
@@ -16,6 +17,9 @@ SILENT_SECONDS = 30
 MAX_ATTEMPTS = 3
 _KEPT_SECONDS = 7 * 24 * 3600
 _KEPT_PER_KIND = 200
+_OURS = Query(
+    "SELECT 1 FROM jobs WHERE id = :job AND status = 'running' AND attempt = :attempt FOR KEY SHARE"
+)
 
 
 def get(job_id: int) -> Job | None:
@@ -67,8 +71,7 @@ def start(job_id: int, lane: str) -> Job | None:
 
 def still_ours(job_id: int, attempt: int) -> bool:
     """On PostgreSQL this also holds off a takeover until the caller's transaction ends."""
-    query = select(Job.id).where(_running(job_id, attempt)).with_for_update(read=True, key_share=True)
-    return db.session.scalar(query) is not None
+    return _OURS.row(job=job_id, attempt=attempt) is not None
 
 
 def beat(job_id: int, attempt: int, progress: float, message: str) -> bool:

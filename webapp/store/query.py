@@ -16,7 +16,7 @@ from sqlalchemy.exc import DBAPIError
 
 from webapp.store.database import current_connection
 
-_ROW_LOCK = re.compile(r"FOR (NO KEY )?UPDATE( OF \w+)?( SKIP LOCKED)?")
+_ROW_LOCK = re.compile(r"FOR (KEY SHARE|(NO KEY )?UPDATE)( OF \w+)?( SKIP LOCKED)?")
 _LIST = re.compile(r"\bIN :(\w+)")
 _PARAMETER = re.compile(r":(\w+)")
 
@@ -43,17 +43,17 @@ class Query:
         """Named tuples straight from the driver. For small results this takes a fifth of the time."""
         connection = current_connection()
         dialect = connection.dialect
-        sql, parameters = self._for(dialect.name, parameters)
+        sql, values = self._for(dialect.name, parameters)
         driver: Any = connection.connection.dbapi_connection
         try:
-            cursor = driver.execute(sql, parameters)
+            cursor = driver.execute(sql, values)
             found = cursor.fetchall() if cursor.description else []
         except dialect.loaded_dbapi.Error as error:
             raise DBAPIError.instance(
                 sql, None, error, dialect.loaded_dbapi.Error, dialect=dialect
             ) from error
         if found and self._row_type is None:
-            self._row_type = namedtuple("Row", [column[0] for column in cursor.description], rename=True)
+            self._row_type = _named_like(cursor.description)
         return [tuple.__new__(self._row_type, row) for row in found]
 
     def row(self, **parameters: Any) -> Any:
@@ -82,3 +82,7 @@ class Query:
             for name in self._lists:
                 parameters[name] = orjson.dumps(parameters[name]).decode()
         return self._sql[dialect], tuple(map(parameters.__getitem__, self._names))
+
+
+def _named_like(description: Sequence[Any]) -> Any:
+    return namedtuple("Row", [column[0] for column in description], rename=True)
