@@ -18,7 +18,7 @@ from training.estimates.corpus import UNKNOWN, Sides
 from training.estimates.estimator import Estimator
 from training.estimates.periods import PERIODS
 from training.estimates.results import Estimates, joined
-from webapp.actions import estimates
+from webapp.actions import estimates, settling
 from webapp.actions.estimates import Choices
 from webapp.errors import NotFound
 from webapp.runner import execution
@@ -90,8 +90,9 @@ def latest(project: Project) -> Results | None:
 
 
 def current(project: Project, progress: Progress | None = None) -> Results:
-    estimates.catch_up(project, progress)
+    settling.settle(project, progress)
     if summaries.stamp_of(project, KIND) != stamp(project):
+        estimates.catch_up(project, progress)
         execution.run_now(KIND, project, progress)
     results = latest(project)
     assert results
@@ -135,7 +136,7 @@ def _stored_for(project: Project, choices: Choices, progress: Progress | None = 
     """Current results for these choices. In a large project, a request has a worker store them."""
     if execution.would_slow_clicks(project) and choices.key == estimates.choices_of(project).key:
         return current(project)
-    estimates.catch_up(project, progress)
+    settling.settle(project, progress)
     results = latest(project)
     return results if results and results.stamp == stamp(project, choices) else None
 

@@ -17,11 +17,12 @@ from training.archives import DamagedArchive, pack, unpack
 from training.estimates.periods import local_days
 from webapp.store import blobs
 from webapp.store.query import Query
+from webapp.store.scanning import Scan
 from webapp.store.tables.projects import Project
 
 _FOLDER = "outlines/"
 _STATE = Query("SELECT revision, time_zone, last_post_id, last_item_id FROM projects WHERE id = :project")
-_TARGETS = Query("SELECT id, target_id FROM items WHERE id > :base AND id <= :last AND target_id IS NOT NULL")
+_TARGETS = Scan("id", "target_id", source="items WHERE id <= :last AND target_id IS NOT NULL")
 _LINKS = Query("""
     SELECT l.item_id - :base, p.time, p.region FROM post_items l JOIN posts p ON p.id = l.post_id
     WHERE l.post_id > :base AND l.post_id <= :last_post AND l.item_id <= :last""")
@@ -48,7 +49,7 @@ def read(project: Project) -> tuple[Outline, bool]:
             return Outline(revision, regions=orjson.loads(arrays.pop("regions").tobytes()), **arrays), True
 
     base = project.id_base
-    ids, about = _TARGETS.columns(base=base, last=last)
+    ids, about = _TARGETS(base, last=last)
     target_ids = np.union1d(about, 0)
     target = np.zeros(max(last - base, 0) + 1, np.min_scalar_type(len(target_ids)))
     target[ids - base] = np.searchsorted(target_ids, about)

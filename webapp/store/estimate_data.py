@@ -6,27 +6,31 @@ from typing import NamedTuple
 import numpy as np
 
 from labeling.consensus.crowd import Crowd
-from labeling.votes import Votes
+from labeling.votes import Votes, distinct
 from training.estimates.corpus import UNKNOWN, Corpus, Items, Links, Sides
 from webapp.store import corpus_outline, crowd_weights, predictions, strata, tallies
 from webapp.store.database import snapshot
 from webapp.store.query import Query
+from webapp.store.scanning import Scan
 from webapp.store.tables.corpus import Target
 from webapp.store.tables.projects import Project
 
 # A column of self-reported places has thousands of values. The rarer ones count only toward the whole.
 MAX_REGIONS = 200
 
-_TALLIES = Query("""
-    SELECT item_id, coalesce(label, -1), votes, skips, CASE source WHEN 'imported' THEN 1 ELSE 0 END
-    FROM tallies WHERE item_id > :base AND item_id <= :last""")
+_TALLIES = Scan(
+    *("item_id", "coalesce(label, -1)", "skips"),
+    "CASE WHEN source = 'imported' AND votes = 0 THEN 1 ELSE 0 END",
+    source="tallies WHERE item_id <= :last",
+)
 _POSTERIORS = Query("""
     SELECT item_id, posterior FROM tallies
     WHERE item_id > :base AND item_id <= :last AND label IS NULL AND posterior IS NOT NULL""")
 _ROUTED = Query("SELECT 1 FROM members WHERE project_id = :project AND region IS NOT NULL LIMIT 1")
-_VOTES = Query(f"""
-    SELECT v.item_id, v.member_id, v.label FROM votes v
-    WHERE v.project_id = :project AND v.label IS NOT NULL AND {tallies.STANDING}""")
+_VOTES = Scan(
+    *("v.id", "v.item_id - :base", "v.member_id", "v.label"),
+    source=f"votes v WHERE v.project_id = :project AND v.label IS NOT NULL AND {tallies.STANDING}",
+)
 _DECIDED = Query("""
     SELECT item_id FROM tallies WHERE item_id > :base AND item_id <= :last AND source <> 'consensus'""")
 _MEMBERS = Query("SELECT id, excluded, evidence FROM members WHERE project_id = :project ORDER BY id")
@@ -57,9 +61,9 @@ def load(project: Project, race: Sequence[Target]) -> Loaded:
             return column[:size]
 
         outline, was_kept = corpus_outline.read(project)
-        ids, label, votes, skips, imported = _TALLIES.columns(**bounds)
+        ids, label, skips, only_imported = _TALLIES(base, last=project.last_item_id)
         gold, skipped = by_item(ids, sides.of(label), UNKNOWN), by_item(ids, skips > 0, False)
-        given = by_item(ids, (imported > 0) & (votes == 0), False)
+        given = by_item(ids, only_imported > 0, False)
         ids, chances = _posteriors(project, bounds)
         posterior = by_item(ids, sides.chances(chances), np.nan)
         predicted, guess = np.full((size, 2), np.nan), np.full(size, UNKNOWN)
@@ -75,7 +79,7 @@ def load(project: Project, race: Sequence[Target]) -> Loaded:
         places = {target.id: place for place, target in enumerate(race)}
         in_race = np.array([places.get(each, -1) for each in outline.target_ids.tolist()], int)
         target = by_item(base + np.arange(len(outline.target)), in_race[outline.target], -1)
-    stratum = np.unique(design.stratum, return_inverse=True)[1] + 1
+    stratum = np.searchsorted(distinct(design.stratum), design.stratum) + 1
     # Gold that came with a file owes nothing to the draw, so it is exact: a stratum that is a census.
     given &= np.bincount(stratum, design.declared)[stratum] == 0
     # A drawn item that nobody has seen is usually just next in line. That is not so where items wait for
@@ -95,7 +99,8 @@ def load(project: Project, race: Sequence[Target]) -> Loaded:
 def votes_on(project: Project, item_ids: np.ndarray) -> tuple[Votes, Crowd]:
     """The votes that decide these sorted items, and what each annotator's are worth."""
     with snapshot():
-        item, member, label = _VOTES.columns(project=project.id)
+        _, item, member, label = _VOTES(project=project.id, base=project.id_base)
+        item += project.id_base
         decided = _DECIDED.columns(base=project.id_base, last=project.last_item_id)[0]
         members = _MEMBERS(project=project.id).all()
         crowd = crowd_weights.of(project).crowd([row.evidence for row in members])
