@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks import click_speed, everything_speed, load_speed, studies
+from tests.support.postgres import Cluster
 
 
 def run(module, *arguments):
@@ -28,13 +29,13 @@ def main():
     for module in ("page_speed", "files_speed", "training_speed"):
         run(module)
     run("settling_speed", "--votes", arguments.items)
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as folder, Cluster(durable=True) as cluster:
         sizes = sorted({10_000, max(arguments.items // 10, 10_000), arguments.items})
         built = [studies.build(Path(folder, str(size)), size) for size in sizes]
-        click_speed.report(built[0], built[-1])
-        everything_speed.report(built)
+        click_speed.report(built[0], built[-1], cluster)
         for study in built[-2:]:
-            load_speed.report(study)
+            load_speed.report_both(studies.copy_of(study, "load"), cluster)
+        everything_speed.report(built)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,6 @@ Every case has a server of its own, and clicks go to the servers in turn, so tha
 import argparse
 import shutil
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,6 +13,7 @@ import numpy as np
 
 from benchmarks import studies
 from benchmarks.clicking import Clicker, milliseconds, print_table
+from tests.support.postgres import Cluster
 from tests.support.processes import Server
 from webapp.actions import memberships, settling, voting
 from webapp.store import identities, projects, strata
@@ -46,20 +46,24 @@ def close_all_but(project, left):
 
 
 def variant(study, name, prepare, amount):
-    settings = replace(study.settings, data=Path(shutil.copytree(study.settings.data, study.folder / name)))
+    settings = studies.copy_of(study, name).settings
     with studies.opened(settings) as project:
         prepare(project, amount)
         settling.settle(project)
     return settings
 
 
-def report(small, large):
+def report(small, large, cluster):
     ahead = large.items // 20
     cases = {
         f"{small.items:,} items": (small.settings, 3),
         f"{large.items:,} items and votes, {large.items // 100:,} members": (large.settings, 3),
         f"… an annotator {ahead:,} votes ahead": (variant(large, "ahead", run_ahead, ahead), 1),
         "… the last open items": (variant(large, "last", close_all_but, CLICKS), 3),
+    }
+    cases |= {
+        f"PostgreSQL: {name}": (studies.on_postgres(settings, cluster), size)
+        for name, (settings, size) in cases.items()
     }
     with ExitStack() as stack:
         clickers = {}
@@ -86,6 +90,6 @@ def report(small, large):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--items", type=int, default=1_000_000)
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as folder, Cluster(durable=True) as cluster:
         sizes = {"small": 10_000, "large": parser.parse_args().items}
-        report(*(studies.build(Path(folder, name), size) for name, size in sizes.items()))
+        report(*(studies.build(Path(folder, name), size) for name, size in sizes.items()), cluster)

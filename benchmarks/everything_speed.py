@@ -1,7 +1,8 @@
-"""Times every command, and every page and API call that takes a GET, on studies of several sizes.
+"""Times every command, page and API call, on studies of several sizes.
 
-Pages and calls are timed over HTTP once background jobs have caught up, after one new vote, as the median of
-three. Commands are whole processes, run once. The table leaves out what is quick at every size.
+Pages and GET calls are timed over HTTP once background jobs have caught up, after one new vote, as the median
+of three. Other calls are made once, and so are commands, as whole processes. The tables leave out what is
+quick at every size.
 """
 
 import argparse
@@ -9,7 +10,6 @@ import re
 import statistics
 import sys
 import time
-from collections import defaultdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,6 +17,7 @@ import requests
 from flask import url_for
 
 from benchmarks import studies
+from benchmarks.changing_calls import POLLS, time_changes
 from benchmarks.clicking import Clicker, print_table
 from benchmarks.studies import PROJECT
 from tests.support.processes import Server, wait_for
@@ -28,6 +29,7 @@ from webapp.store import identities, jobs, projects
 from webapp.store.database import db
 
 QUICK_MS = 100
+_PARTS = ("gold", "votes", "predictions", "counts", "import", "compare", "correlate")
 # Downloads are timed as commands, and the rest need a secret or an earlier step.
 _LEFT_OUT = re.compile(r"static|account\.(enter|reset|setup)|join|exports\.download|api\.export_file")
 
@@ -35,9 +37,11 @@ _LEFT_OUT = re.compile(r"static|account\.(enter|reset|setup)|join|exports\.downl
 def time_commands(study):
     folder = study.folder
     polls = folder / "polls.csv"
-    polls.write_text(
-        f"pollster,start,end,{','.join(studies.CANDIDATES)}\nMade up,2026-04-01,2026-04-03,30,25,25,20\n"
-    )
+    polls.write_text(POLLS)
+    lexicon = folder / "lexicon.csv"
+    lexicon.write_text("lovely,1\ndreadful,-1\n")
+    with studies.opened(study.settings) as project:
+        item = project.id_base + 1
     commands = [
         ["--help"],
         ["token", PROJECT, "script"],
@@ -51,18 +55,23 @@ def time_commands(study):
         ["estimate", PROJECT, "--period", "week"],
         ["plan", PROJECT],
         ["polls", "import", PROJECT, polls],
+        ["polls", "compare", PROJECT],
+        ["polls", "correlate", PROJECT],
         ["report", PROJECT, "-o", folder / "report.html"],
         *(
             ["export", PROJECT, kind, "-o", folder / "out.csv"]
             for kind in ("gold", "votes", "predictions", "counts")
         ),
         ["classify", PROJECT, folder / "tweets.csv", "-o", folder / "out.csv"],
+        ["lexicon", PROJECT, lexicon],
+        ["steer", PROJECT, "--toward", "month"],
+        ["decide", PROJECT, item, "neutral"],
         ["discard", PROJECT, "m1"],
         ["backup", folder / "backup.zip", "--replace"],
     ]
     seconds = dict(study.seconds)
     for command in commands:
-        name = f"export {command[2]}" if command[0] == "export" else command[0]
+        name = " ".join(word for word in command[:3] if word in _PARTS or word is command[0])
         seconds[name] = studies.tagvote(study.settings, *command)
     with TemporaryDirectory() as empty:
         seconds["restore"] = studies.tagvote(studies.Settings(Path(empty)), "restore", folder / "backup.zip")
@@ -89,6 +98,8 @@ def time_requests(study):
         project, site = projects.named(PROJECT), Site(app)
         boss = memberships.place_of(site.user(f"timer{time.time_ns()}", admin=True), PROJECT)
         http.cookies.set("tagvote", site.client(boss).get_cookie("tagvote").value)
+        http.headers["Authorization"] = f"Bearer {memberships.new_token(boss, 'timer')}"
+        changed = identities.member_named(project, "m2").id, project.last_item_id
         paths = list(addresses(app, project))
         clicker = Clicker(server.url, project, "clicker")
         for path in paths:
@@ -108,17 +119,17 @@ def time_requests(study):
             if status != 200:
                 print(f"{path} answered {status} at {study.items:,} items.", file=sys.stderr)
             milliseconds[name] = statistics.median(tries)
+        answered, finished = time_changes(study, server.url, http, *changed)
     close_installation(app)
-    return milliseconds
+    return milliseconds | answered, finished
 
 
 def report(all_studies):
     sizes = [f"{study.items:,}" for study in all_studies]
-    for title, timer, floor in (("Command, s", time_commands, 0), ("GET, ms", time_requests, QUICK_MS)):
-        columns = defaultdict(list)
-        for study in all_studies:
-            for name, took in timer(study).items():
-                columns[name].append(took)
+    measured = [(time_commands(study), *time_requests(study)) for study in all_studies]
+    tables = (("Command, s", 0), ("Page or call, ms", QUICK_MS), ("A call's job, s", 0))
+    for (title, floor), by_size in zip(tables, zip(*measured, strict=True), strict=True):
+        columns = {name: [times[name] for times in by_size] for name in by_size[0]}
         rows = [[f"`{name}`", *times] for name, times in columns.items() if max(times) >= floor]
         if quick := [times for times in columns.values() if max(times) < floor]:
             rows.append([f"The slowest of {len(quick)} others", *map(max, zip(*quick, strict=True))])

@@ -4,6 +4,7 @@ import argparse
 import random
 import threading
 import time
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,6 +12,7 @@ import requests
 
 from benchmarks import studies
 from benchmarks.clicking import Clicker, milliseconds, print_table
+from tests.support.postgres import Cluster
 from tests.support.processes import Server
 from webapp.actions import memberships
 
@@ -72,16 +74,23 @@ def report(study, annotators=1000):
         for thread in labelling:
             thread.join()
     print_table(
-        ["Annotators", "Items", "Votes", "p50 ms", "p99 ms", "Errors", *chores],
+        ["Database", "Annotators", "Items", "Votes", "p50 ms", "p99 ms", "Errors", *chores],
         [
-            [annotators, study.items, len(times), milliseconds(times), milliseconds(times, 99), len(errors)]
+            ["PostgreSQL" if study.settings.database_url else "SQLite"]
+            + [annotators, study.items, len(times), milliseconds(times), milliseconds(times, 99), len(errors)]
             + [took[name] for name in chores]
         ],
     )
 
 
+def report_both(study, cluster):
+    moved = replace(study, settings=studies.on_postgres(study.settings, cluster))
+    for each in (study, moved):
+        report(each)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--items", type=int, default=1_000_000)
-    with TemporaryDirectory() as folder:
-        report(studies.build(Path(folder), parser.parse_args().items))
+    with TemporaryDirectory() as folder, Cluster(durable=True) as cluster:
+        report_both(studies.build(Path(folder), parser.parse_args().items), cluster)

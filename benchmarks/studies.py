@@ -3,12 +3,14 @@
 import csv
 import os
 import random
+import shutil
 import subprocess
 import sys
 import time
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -100,10 +102,10 @@ class Study:
         return self.settings.data.parent
 
 
-def build(folder: Path, items, voted=None, database_url=""):
+def build(folder: Path, items, voted=None):
     """By default as many votes as items, three an item, from one annotator for each hundred votes."""
     folder.mkdir(parents=True, exist_ok=True)
-    settings = Settings(folder / "data", database_url)
+    settings = Settings(folder / "data")
     voted = items // 3 if voted is None else voted
     columns = ["--region", "region", "--target", "target"]
     seconds = {"new": tagvote(settings, "new", PROJECT)}
@@ -115,3 +117,17 @@ def build(folder: Path, items, voted=None, database_url=""):
         seconds["import votes"] = tagvote(settings, "import", PROJECT, votes, *options)
         seconds["agreement"] = tagvote(settings, "agreement", PROJECT)
     return Study(settings, items, seconds)
+
+
+def copy_of(study, name):
+    data = Path(shutil.copytree(study.settings.data, study.folder / name))
+    return replace(study, settings=Settings(data))
+
+
+def on_postgres(settings, cluster):
+    """A copy of an installation in a new database of this PostgreSQL cluster."""
+    moved = Settings(settings.data.with_name(f"{settings.data.name}-postgres"), cluster.new_database())
+    with TemporaryDirectory() as folder:
+        tagvote(settings, "backup", Path(folder, "study.zip"))
+        tagvote(moved, "restore", Path(folder, "study.zip"))
+    return moved

@@ -1,0 +1,76 @@
+"""Makes each API call that changes something, once, and times it and any job that it starts."""
+
+import time
+
+import requests
+
+from benchmarks import studies
+from tests.support.processes import wait_for
+from webapp.api.routing import OPERATIONS
+from webapp.store.jobs import ACTIVE
+
+POLLS = f"pollster,start,end,{','.join(studies.CANDIDATES)}\nMade up,2026-04-01,2026-04-03,30,25,25,20\n"
+# The click has a benchmark of its own.
+_LEFT_OUT = {"/projects/<project>/votes"}
+
+
+class _Timer:
+    def __init__(self, url, http):
+        self.api, self.http = f"{url}/api/v1", http
+        self.project = f"{self.api}/projects/{studies.PROJECT}"
+        self.answered, self.finished = {}, {}
+
+    def get(self, path):
+        return self.http.get(f"{self.project}/{path}").json()
+
+    def call(self, method, path, *ids, wait=True, **request):
+        start, name = time.perf_counter(), f"{method} {path.format('N')}"
+        base = self.api if path.startswith("jobs") else self.project
+        reply = self.http.request(method, f"{base}/{path.format(*ids)}", **request)
+        if not reply.ok:
+            raise requests.HTTPError(f"{name}: {reply.text}")
+        self.answered[name] = 1000 * (time.perf_counter() - start)
+        answer = reply.json()
+        job = answer.get("job") or answer
+        if reply.status_code == 202 and wait:
+            job = wait_for(lambda: self._ended(job["id"] if isinstance(job, dict) else job), 600)
+            if job["status"] != "done":
+                raise requests.HTTPError(f"{name}: {job['message']}")
+            self.finished[name] = time.perf_counter() - start
+        return job
+
+    def _ended(self, job_id):
+        job = self.http.get(f"{self.api}/jobs/{job_id}").json()
+        return job["status"] not in ACTIVE and job
+
+
+def time_changes(study, url, http, member_id, item_id):
+    """Milliseconds until each answer, and seconds until each job has ended."""
+    timer = _Timer(url, http)
+    call = timer.call
+    call("PATCH", "training", json={"automatic": False})
+    decision = call("POST", "items/{}/decisions", item_id, json={"label": "neutral"})
+    call("PUT", "items/{}/check", item_id, json={"check": True})
+    call("PUT", "items/{}/flags", item_id, json={"dismissed": True})
+    call("DELETE", "decisions/{}", decision["id"])
+    call("PUT", "lexicon", data="lovely,1\ndreadful,-1\n")
+    call("PATCH", "lexicon", json={"entries": {"splendid": 1}})
+    call("POST", "polls", params={"name": "more.csv"}, data=POLLS.replace("2026-04", "2026-05"))
+    call("DELETE", "polls/{}", timer.get("polls")["results"][0]["id"])
+    call("PATCH", "estimates/choices", json={"every_post": False})
+    call("POST", "models/{}/try", 1, json={"text": "A lovely plan", "target": studies.CANDIDATES[0]})
+    call("POST", "models/{}/restore", 1)
+    call("POST", "jobs/{}/cancel", call("POST", "train", json={"use": False}, wait=False)["id"])
+    call("POST", "estimates/steering", json={"toward": "region"})
+    call("PUT", "annotators/{}/ruling", member_id, json={"ruling": "discard"})
+    target = {"name": "Eastwood", "aliases": ["eastwood"]}
+    call("POST", "targets/preview", json=target)
+    call("POST", "targets", json=target)
+    call("DELETE", "targets", params={"name": target["name"]})
+    more = studies.write_tweets(study.folder / "few.csv", 1000, first=2 * study.items)
+    call("POST", "imports", files={"file": (more.name, more.read_bytes())}, data={"target": "target"})
+    call("DELETE", "imports/{}", timer.get("imports")["results"][0]["id"])
+    changing = [call for call in OPERATIONS if call.method != "GET" and call.rule not in _LEFT_OUT]
+    if len(timer.answered) != len(changing):
+        raise RuntimeError("The API has a call that this benchmark does not make.")
+    return timer.answered, timer.finished
