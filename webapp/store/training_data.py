@@ -7,25 +7,27 @@ from sqlalchemy import select
 
 from webapp.store.database import db
 from webapp.store.query import Query
+from webapp.store.scanning import Scan
 from webapp.store.tables.corpus import Target
 from webapp.store.tables.projects import Project
 
 _IDS_A_QUERY = 20_000
-_OWN = "t.item_id > :base AND t.item_id <= :last"
-_GOLD = Query(f"""
-    SELECT t.item_id, t.label,
-           CAST(t.source = 'imported' OR (t.source = 'consensus' AND NOT t.opened) AS INTEGER)
-    FROM tallies t JOIN items i ON i.id = t.item_id
-    WHERE {_OWN} AND t.status = 'settled' AND NOT i.retired ORDER BY t.item_id""")
-_GOLD_STATE = Query(f"""
+_GOLD = Scan(
+    "t.item_id",
+    "t.label",
+    "CAST(t.source = 'imported' OR (t.source = 'consensus' AND NOT t.opened) AS INTEGER)",
+    source="""tallies t JOIN items i ON i.id = t.item_id
+        WHERE t.item_id <= :last AND t.status = 'settled' AND NOT i.retired""",
+)
+_GOLD_STATE = Query("""
     SELECT count(*), coalesce(sum((t.label + 1) * ((t.item_id & 65535) + 1)), 0), count(DISTINCT t.label)
-    FROM tallies t WHERE {_OWN} AND t.status = 'settled'""")
+    FROM tallies t WHERE t.item_id > :base AND t.item_id <= :last AND t.status = 'settled'""")
 _EXCLUDED = Query("SELECT coalesce(sum(id), 0) FROM members WHERE project_id = :project AND excluded")
 _CORPUS_STATE = Query("""
     SELECT last_item_id, (SELECT count(*) FROM imports WHERE project_id = :project AND status = 'done'),
            (SELECT max(id) FROM imports WHERE project_id = :project AND status = 'done')
     FROM projects WHERE id = :project""")
-_TAKEN = Query(f"SELECT t.item_id FROM tallies t WHERE {_OWN} AND (t.opened OR t.status <> 'open')")
+_TAKEN = Scan("item_id", source="tallies WHERE item_id <= :last AND (opened OR status <> 'open')")
 _RETIRED = Query("SELECT id FROM items WHERE id > :base AND id <= :last AND retired")
 _COLUMNS = ("id", "text", "target", "author", "link_words")
 _ITEMS = """
@@ -54,7 +56,7 @@ class GoldState(NamedTuple):
 
 
 def gold(project: Project) -> Gold:
-    return Gold(*_GOLD.columns(**_bounds(project)))
+    return Gold(*_GOLD(project.id_base, last=project.last_item_id))
 
 
 def gold_state(project: Project) -> GoldState:
@@ -69,7 +71,8 @@ def corpus_state(project: Project) -> str:
 
 def unavailable(project: Project) -> np.ndarray:
     """Items that the ranking has no say over: handed out already, settled or retired."""
-    return np.concatenate([query.columns(**_bounds(project))[0] for query in (_TAKEN, _RETIRED)])
+    (taken,) = _TAKEN(project.id_base, last=project.last_item_id)
+    return np.concatenate([taken, _RETIRED.columns(**_bounds(project))[0]])
 
 
 def live_ids(project: Project) -> np.ndarray:
