@@ -1,6 +1,5 @@
 """Classify a stream of tables on all cores, in order, holding only a few tables at a time."""
 
-import os
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
@@ -12,13 +11,13 @@ import pandas as pd
 
 from labeling.corpus.names import fold
 from labeling.corpus.targets import Matcher, Target
+from training.cores import usable_cores
 from training.recipe import Recipe
 from training.recipes.auto import ENCODE_LIMIT
 from training.storage import dump_model, load_model
 
 # Starting the processes takes about as long as classifying this many rows.
 _WORTH_PROCESSES = 60_000
-_MOST_PROCESSES = 16
 
 Classified = tuple[pd.DataFrame, np.ndarray]
 _model_of_this_process: list[Recipe] = []
@@ -32,7 +31,7 @@ def classify_stream(model: Recipe, tables: Iterable[pd.DataFrame]) -> Iterator[C
         rows += len(table)
     if rows > ENCODE_LIMIT:
         model = model.quick()
-    processes = min(_cores(), _MOST_PROCESSES)
+    processes = usable_cores()
     # PyTorch spreads the encoder over the cores by itself.
     if rows <= _WORTH_PROCESSES or processes == 1 or model.choices_.get("encoder"):
         for table in chain(head, tables):
@@ -77,7 +76,3 @@ def _start(stored: bytes) -> None:
 
 def _classify_here(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     return _classify(_model_of_this_process[0], table)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -95,7 +95,7 @@ def test_a_stream_gives_the_same_on_several_processes_and_finds_targets(monkeypa
     tables = [pd.DataFrame({"text": made_up(5, seed)[0], "target": ""}) for seed in range(8)]
     alone = list(streaming.classify_stream(model, tables))
     monkeypatch.setattr(streaming, "_WORTH_PROCESSES", 6)
-    monkeypatch.setattr(streaming, "_cores", lambda: 2)
+    monkeypatch.setattr(streaming, "usable_cores", lambda: 2)
     for (table, shared), (_, expected) in zip(streaming.classify_stream(model, tables), alone, strict=True):
         np.testing.assert_array_equal(shared, expected)
         assert list(table.target == "Zed") == list(table.text.str.endswith("zorp"))

@@ -13,7 +13,7 @@ from sqlalchemy import select
 
 from tests.models.made_up import label_of, made_up
 from tests.support.processes import Process, wait_for
-from webapp.actions import overruling, ranking, retraining, training
+from webapp.actions import overruling, retraining, scoring, training
 from webapp.runner import execution
 from webapp.store import blobs, jobs, models, predictions, tallies
 from webapp.store.database import db, writing
@@ -186,7 +186,7 @@ def test_corrupt_files_are_made_again_from_recipe_seed_and_gold(site, study):
 def test_workers_share_the_scoring_and_a_failed_share_is_made_up_for(site, study, monkeypatch):
     training.train_now(study)
     whole = predictions.load(study)
-    monkeypatch.setattr(ranking, "SHARD", 45)
+    monkeypatch.setattr(scoring, "SHARD", 45)
 
     def be_a_worker(fraction, message):
         if len(waiting := jobs.active(study.id, "score")) == 4:
@@ -201,11 +201,27 @@ def test_workers_share_the_scoring_and_a_failed_share_is_made_up_for(site, study
     np.testing.assert_allclose(predictions.load(study).probabilities, whole.probabilities, atol=1e-5)
 
 
+@pytest.mark.database("sqlite")
+def test_training_on_all_cores_needs_no_worker_to_share_the_scoring(study, monkeypatch):
+    score_here = scoring._score
+
+    def score_slowly(*arguments):
+        wait_for(lambda: not jobs.active(study.id, "score"), what="the other shard")
+        return score_here(*arguments)
+
+    monkeypatch.setattr(scoring, "SHARD", 100)
+    monkeypatch.setattr(scoring, "usable_cores", lambda: 2)
+    monkeypatch.setattr(scoring, "_score", score_slowly)
+    training.train_now(study, all_cores=True)
+    assert jobs.latest(study.id, "score").status == "done"
+    np.testing.assert_allclose(predictions.load(study).probabilities.sum(axis=1), np.ones(200), atol=1e-5)
+
+
 @pytest.mark.database("postgres")
 def test_two_real_workers_score_one_corpus_between_them(study, installation, tmp_path, monkeypatch):
     training.train_now(study)
     whole = predictions.load(study)
-    monkeypatch.setattr(ranking, "SHARD", 34)  # Five are offered, which is more than a worker runs at once.
+    monkeypatch.setattr(scoring, "SHARD", 34)  # Five are offered, which is more than a worker runs at once.
     first, second = (Process(replace(installation, data=tmp_path / name), "worker") for name in "ab")
 
     def workers_scoring():

@@ -161,6 +161,10 @@ def load_intact(project: Project, model: Model) -> Recipe:
     return recipe.quick()
 
 
+def trained_on(model: Model, recipe: Recipe) -> np.ndarray:
+    return _stored_gold(model)["item_ids"][recipe.state_["rows"]]
+
+
 @contextmanager
 def stored_vectors(project: Project, encoder_name: str | None) -> Iterator[None]:
     """Lend the encoder the project's vectors, and keep the new ones, even if the job is cancelled."""

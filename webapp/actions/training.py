@@ -1,4 +1,4 @@
-"""Asking for models, and reading them. The work itself is in `fitting` and `ranking`, which jobs run."""
+"""Asking for models, and reading them. The work itself is in `fitting`, `scoring` and `ranking`."""
 
 from typing import Any
 
@@ -37,11 +37,12 @@ def train_now(
     use: bool = True,
     progress: Progress | None = None,
     with_encoder: bool = True,
+    all_cores: bool = False,
 ) -> dict[str, Any]:
     options = {"recipe": recipe_name(recipe), "seed": seed, "use": use, "with_encoder": with_encoder}
     if use:
         _cancel_automatic(project)
-    trained = execution.run_now("train", project, progress, **options)
+    trained = execution.run_now("train", project, progress, **options, all_cores=all_cores)
     audit.record(
         project, None, "model", f"Trained model {trained['model']} of the recipe {trained['recipe']}."
     )

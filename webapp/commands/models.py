@@ -34,7 +34,9 @@ def train(name: str, recipe: str, seed: int, compare_only: bool, no_encoder: boo
     with opened_project(name) as project, progress_bar() as progress:
         from webapp.actions import training
 
-        result = training.train_now(project, recipe, seed, not compare_only, progress, not no_encoder)
+        result = training.train_now(
+            project, recipe, seed, not compare_only, progress, not no_encoder, all_cores=True
+        )
     if as_json:
         print_json(result)
     else:

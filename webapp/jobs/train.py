@@ -30,7 +30,8 @@ def train(run: Run) -> dict[str, Any]:
     with threadpool_limits(1, "blas"):
         fitted = fitting.fit(project, model, _step(run, 0.02, 0.5, f"Fitting {recipe}"))
         if use:
-            ranking.publish(project, model, fitted, _step(run, 0.5, 0.85, "Scoring and ranking the items"))
+            step = _step(run, 0.5, 0.85, "Scoring and ranking the items")
+            ranking.publish(project, model, fitted, asked.get("all_cores", False), step)
         else:
             models.change(model, ready=True)
         models.tidy(project)
@@ -46,7 +47,7 @@ def rank(run: Run) -> dict[str, Any]:
     project, number = run.project, run.arguments.get("model")
     model = models.numbered(project, number) if number else training.model_in_use(project)
     fitted = fitting.load_or_fit(project, model, _step(run, 0, 0.5, f"Fitting model {model.number} again"))
-    ranking.publish(project, model, fitted, _step(run, 0.5, 1, "Scoring and ranking the items"))
+    ranking.publish(project, model, fitted, False, _step(run, 0.5, 1, "Scoring and ranking the items"))
     if number:
         retraining.note_attempt(project)
     models.tidy(project)
@@ -63,9 +64,9 @@ def refit(run: Run) -> None:
 
 @job("score", lane=None, role="researcher", needs_spare_core=True)
 def score(run: Run) -> None:
-    from webapp.actions import ranking
+    from webapp.actions import scoring
 
-    ranking.score_shard(run.project, **run.arguments, progress=_step(run, 0, 1, "Scoring items"))
+    scoring.score_shard(run.project, **run.arguments, progress=_step(run, 0, 1, "Scoring items"))
 
 
 @job("try-text", lane="try-text", role="researcher")
