@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 
 _RISKY = re.compile(r"'*+(?:[ \n]*+[=+\-@＝＋－＠]|[\t\r])")
+RISKY_STARTS = frozenset("' \n=+-@＝＋－＠\t\r")
 _NUMBER = re.compile(r"[-+]?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
 
 

@@ -3,7 +3,8 @@
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from tempfile import TemporaryDirectory, TemporaryFile
+from itertools import chain, repeat
+from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,11 @@ import orjson
 
 from labeling.errors import InputError
 from labeling.export.batches import Column, Columns, as_arrow, as_columns
-from labeling.export.formulas import guard
+from labeling.export.formulas import RISKY_STARTS, guard
 
 EXCEL_ROWS = 1_048_576
 _EXCEL_CELL_LENGTH = 32_767
+_EXCEL_WIDTHS = {"text": 80.0, "context": 40.0, "id": 22.0, "time": 21.0}
 _ALWAYS_TEXT = ("id", "text", "context", "annotator", "target")
 _SMALL_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,8}")
 _BYTE_ORDER_MARK = "\ufeff"  # Without it, Excel misreads accents.
@@ -25,20 +27,32 @@ def _cells(column: Column) -> Sequence[Any]:
     if column.kind != "time":
         return column.values
     seconds = np.array(column.values, float)
+    if np.isnan(seconds).all():
+        return [None] * len(seconds)
     texts = np.datetime_as_string(seconds.astype("datetime64[s]"), timezone="UTC").tolist()
     return [None if text == "NaT" else text for text in texts]
 
 
+def _quoted(texts: Iterable[str | None]) -> list[str]:
+    quote, doubled = '"', '""'
+    return [
+        f'"{(guard(text) if text[0] in RISKY_STARTS else text).replace(quote, doubled)}"' if text else ""
+        for text in texts
+    ]
+
+
 def _csv_cells(column: Column) -> list[str]:
+    values = column.values
     if column.kind == "text":
-        quoted = {
-            cell: '"' + guard(cell).replace('"', '""') + '"' if cell else ""
-            for cell in dict.fromkeys(column.values)
-        }
-        return list(map(quoted.__getitem__, column.values))
-    if column.kind == "boolean":
-        return ["" if value is None else "true" if value else "false" for value in column.values]
-    return ["" if value is None or value != value else str(value) for value in _cells(column)]
+        if len(set(values[:100])) > 50:
+            return _quoted(values)
+        distinct = list(set(values))
+        return list(map(dict(zip(distinct, _quoted(distinct), strict=True)).__getitem__, values))
+    if column.kind == "time" or not values:
+        return [text or "" for text in _cells(column)]
+    # Numbers and booleans are spelled as in JSON, and orjson does that ten times faster than str.
+    listed = orjson.dumps(values, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+    return listed[1:-1].replace("null", "").split(",")
 
 
 def _csv(batches: Iterable[Any]) -> Iterator[bytes]:
@@ -49,13 +63,13 @@ def _csv(batches: Iterable[Any]) -> Iterator[bytes]:
         yield "\n".join([*header, *rows, ""]).encode()
 
 
-def _rows(columns: Columns) -> Iterator[tuple[Any, ...]]:
-    return zip(*map(_cells, columns.values()), strict=True)
+def _records(names: Iterable[str], cells: Iterable[Sequence[Any]]) -> Iterator[dict[str, Any]]:
+    return map(dict, map(zip, repeat(list(names)), zip(*cells, strict=True)))
 
 
 def _jsonl(batches: Iterable[Any]) -> Iterator[bytes]:
     for columns in map(as_columns, batches):
-        rows = (dict(zip(columns, row, strict=False)) for row in _rows(columns))
+        rows = _records(columns, map(_cells, columns.values()))
         block = b"".join([orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE) for row in rows])
         # Many readers would also end a line at these.
         for separator in "\x85\u2028\u2029":
@@ -97,49 +111,46 @@ def _parquet(batches: Iterable[Any]) -> Iterator[bytes]:
 
 
 def _xlsx(batches: Iterable[Any]) -> Iterator[bytes]:
-    import xlsxwriter
+    """Cells are typed, so text is never a formula and needs no guard."""
+    from rustpy_xlsxwriter import write_worksheet
 
-    with TemporaryDirectory() as scratch, TemporaryFile() as file:
-        with xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": scratch}) as book:
-            sheet, written = book.add_worksheet(), 0
-            for columns in map(as_columns, batches):
-                names = list(columns)
-                if not written:
-                    _write_header(sheet, names, book.add_format({"bold": True}))
-                    written = 1
-                if written + len(columns[names[0]].values) > EXCEL_ROWS:
-                    raise InputError(f"An Excel sheet holds {EXCEL_ROWS:,} rows. Export as CSV or Parquet.")
-                for row in _rows(columns):
-                    _write_row(sheet, written, names, row)
-                    written += 1
+    tables = map(as_columns, batches)
+    first = next(tables, {})
+    widths = {name: _EXCEL_WIDTHS.get(name, 14.0) for name in first}
+    with TemporaryFile() as file:
+        records = _excel_records(chain([first], tables))
+        write_worksheet(records, file, freeze_row=1, bold_headers=True, column_widths=widths)
         file.seek(0)
         while block := file.read(1 << 20):
             yield block
 
 
-def _write_header(sheet: Any, names: list[str], bold: Any) -> None:
-    sheet.freeze_panes(1, 0)
-    for place, name in enumerate(names):
-        sheet.set_column(place, place, {"text": 80, "context": 40, "id": 22, "time": 21}.get(name, 14))
-        sheet.write_string(0, place, name, bold)
+def _excel_records(tables: Iterable[Columns]) -> Iterator[dict[str, Any]]:
+    rows = 1
+    for columns in tables:
+        cells = [_excel_cells(name, column) for name, column in columns.items()]
+        if (rows := rows + max(map(len, cells), default=0)) > EXCEL_ROWS:
+            raise InputError(f"An Excel sheet holds {EXCEL_ROWS:,} rows. Export as CSV or Parquet.")
+        yield from _records(columns, cells)
+    if rows == 1:
+        # The header is taken from the first record.
+        yield dict.fromkeys(columns)
 
 
-def _write_row(sheet: Any, row: int, names: list[str], values: tuple[Any, ...]) -> None:
-    """Cells are typed, so text is never a formula and needs no guard."""
-    for place, value in enumerate(values):
-        if value is None or value == "" or value != value:
-            continue
-        if type(value) is bool:
-            sheet.write_boolean(row, place, value)
-        elif type(value) in (int, float) and abs(value) < 1e15:
-            sheet.write_number(row, place, value)
-        elif type(value) is str and names[place] not in _ALWAYS_TEXT and _SMALL_INTEGER.fullmatch(value):
-            sheet.write_number(row, place, int(value))
-        elif (text := str(value)).startswith("<r>") and text.endswith("</r>"):
-            # XlsxWriter would take this for its own markup and write it unescaped.
-            sheet.write_rich_string(row, place, text[0], text[1], text[2:_EXCEL_CELL_LENGTH])
-        else:
-            sheet.write_string(row, place, text[:_EXCEL_CELL_LENGTH])
+def _excel_cells(name: str, column: Column) -> Sequence[Any]:
+    cells = _cells(column)
+    if column.kind in ("integer", "number"):
+        return [str(value) if value and abs(value) >= 1e15 else value for value in cells]
+    if column.kind != "text":
+        return cells
+    if name in _ALWAYS_TEXT:
+        return [text[:_EXCEL_CELL_LENGTH] if text else None for text in cells]
+    typed = {
+        text: int(text) if _SMALL_INTEGER.fullmatch(text) else text[:_EXCEL_CELL_LENGTH]
+        for text in set(cells)
+        if text
+    }
+    return list(map(typed.get, cells))
 
 
 WRITERS: dict[str, Callable[[Iterable[Any]], Iterator[bytes]]] = {

@@ -2,12 +2,15 @@ import csv
 import io
 import json
 import zipfile
+from functools import partial
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sqlalchemy import text as sql
 
 from labeling import export
 from labeling.corpus.options import Options
@@ -17,8 +20,10 @@ from labeling.export import splits, writers
 from labeling.export.batches import from_rows
 from labeling.export.views import view_of
 from labeling.labels import PRESETS
-from webapp.actions import exporting, importing, targets
+from webapp.actions import exporting, importing, targets, voting
 from webapp.runner import execution
+from webapp.store import corpus
+from webapp.store.database import db, on_postgres
 
 FORMATS = list(export.MEDIA_TYPES)
 HOSTILE = [
@@ -70,6 +75,43 @@ def test_no_cell_runs_as_a_formula_and_numbers_stay_numbers():
     sheet = openpyxl.load_workbook(io.BytesIO(b"".join(export.stream([batch], "xlsx")))).active
     assert {cell.data_type for row in sheet for cell in row} == {"s", "n"}
     assert [cell.value for cell in sheet[2]] == ["1382255716287795202", "=1+1", "=T", -1]
+
+
+@pytest.mark.parametrize("format", ["csv", "xlsx"])
+def test_a_table_without_rows_keeps_its_header(tmp_path, format):
+    export.save([from_rows(KINDS, [])], tmp_path / f"out.{format}")
+    read = pd.read_csv if format == "csv" else partial(pd.read_excel, engine="openpyxl")
+    assert read(tmp_path / f"out.{format}").to_dict("list") == {name: [] for name in KINDS}
+
+
+def test_votes_are_exported_as_they_stood_although_the_download_keeps_no_read_open(site, monkeypatch):
+    monkeypatch.setattr(corpus, "WINDOW", 1)
+    project = site.project(labels="sentiment", items=20, votes="1", repeat_share=0)
+    ana = site.member(project, "ana")
+    claims = [claim["claim"] for claim in voting.submit(ana, [], 4)["claims"]]
+    site.label(site.member(project, "bo"), lambda claim: "positive", 12)
+
+    def vote(places, label, revision):
+        votes = [{"claim": claims[place], "label": label, "revision": revision} for place in places]
+        assert len(voting.submit(ana, votes, 0)["saved"]) == len(places)
+
+    vote([0, 1, 2], "negative", 0)
+    vote([0, 1, 2], "positive", 1)
+    blocks = exporting.content(project, exporting.Request("votes", "jsonl"))
+    vote([0, 2, 3], "neutral", 2)
+    if not on_postgres():
+        assert db.session.execute(sql("PRAGMA wal_checkpoint(TRUNCATE)")).one() == (0, 0, 0)
+    assert [json.loads(line)["label"] for line in blocks] == ["positive"] * 15
+
+
+def test_an_export_fails_rather_than_miss_what_is_taken_back_meanwhile(site, tmp_path):
+    project = site.project(labels="sentiment")
+    (tmp_path / "in.csv").write_text("text,who,label\nfine,ana,positive\n")
+    done = importing.import_files(project, [tmp_path / "in.csv"], Options(label="label", annotator="who"))
+    blocks = exporting.content(project, exporting.Request("votes"))
+    importing.take_back(project, done["import"], lambda done, message: None)
+    with pytest.raises(InputError, match="taken back"):
+        list(blocks)
 
 
 def test_a_failed_export_leaves_the_earlier_file(tmp_path, monkeypatch):

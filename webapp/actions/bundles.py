@@ -1,9 +1,13 @@
 """Exports of several files: the gold-standard bundle, and the Chile paper's file per candidate and period."""
 
 import hmac
+import pickle
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from itertools import compress
+from tempfile import TemporaryFile
+from typing import IO
 
 import numpy as np
 
@@ -44,27 +48,33 @@ def chile(project: Project, period: str, format: str) -> Iterator[bytes]:
 
 
 def bundle(project: Project, view: View, format: str, ids_only: bool) -> Iterator[bytes]:
-    return zipped(_Bundle(project, view, format, ids_only).files())
+    with TemporaryFile() as kept:
+        yield from zipped(_Bundle(project, view, format, ids_only, kept).files())
 
 
 class _Bundle:
-    def __init__(self, project: Project, view: View, format: str, ids_only: bool) -> None:
+    def __init__(self, project: Project, view: View, format: str, ids_only: bool, kept: IO[bytes]) -> None:
+        """The gold is read once into `kept`, so that the parts agree although people go on voting."""
         self._project, self._view, self._format, self._ids_only = project, view, format, ids_only
         self._tables = Tables(project, view, ids_only)
         self._design = strata.design(project)
         settled, keys = [], []
         for rows in export_rows.gold(project):
+            pickle.dump([row for row in rows if view.names[row[6]] is not None], kept)
             settled.append(np.array([(row[0], view.names[row[6]] is not None) for row in rows], np.int64))
             keys.append(text_keys([row[2] for row in rows]))
         item_ids, shown = np.concatenate([np.empty((0, 2), np.int64), *settled]).T
         if not shown.any():
             raise Conflict("No item is settled yet, so there is no gold to bundle.")
         sample = self._design.item_ids[self._design.in_sample]
-        self._unsettled_sample = len(np.setdiff1d(sample, item_ids))
+        self._unsettled_sample = int(np.isin(sample, item_ids, invert=True).sum())
         self._item_ids = item_ids[shown > 0]
         self._parts = splits.split(np.concatenate(keys)[shown > 0], np.isin(self._item_ids, sample))
 
-        self._voters = export_rows.voters(project)
+        self._kept, self._batches = kept, len(settled)
+
+        self._moment = export_rows.now(project)
+        self._voters = self._moment.voters
         # The order depends on the project's secret, so a pseudonym says nothing about who joined when.
         secret = str(project.salt).encode()
         order = sorted(self._voters, key=lambda voter: hmac.digest(secret, str(voter.id).encode(), "sha256"))
@@ -85,7 +95,7 @@ class _Bundle:
     def _part(self, number: int) -> Iterator[Columns]:
         item_ids = self._item_ids[self._parts == number]
         written = 0
-        for columns in self._tables.gold_from(export_rows.gold_of(item_ids)):
+        for columns in self._tables.gold_from(self._rows_of(number)):
             labels = columns["label"].values
             self._labels[splits.PARTS[number]].update(labels)
             self._sources.update(columns["source"].values)
@@ -97,8 +107,15 @@ class _Bundle:
             written += len(labels)
             yield without(columns, "best")
 
+    def _rows_of(self, number: int) -> Iterator[export_rows.Rows]:
+        self._kept.seek(0)
+        wanted = iter((self._parts == number).tolist())
+        for _ in range(self._batches):
+            if rows := list(compress(pickle.load(self._kept), wanted)):
+                yield rows
+
     def _pseudonymous_votes(self) -> Iterator[Columns]:
-        for columns in self._tables.votes(self._pseudonyms):
+        for columns in self._tables.votes(self._moment, self._pseudonyms):
             self._votes += len(columns["label"].values)
             # Who worked at which hour could give a name away.
             yield without(columns, "time")

@@ -10,7 +10,7 @@ from labeling.export.batches import Column, Columns, Kind, from_rows, take, with
 from labeling.export.views import View
 from webapp.errors import Conflict
 from webapp.store import export_rows, imports, predictions
-from webapp.store.export_rows import Rows
+from webapp.store.export_rows import Moment, Rows
 from webapp.store.tables.projects import Project
 
 _ITEM: dict[str, Kind] = {"key": "integer", "id": "text", "text": "text", "target": "text", "context": "text"}
@@ -52,11 +52,11 @@ class Tables:
                 columns | {"confidence": Column("number", confidence)}, "best", "label", "majority"
             )
 
-    def votes(self, pseudonyms: Mapping[int, str] | None = None) -> Iterator[Columns]:
-        voters = export_rows.voters(self._project)
+    def votes(self, moment: Moment, pseudonyms: Mapping[int, str] | None = None) -> Iterator[Columns]:
+        voters = moment.voters
         names = pseudonyms or {voter.id: voter.name for voter in voters}
         excluded = {voter.id: bool(voter.excluded) for voter in voters}
-        for rows in _or_one_empty(export_rows.votes(self._project)):
+        for rows in _or_one_empty(export_rows.votes(self._project, moment)):
             columns = from_rows(_VOTES, rows)
             members = columns["annotator"].values
             columns["annotator"] = Column("text", list(map(names.__getitem__, members)))

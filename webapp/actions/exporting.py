@@ -1,7 +1,7 @@
 """Exports: gold, votes, predictions and counts, the Chile paper's layout, and the gold-standard bundle."""
 
 from collections.abc import Generator, Iterable, Iterator, Mapping
-from contextlib import closing, nullcontext
+from contextlib import closing
 from contextvars import Context
 from dataclasses import dataclass
 from typing import Any
@@ -14,10 +14,11 @@ from labeling.export.views import View, view_of
 from training.estimates.periods import parse_period
 from webapp.actions import bundles, settling, training
 from webapp.actions.export_tables import Tables
+from webapp.errors import Conflict
 from webapp.runner import execution, relay
 from webapp.runner.registry import Progress
-from webapp.store import audit
-from webapp.store.database import db, snapshot
+from webapp.store import audit, export_rows, imports
+from webapp.store.database import db
 from webapp.store.tables.people import Member
 from webapp.store.tables.projects import Project
 
@@ -99,9 +100,9 @@ def _starting_with(first: bytes, rest: Generator[bytes, None, None]) -> Iterator
 
 
 def _blocks(app: Flask, project_id: int, request: Request) -> Generator[bytes, None, None]:
-    # Counting may store results of its own. The rest must see one moment, while people go on voting.
-    with app.app_context(), nullcontext() if request.kind == "counts" else snapshot():
+    with app.app_context():
         project = db.session.get_one(Project, project_id)
+        published = set(imports.published_ids(project))
         view = view_of(request.view, project.labels)
         if request.kind == "bundle":
             yield from bundles.bundle(project, view, request.format, request.ids_only)
@@ -109,6 +110,8 @@ def _blocks(app: Flask, project_id: int, request: Request) -> Generator[bytes, N
             yield from bundles.chile(project, request.period or "half-month", request.format)
         else:
             yield from export.stream(_batches(project, request, view), request.format)
+        if not published.issubset(imports.published_ids(project)):
+            raise Conflict("An import was taken back during the export. Export again.")
 
 
 def _batches(project: Project, request: Request, view: View) -> Iterable[Any]:
@@ -119,4 +122,4 @@ def _batches(project: Project, request: Request, view: View) -> Iterable[Any]:
     tables = Tables(project, view, request.ids_only)
     if request.kind == "gold":
         return tables.gold(request.everything)
-    return tables.votes() if request.kind == "votes" else tables.predictions()
+    return tables.votes(export_rows.now(project)) if request.kind == "votes" else tables.predictions()

@@ -53,6 +53,11 @@ def listed(project: Project, limit: int | None = None, offset: int = 0) -> list[
     return list(db.session.scalars(query.execution_options(populate_existing=True)))
 
 
+def published_ids(project: Project) -> list[int]:
+    query = select(Import.id).filter_by(project_id=project.id, status="done").order_by(Import.id)
+    return list(db.session.scalars(query))
+
+
 def add(project: Project, **columns: Any) -> Import:
     with writing(keep_loaded=True):
         record = Import(project_id=project.id, **columns)

@@ -14,7 +14,7 @@ from labeling.labels import Label
 from labeling.quality.answers import Answers
 from labeling.quality.review import AUTOMATIC, DISCARD, KEEP
 from labeling.votes import Flags, Floats, Ints, Votes, last_of_each
-from webapp.store import summaries
+from webapp.store import imports, summaries
 from webapp.store.database import db, snapshot
 from webapp.store.query import Query
 from webapp.store.scanning import Scan
@@ -61,7 +61,6 @@ _TARGETS = Scan(
     "i.target_id",
     source="tallies t JOIN items i ON i.id = t.item_id WHERE t.item_id <= :last AND i.target_id IS NOT NULL",
 )
-_PUBLISHED = Query("SELECT id FROM imports WHERE project_id = :project AND status = 'done' ORDER BY id")
 _ANY_TARGET = Query("SELECT 1 FROM targets WHERE project_id = :project LIMIT 1")
 _COUNT_VOTES = Query("SELECT count(*) FROM (SELECT 1 FROM votes WHERE project_id = :project LIMIT :most) v")
 
@@ -129,7 +128,7 @@ def read(project: Project) -> Sheet:
 def _outline(project: Project) -> object:
     """What has to stand still for separate reads to fit together."""
     db.session.refresh(project)
-    return project.last_item_id, project.labels, _PUBLISHED.rows(project=project.id)
+    return project.last_item_id, project.labels, imports.published_ids(project)
 
 
 def _read(project: Project) -> Sheet | None:
