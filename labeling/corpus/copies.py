@@ -32,7 +32,7 @@ def essence(text: str) -> str:
         core = core[prefix.end() :]
     if "http" in core:
         core = _LINK.sub("", core)
-    if "www." in core or ".co" in core:
+    if "." in core and ("www." in core or ".co" in core):
         core = _BARE_LINK.sub("", core)
     core = " ".join(core.split()) if "  " in core else core.strip()
     return core or " ".join([word for word in text.split() if "/" in word or "." in word] or text.split())

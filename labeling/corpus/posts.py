@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
 from functools import cached_property
-from itertools import chain
+from itertools import chain, repeat
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -81,7 +81,7 @@ class Posts:
     @cached_property
     def link_words(self) -> list[str]:
         sources = self.cells("links") if self.columns.get("links") else self.texts
-        whole = " ".join(sources)
+        whole = " ".join([each for each in sources if "/" in each])
         if whole.count("://") == whole.count("://t.co/"):
             return [""] * len(sources)
         return [link_words(each) if "://" in each else "" for each in sources]
@@ -93,7 +93,7 @@ class Posts:
         if not names:
             return [None] * len(self.rows)
         rows = zip(*map(self.rows.column, names), strict=True)
-        return [orjson.dumps(dict(zip(names, row, strict=False))).decode() for row in rows]
+        return list(map(bytes.decode, map(orjson.dumps, map(dict, map(zip, repeat(names), rows)))))
 
 
 class PostReader:
@@ -226,12 +226,13 @@ class PostReader:
             ("id", posts.ids, limits.MAX_ID_LENGTH),
         ]
         for role in ("target", "annotator", "region"):
-            lengths.append((role, posts.rows.column(self.columns.get(role)), limits.MAX_NAME_LENGTH))
+            if name := self.columns.get(role):
+                lengths.append((role, posts.rows.column(name), limits.MAX_NAME_LENGTH))
         for role, cells, limit in lengths:
             if max(map(len, cells), default=0) > limit:
                 reason = f"Its {role} is longer than {limit:,} characters."
                 reasons |= {at: reason for at, cell in enumerate(cells) if len(cell.strip()) > limit}
-        if self.columns.get("annotator"):
+        if self.columns.get("annotator") and not all(posts.cells("annotator")):
             votes = enumerate(zip(posts.cells("annotator"), posts.cells("label"), strict=True))
             reasons |= {
                 at: "It has a label but no annotator." for at, (who, label) in votes if label and not who
