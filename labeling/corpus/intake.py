@@ -15,8 +15,9 @@ from labeling.corpus import limits
 from labeling.corpus.account import Account
 from labeling.corpus.copies import essences, with_context
 from labeling.corpus.found_labels import FoundLabels
-from labeling.corpus.keys import KeyIndex, Keys, combine, hash_texts
+from labeling.corpus.keys import NO_TARGET, KeyIndex, Keys, combine, hash_texts, item_keys
 from labeling.corpus.label_names import spelling
+from labeling.corpus.late_texts import LateTexts, OwnItems
 from labeling.corpus.near_duplicates import NearDuplicates
 from labeling.corpus.options import Options
 from labeling.corpus.posts import PostReader, Posts, TextsById
@@ -29,11 +30,6 @@ from labeling.labels import Label
 from labeling.votes import distinct
 
 Numbers = NDArray[np.int64]
-NO_TARGET = -1
-
-
-def item_keys(fingerprints: Keys, targets: Numbers | int) -> Keys:
-    return combine(fingerprints, np.asarray(targets) + 1)
 
 
 @dataclass
@@ -45,6 +41,7 @@ class Corpus:
     posts: KeyIndex = field(default_factory=KeyIndex)
     items: KeyIndex = field(default_factory=KeyIndex)
     retired: Numbers = field(default_factory=lambda: np.empty(0, np.int64))
+    own_items: OwnItems = field(default_factory=dict)
     zone: tzinfo = UTC
     texts_by_id: TextsById = lambda ids: None
     fingerprints_of: Callable[[Numbers], dict[int, int]] = lambda posts: {}
@@ -85,6 +82,7 @@ class Intake:
         }
         self._renamed = {spelling(old): new for old, new in options.map.items()}
         self._spread = 0
+        self.late_texts = LateTexts(corpus.posts, corpus.items, corpus.own_items, self._known_targets)
         self._near = NearDuplicates(options.near_duplicates) if options.near_duplicates else None
 
     def remember(self, texts: Sequence[str], contexts: Sequence[str]) -> None:
@@ -110,6 +108,8 @@ class Intake:
                 if not self.labels.names.unknown:
                     yield addition
         self.labels.names.check()
+        if late := len(self.late_texts.by_post):
+            self.account.notes.append(f"Posts that had only an id and now have their text: {late:,}.")
         if self._spread:
             self.account.notes.append(
                 f"Rows about several targets: {self._spread:,}. The file does not say which one a label is "
@@ -136,7 +136,6 @@ class Intake:
         text_keys = hash_texts(posts.essences)
         # The text is part of the key, because files reuse ids such as 1, 2, 3 for different tweets.
         post_keys = combine(hash_texts(posts.ids), text_keys)
-        post_numbers, new_rows = self.corpus.posts.number(post_keys)
 
         rows, texts, cores = np.arange(len(posts.ids)), posts.texts, posts.essences
         if self.options.sentences:
@@ -146,6 +145,9 @@ class Intake:
             text_keys = hash_texts(cores := essences(texts))
         contexts = [posts.contexts[row] for row in rows.tolist()] if any(posts.contexts) else []
         fingerprints = self._fingerprints(cores, text_keys, contexts)
+        if self._earlier_posts and not self.options.sentences:
+            self.late_texts.join(posts, post_keys, fingerprints, self._targets_of)
+        post_numbers, new_rows = self.corpus.posts.number(post_keys)
         if (posts.columns.has_labels or posts.columns.get("target")) and not self.options.sentences:
             fingerprints = self._as_stored(fingerprints, post_numbers)
 
@@ -161,6 +163,9 @@ class Intake:
             units, targets = units[wanted], targets[wanted]
         item_numbers, new = self.corpus.items.number(item_keys(fingerprints[units], targets))
         rows = rows[units]
+        if own := self.corpus.own_items:
+            units_of = zip(post_numbers[rows].tolist(), targets.tolist(), strict=True)
+            item_numbers = np.fromiter(map(own.get, units_of, item_numbers.tolist()), np.int64)
         if posts.columns.has_labels:
             self.labels.add(posts, reader, rows, item_numbers)
             if not posts.columns.get("target"):
@@ -205,8 +210,14 @@ class Intake:
         earlier = distinct(post_numbers[post_numbers < self._earlier_posts])
         if not len(earlier):
             return fingerprints
-        stored = self.corpus.fingerprints_of(earlier)
+        stored, late = self.corpus.fingerprints_of(earlier), self.late_texts.by_post
+        stored |= {post: late[post].fingerprint for post in late.keys() & stored.keys()}
         return np.fromiter(map(stored.get, post_numbers.tolist(), fingerprints.tolist()), np.int64)
+
+    def _targets_of(self, posts: Posts) -> list[set[int]]:
+        if posts.columns.get("target"):
+            return [{target} for target in self._named_targets(posts.cells("target")).tolist()]
+        return [set(np.flatnonzero(row).tolist()) for row in self._matcher.match_essences(posts.essences)]
 
     def _about_a_target(self, posts: Posts) -> Posts:
         if posts.columns.get("target"):

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from xxhash import xxh3_64_intdigest
 
 Keys = NDArray[np.int64]
+NO_TARGET = -1
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -17,6 +18,10 @@ def hash_texts(texts: Iterable[str]) -> Keys:
 def combine(first: Keys, second: ArrayLike) -> Keys:
     """One key for each pair. Where `second` is 0, it is `first`."""
     return (first.view(np.uint64) + np.array(second, np.int64, ndmin=1).view(np.uint64) * _ODD).view(np.int64)
+
+
+def item_keys(fingerprints: Keys, targets: ArrayLike) -> Keys:
+    return combine(fingerprints, np.asarray(targets) + 1)
 
 
 class KeyIndex:

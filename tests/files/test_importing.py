@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 from sqlalchemy import func, select
 
-from labeling.corpus.options import Options
 from labeling.errors import InputError
 from webapp.actions import browsing, importing, targets, voting
 from webapp.runner import execution
@@ -24,15 +23,6 @@ TWEETS = """id,date,text
 4,,Rain
 """
 VOTES = "id,text,who,label\n1,Núñez wins,ana,positive\n1,Núñez wins,Ben,positive\n4,Rain,ANA,neutral\n"
-
-
-@pytest.fixture
-def load(tmp_path):
-    def run(project, content, progress=None, **options):
-        (tmp_path / "a.csv").write_text(content, encoding="utf-8")
-        return importing.import_files(project, [tmp_path / "a.csv"], Options(**options), progress)
-
-    return run
 
 
 def added(account):

@@ -28,7 +28,18 @@ from webapp.actions import settling
 from webapp.errors import Conflict, JobFailed
 from webapp.runner import execution
 from webapp.runner.registry import Cancelled, Progress
-from webapp.store import audit, blobs, bulk, corpus, imported_labels, imports, projects, strata, tallies
+from webapp.store import (
+    audit,
+    blobs,
+    bulk,
+    corpus,
+    imported_labels,
+    imports,
+    models,
+    projects,
+    strata,
+    tallies,
+)
 from webapp.store.database import db, writing
 from webapp.store.tables.corpus import Import, Target
 from webapp.store.tables.people import Member
@@ -84,6 +95,7 @@ def run(
         raise
     corpus.write_links(writer.late_links(to_new_items=False), may_exist=True)
     writer.write_late_times()
+    writer.write_late_texts()
     if account["votes"] or account["gold"]:
         with suppress(Cancelled, JobFailed):  # It is published; a worker would settle the rest.
             settling.settle(project, lambda done, message: progress(0.9 + done / 10, message))
@@ -167,6 +179,20 @@ class _Writer:
             with writing():
                 projects.touch(self._project)
 
+    def write_late_texts(self) -> None:
+        """Like late times. Interrupted, they are found again by importing the file again."""
+        if texts := self._intake.late_texts.by_post:
+            if self._names_targets():
+                imports.spare_from_aliases(self._project, np.array(list(texts)) + self._base)
+            corpus.write_texts(self._project, texts, self._target_ids)
+            # The gold is as before, but a model that was trained without its texts knows nothing.
+            models.change_settings(self._project, tried_gold=0, tried_checksum=0)
+            with writing():
+                projects.touch(self._project)
+
+    def _names_targets(self) -> bool:
+        return any("target" in file["columns"] for file in self._intake.account.files)
+
     def _reserve_targets(self) -> None:
         unseen = self._intake.corpus.targets[len(self._target_ids) :]
         rows = [{"project_id": self._project.id, "name": target.name} for target in unseen]
@@ -232,7 +258,7 @@ class _Writer:
             "items": [self._after_item, last_item],
             "targets": [row["id"] for row in self._new_targets],
             "members": [row["id"] for row in self._new_members],
-            "named_targets": any("target" in file["columns"] for file in account["files"]),
+            "named_targets": self._names_targets(),
         }
         prepared, members = self._prepare_strata(last_item), bulk.as_columns(Member, self._new_members)
         with writing():

@@ -9,8 +9,7 @@ from sqlalchemy import delete
 from labeling.corpus import limits
 from labeling.corpus import targets as aliasing
 from labeling.corpus.copies import essences
-from labeling.corpus.intake import NO_TARGET, item_keys
-from labeling.corpus.keys import KeyIndex
+from labeling.corpus.keys import NO_TARGET, KeyIndex, item_keys
 from labeling.corpus.label_names import spelling
 from labeling.errors import InputError
 from webapp.actions.accounts import clean_name
@@ -181,10 +180,11 @@ def apply(project: Project, progress: Progress, remove: str | None = None) -> di
         found.append(np.array([speakers[rows + number * corpus.WINDOW], columns + NO_TARGET]))
     originals, wanted_places = np.concatenate(found, axis=1)
 
-    index = KeyIndex()
-    index.load(item_keys(fingerprints, places), np.arange(len(ids)))
+    index, keys = KeyIndex(), item_keys(fingerprints, places)
+    index.load(keys, np.arange(len(ids)))
     existing = index.find(item_keys(fingerprints[originals], wanted_places))
-    is_wanted = np.isin(np.arange(len(ids)), existing)
+    # By key, since copies that got their text after their votes are separate items.
+    is_wanted = np.isin(index.find(keys), existing)
     new_ids = _add_items(project, ids[originals[existing < 0]], wanted_places[existing < 0], targets)
     arriving = np.concatenate([ids[is_wanted & (unmatched > 0)], new_ids])
     leaving = ids[subject & ~is_wanted & (retired == 0)]

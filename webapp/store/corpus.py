@@ -3,7 +3,7 @@
 The library numbers posts and items from 0. Number n has the id `project.id_base + 1 + n`.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -14,9 +14,10 @@ from sqlalchemy import Row, select
 
 from labeling.corpus import targets as aliasing
 from labeling.corpus.copies import NO_TEXT
-from labeling.corpus.intake import NO_TARGET, Addition, Corpus, item_keys
-from labeling.corpus.keys import KeyIndex, hash_texts
-from webapp.store import bulk
+from labeling.corpus.intake import Addition, Corpus
+from labeling.corpus.keys import NO_TARGET, KeyIndex, hash_texts, item_keys
+from labeling.corpus.late_texts import LateText, OwnItems
+from webapp.store import bulk, tallies
 from webapp.store.database import db, writing
 from webapp.store.query import Query
 from webapp.store.scanning import Scan
@@ -42,8 +43,17 @@ _EXTERNAL_IDS = Query("""
 _FINGERPRINTS = Query("""
     SELECT l.post_id, min(i.fingerprint) FROM post_items l JOIN items i ON i.id = l.item_id
     WHERE l.post_id IN :ids GROUP BY l.post_id HAVING min(i.fingerprint) = max(i.fingerprint)""")
+_FIRST_POSTS = Query("SELECT post_id FROM items WHERE id IN :items ORDER BY id")
 _UNDATED = Query("SELECT id FROM posts WHERE id IN :ids AND time IS NULL")
 _SET_TIME = Query("UPDATE posts SET time = :time WHERE id = :post")
+_FILL_POST = Query("""
+    UPDATE posts SET fingerprint = :fingerprint, text = :text, context = :context, link_words = :link_words,
+        region = coalesce(:region, region), author = coalesce(:author, author),
+        extra = coalesce(:extra, extra)
+    WHERE id = :post""")
+_FILL_ITEM = Query(
+    "UPDATE items SET fingerprint = :fingerprint, text = :text, target_id = :target WHERE id = :item"
+)
 _POST_TEXTS = Query("SELECT external_id, text, context FROM posts WHERE id IN :ids")
 _ITEM_TEXTS = Query("""
     SELECT i.text, p.context FROM items i JOIN posts p ON p.id = i.post_id
@@ -101,11 +111,21 @@ def load(project: Project, known_targets: Sequence[Target]) -> Corpus:
     post_ids, keys = _POST_KEYS(project.id_base, last=project.last_post_id)
     corpus.posts.load(keys, post_ids - first_id(project))
     ids, fingerprints, places, retired, _ = items(project, [target.id for target in known_targets])
-    corpus.items.load(item_keys(fingerprints, places), ids - first_id(project))
+    keys = item_keys(fingerprints, places)
+    corpus.items.load(keys, ids - first_id(project))
+    ordered = np.sort(keys)
+    alike = np.isin(keys, ordered[1:][ordered[1:] == ordered[:-1]])
+    corpus.own_items = _by_first_post(first_id(project), ids[alike], places[alike])
     corpus.retired = ids[retired > 0] - first_id(project)
     corpus.posts.size = project.last_post_id - project.id_base
     corpus.items.size = project.last_item_id - project.id_base
     return corpus
+
+
+def _by_first_post(base: int, item_ids: Ids, places: Ids) -> OwnItems:
+    posts = [row.post_id for batch in batches(item_ids) for row in _FIRST_POSTS.rows(items=batch)]
+    triples = zip(posts, places.tolist(), item_ids.tolist(), strict=True)
+    return {(post - base, place): item - base for post, place, item in triples}
 
 
 def _fingerprints_of(base: int, post_numbers: Ids) -> dict[int, int]:
@@ -202,6 +222,28 @@ def write_times(pairs: Ids) -> None:
         rows = [{"post": post, "time": time} for post, time in batch]
         with writing(patient=True, keep_loaded=True):
             _SET_TIME.many(rows)
+
+
+def write_texts(project: Project, texts: Mapping[int, LateText], target_ids: Sequence[int]) -> None:
+    """Fill in posts that had only an id, by their number, and their items."""
+    base, about = first_id(project), [*target_ids, None]
+    for batch in batches(np.array(list(texts)), tallies.BATCH):
+        own = {number + base: texts[number] for number in batch}
+        posts = [late.cells | {"post": post, "fingerprint": late.post_key} for post, late in own.items()]
+        items = {
+            item + base: {
+                "target": about[target],
+                "text": late.cells["text"],
+                "fingerprint": late.fingerprint,
+            }
+            for late in own.values()
+            for target, item in late.items.items()
+        }
+        with writing(patient=True):
+            tallies.lock(list(items))
+            _FILL_POST.many(posts)
+            _FILL_ITEM.many([row | {"item": item} for item, row in items.items()])
+            tallies.rejudge(project, tallies.existing(list(items)))
 
 
 def live_items(project: Project) -> int:

@@ -70,6 +70,14 @@ def change(import_id: int, **columns: Any) -> None:
         db.session.execute(update(Import).filter_by(id=import_id).values(**columns))
 
 
+def spare_from_aliases(project: Project, post_ids: Ids) -> None:
+    """Treat the imports that brought these posts as if they had named their targets."""
+    for record in listed(project):
+        after, last = record.added.get("posts", (0, 0))
+        if ((post_ids > after) & (post_ids <= last)).any():
+            change(record.id, added=record.added | {"named_targets": True})
+
+
 def remove(import_id: int) -> None:
     with writing(keep_loaded=True):
         db.session.execute(delete(Import).filter_by(id=import_id))

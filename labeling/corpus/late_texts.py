@@ -1,0 +1,77 @@
+"""Texts for posts that an earlier file of labels gave only an id. Their items, and so their votes, stay."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from labeling.corpus.copies import NO_TEXT
+from labeling.corpus.keys import NO_TARGET, KeyIndex, Keys, combine, hash_texts, item_keys
+from labeling.corpus.posts import Posts
+
+OwnItems = dict[tuple[int, int], int]
+"""By post and target. Copies that were labelled apart stay apart, as items with one key."""
+
+
+class LateText(NamedTuple):
+    cells: dict[str, str | None]  # text, context, region, author, link_words and extra
+    post_key: int
+    fingerprint: int
+    items: dict[int, int]  # by target
+
+
+class LateTexts:
+    def __init__(self, posts: KeyIndex, items: KeyIndex, own_items: OwnItems, n_targets: int) -> None:
+        self._own_items = own_items
+        self._posts, self._items, self._n_targets = posts, items, n_targets
+        self.by_post: dict[int, LateText] = {}
+
+    def join(
+        self, posts: Posts, keys: Keys, fingerprints: Keys, targets_of: Callable[[Posts], list[set[int]]]
+    ) -> None:
+        """From now on, the keys of these posts and their items lead to the ones that had no text."""
+        stand_ins = hash_texts([NO_TEXT + each for each in posts.ids])
+        numbers = self._posts.find(combine(hash_texts(posts.ids), stand_ins))
+        rows = np.flatnonzero(numbers >= 0)
+        rows = rows[self._posts.find(keys[rows]) < 0]
+        if not len(rows):
+            return
+        late, about = posts.take(rows.tolist()), dict[int, set[int]]()
+        for number, targets in zip(numbers[rows].tolist(), targets_of(late), strict=True):
+            about.setdefault(number, set()).update(targets)
+        items: list[dict[int, int]] = [{} for _ in rows]
+        for target in range(NO_TARGET, self._n_targets):
+            found = self._items.find(item_keys(stand_ins[rows], target))
+            for place in np.flatnonzero(found >= 0).tolist():
+                items[place][target] = int(found[place])
+
+        joined: dict[int, LateText] = {}
+        for row, own, cells in zip(rows.tolist(), items, _cells(late), strict=True):
+            if (number := int(numbers[row])) in joined or number in self.by_post:
+                continue
+            # Labels that named no target are about the text's, if it has just one.
+            if list(own) == [NO_TARGET] and len(about[number]) == 1:
+                own[about[number].pop()] = own.pop(NO_TARGET)
+            joined[number] = LateText(cells, int(keys[row]), int(fingerprints[row]), own)
+        self._index(joined)
+        self.by_post |= joined
+
+    def _index(self, joined: dict[int, LateText]) -> None:
+        self._posts.load(np.array([late.post_key for late in joined.values()], np.int64), list(joined))
+        for post, late in joined.items():
+            self._own_items.update({(post, target): item for target, item in late.items.items()})
+        triples = [(late.fingerprint, *item) for late in joined.values() for item in late.items.items()]
+        fingerprints, targets, items = np.array(triples, np.int64).reshape(-1, 3).T.copy()
+        self._items.load(item_keys(fingerprints, targets), items)
+
+
+def _cells(posts: Posts) -> list[dict[str, str | None]]:
+    columns: dict[str, list[str] | list[str | None]] = {
+        "text": posts.texts,
+        "context": posts.contexts,
+        "region": posts.cells("region"),
+        "author": posts.cells("author"),
+        "link_words": posts.link_words,
+        "extra": posts.other_columns(),
+    }
+    return [{name: cells[row] or None for name, cells in columns.items()} for row in range(len(posts.ids))]
