@@ -1,8 +1,8 @@
 """Times every command, page and API call, on studies of several sizes.
 
-Pages and GET calls are timed over HTTP once background jobs have caught up, after one new vote, as the median
-of three. Other calls are made once, and so are commands, as whole processes. The tables leave out what is
-quick at every size.
+Pages and GET calls are timed over HTTP in a server that has served them before: as the median of three once
+background jobs have caught up, and then once just after a vote. Other calls are made once, and so are
+commands, as whole processes. The tables leave out what is quick at every size.
 """
 
 import argparse
@@ -92,6 +92,10 @@ def addresses(app, project):
     yield f"/p/{PROJECT}/corpus?q=nosuchword"
 
 
+def _name(path):
+    return re.sub(r"/\d+", "/N", path).replace(f"/projects/{PROJECT}", "").replace(f"/p/{PROJECT}", "")
+
+
 def time_requests(study):
     app = create_app(study.settings)
     with app.app_context(), Server(study.settings) as server, requests.Session() as http:
@@ -102,33 +106,37 @@ def time_requests(study):
         changed = identities.member_named(project, "m2").id, project.last_item_id
         paths = list(addresses(app, project))
         clicker = Clicker(server.url, project, "clicker")
-        for path in paths:
-            http.get(server.url + path)
-        milliseconds = {}
-        wait_for(lambda: time.sleep(3) or db.session.close() or not jobs.active(), 600)
-        clicker.click()
-        for path in paths:
-            tries = []
-            for _ in range(3):
-                start = time.perf_counter()
-                status = http.get(server.url + path).status_code
-                tries.append(1000 * (time.perf_counter() - start))
-            name = (
-                re.sub(r"/\d+", "/N", path).replace(f"/projects/{PROJECT}", "").replace(f"/p/{PROJECT}", "")
-            )
-            if status != 200:
+
+        def get(path):
+            start = time.perf_counter()
+            if (status := http.get(server.url + path).status_code) != 200:
                 print(f"{path} answered {status} at {study.items:,} items.", file=sys.stderr)
-            milliseconds[name] = statistics.median(tries)
+            return 1000 * (time.perf_counter() - start)
+
+        for path in paths:
+            get(path)
+        wait_for(lambda: time.sleep(3) or db.session.close() or not jobs.active(), 600)
+        unchanged = {_name(path): statistics.median(get(path) for _ in range(3)) for path in paths}
+        after_vote = {}
+        for path in paths:
+            clicker.click()
+            after_vote[_name(path)] = get(path)
         answered, finished = time_changes(study, server.url, http, *changed)
     close_installation(app)
-    return milliseconds | answered, finished
+    return unchanged, after_vote, answered, finished
 
 
 def report(all_studies):
     sizes = [f"{study.items:,}" for study in all_studies]
     measured = [(time_commands(study), *time_requests(study)) for study in all_studies]
-    tables = (("Command, s", 0), ("Page or call, ms", QUICK_MS), ("A call's job, s", 0))
-    for (title, floor), by_size in zip(tables, zip(*measured, strict=True), strict=True):
+    tables = {
+        "Command, s": 0,
+        "GET, nothing new, ms": QUICK_MS,
+        "GET, just after a vote, ms": QUICK_MS,
+        "Other calls, ms": QUICK_MS,
+        "Their jobs, s": 0,
+    }
+    for (title, floor), by_size in zip(tables.items(), zip(*measured, strict=True), strict=True):
         columns = {name: [times[name] for times in by_size] for name in by_size[0]}
         rows = [[f"`{name}`", *times] for name, times in columns.items() if max(times) >= floor]
         if quick := [times for times in columns.values() if max(times) < floor]:

@@ -17,8 +17,6 @@ from typing import Any, NoReturn
 from flask import Flask
 from gunicorn.app.base import BaseApplication
 from gunicorn.arbiter import Arbiter
-from gunicorn.util import close_graceful
-from gunicorn.workers.gthread import ThreadWorker
 
 from labeling.errors import InputError
 from webapp.actions import accounts
@@ -27,6 +25,7 @@ from webapp.app import create_app
 from webapp.installation import close_installation, open_installation
 from webapp.runner import worker
 from webapp.store import server_facts
+from webapp.web_process import WebProcess
 
 log = logging.getLogger(__name__)
 
@@ -56,13 +55,10 @@ def serve(
     close_installation(app)
     # Keeps the collector from touching, and so copying, the pages that the forks share.
     gc.freeze()
-    # A click gives up the interpreter at every statement. Beside a busy thread it would wait 5 ms each time
-    # to get it back, with the database locked.
-    sys.setswitchinterval(0.0003)
     options = {
         "bind": f"fd://{listener.detach()}",
         "workers": processes,
-        "worker_class": _Threads,
+        "worker_class": WebProcess,
         "threads": THREADS,
         "worker_connections": 2000,
         "keepalive": 75,
@@ -111,16 +107,6 @@ class _Web(BaseApplication):
 
     def load(self) -> Flask:
         return self.app
-
-
-class _Threads(ThreadWorker):
-    def handle(self, conn: Any) -> Any:
-        """Wait here for a client to hang up. Gunicorn would wait in its main loop, and hold up everybody."""
-        if not (kept := super().handle(conn)):
-            with suppress(OSError):
-                close_graceful(conn.sock.dup())
-                conn.sock.shutdown(socket.SHUT_RD)
-        return kept
 
 
 class _Family(Arbiter):
