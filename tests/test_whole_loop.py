@@ -79,6 +79,8 @@ def test_from_a_file_of_tweets_to_gold_and_a_model(server, browser, tmp_path):
     boss.goto(f"{project}/models")
     boss.click("button.primary")
     boss.get_by_text("Details, and try a text").wait_for()
+    # An automatic model may be there first, and the page reloads when the requested one follows.
+    boss.wait_for_selector("[data-job]", state="detached")
 
     gold = download(boss, project, "gold")
     assert len(gold) == TWEETS

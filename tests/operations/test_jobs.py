@@ -5,7 +5,8 @@ import pytest
 from sqlalchemy import update
 
 from labeling.errors import InputError
-from webapp.runner import execution
+from tests.support.processes import wait_for
+from webapp.runner import execution, heartbeat
 from webapp.runner.registry import KINDS, Kind
 from webapp.store import blobs, jobs
 from webapp.store.database import db, writing
@@ -90,7 +91,7 @@ def test_a_job_that_keeps_killing_its_worker_is_given_up(site):
 
 
 def test_a_running_job_can_be_followed_and_cancelled_through_the_api(site, define, monkeypatch):
-    monkeypatch.setattr(execution, "HEARTBEAT_SECONDS", 0.02)
+    monkeypatch.setattr(heartbeat, "BEAT_SECONDS", 0.02)
     project = site.project()
     api = site.api(site.member(project, "r", "researcher"))
 
@@ -105,6 +106,17 @@ def test_a_running_job_can_be_followed_and_cancelled_through_the_api(site, defin
     listed = api.get("/api/v1/projects/study/jobs?per_page=1").json
     assert [(job["status"], job["progress"]) for job in listed["results"]] == [("cancelled", 0.5)]
     assert listed["next_page"] is None
+
+
+def test_a_job_that_reports_no_progress_still_shows_that_it_is_alive(site, define, monkeypatch):
+    monkeypatch.setattr(heartbeat, "BEAT_SECONDS", 0.01)
+
+    def wait_for_a_beat(run):
+        fall_silent(run.id)
+        return {"seen_at": wait_for(lambda: jobs.get(run.id).seen_at, 20, "a heartbeat")}
+
+    define(wait_for_a_beat)
+    assert execution.run_now("trial", site.project())["seen_at"] > 0
 
 
 @pytest.mark.parametrize(

@@ -1,27 +1,23 @@
 """Requesting jobs and running them, in a worker or in the caller's own process."""
 
 import logging
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
-from flask import Flask, current_app, has_request_context
+from flask import has_request_context
 from sqlalchemy.exc import OperationalError
 
 from labeling.errors import InputError
 from webapp.errors import JobFailed
-from webapp.runner import bell
+from webapp.runner import bell, heartbeat
 from webapp.runner.registry import Cancelled, Progress, Run, kind_named
 from webapp.store import jobs, projects, vote_sheet
-from webapp.store.database import db, describe_failure, write_guard
+from webapp.store.database import db, describe_failure
 from webapp.store.tables.projects import Project
 from webapp.store.tables.server import Job
 
 log = logging.getLogger(__name__)
 
-HEARTBEAT_SECONDS = 1.0
 MANY_VOTES, MANY_ITEMS = 50_000, 100_000
 # Background processes run this much below the web's priority, so that clicks come first.
 NICENESS = 10
@@ -57,7 +53,7 @@ def run_now(
             break
         if progress:
             progress(0.0, "Waiting for another job to finish")
-        if waiting.seen_at < time.time() - HEARTBEAT_SECONDS:
+        if waiting.seen_at < time.time() - heartbeat.BEAT_SECONDS:
             jobs.mark_seen(job_id)
         jobs.recover_dead()
         time.sleep(0.1)
@@ -111,9 +107,8 @@ def execute(job_id: int, listener: Progress | None = None, raising: bool = False
         project = projects.by_id(job.project_id)
         if project is None:
             raise Cancelled
-        run = Run(job_id, project, job.arguments, listener)
-        with _alive(run, attempt):
-            result = kind_named(job.kind).handler(run)
+        with heartbeat.beating(job_id, attempt, listener) as progress:
+            result = kind_named(job.kind).handler(Run(job_id, project, job.arguments, progress))
     except BaseException as error:
         db.session.rollback()
         stopped = isinstance(error, Cancelled | KeyboardInterrupt)
@@ -133,36 +128,3 @@ def _explain(error: BaseException) -> str:
     if isinstance(error, OperationalError):
         return describe_failure(error)
     return f"It stopped with an unexpected {type(error).__name__}. The worker's log has the details."
-
-
-@contextmanager
-def _alive(run: Run, attempt: int) -> Iterator[None]:
-    """Report progress while the job runs, and stop its writes if it stops being ours."""
-    outer = write_guard.get()
-
-    def guard() -> None:
-        if outer:
-            outer()
-        if not jobs.still_ours(run.id, attempt):
-            raise Cancelled
-
-    ended = threading.Event()
-    app: Flask = current_app._get_current_object()  # type: ignore[attr-defined]
-    heart = threading.Thread(target=_beat, args=(app, run, attempt, ended), daemon=True)
-    heart.start()
-    token = write_guard.set(guard)
-    try:
-        yield
-    finally:
-        write_guard.reset(token)
-        ended.set()
-        heart.join()
-
-
-def _beat(app: Flask, run: Run, attempt: int, ended: threading.Event) -> None:
-    while not ended.wait(HEARTBEAT_SECONDS):
-        with app.app_context():
-            try:
-                run.stopping = not jobs.beat(run.id, attempt, run.fraction, run.message)
-            except OperationalError as error:
-                log.warning("Job %s could not report progress. %s", run.id, describe_failure(error))

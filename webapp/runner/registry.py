@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from webapp.discovery import modules_of
@@ -22,18 +22,8 @@ class Run:
     id: int
     project: Project
     arguments: dict[str, Any]
-    listener: Progress | None = None
-    fraction: float = 0.0
-    message: str = ""
-    stopping: bool = field(default=False, repr=False)
-
-    def progress(self, fraction: float, message: str) -> None:
-        """Cheap enough to call often. This is also where a cancelled job stops."""
-        if self.stopping:
-            raise Cancelled
-        self.fraction, self.message = min(max(float(fraction), 0.0), 1.0), message
-        if self.listener:
-            self.listener(self.fraction, message)
+    # Cheap enough to call often. This is also where a cancelled job stops.
+    progress: Progress
 
 
 Handler = Callable[[Run], dict[str, Any] | None]

@@ -41,6 +41,10 @@ def on_postgres() -> bool:
     return bool(settings().database_url)
 
 
+def is_writing() -> bool:
+    return _writing_on.get() is not None
+
+
 def current_connection() -> Connection:
     """The session's connection, without asking the session again for each statement of a transaction."""
     return _writing_on.get() or db.session.connection()
@@ -90,7 +94,7 @@ def writing(*, patient: bool = False, keep_loaded: bool = False) -> Iterator[Non
     Bulk work passes `patient` to let waiting clicks go first. Rows loaded earlier are read again when
     next used, unless `keep_loaded`.
     """
-    if _writing_on.get():
+    if is_writing():
         yield
         return
     session = db.session()
