@@ -35,7 +35,8 @@ class Grams:
 
     def _matrix(self, rows: np.ndarray, columns: np.ndarray, width: int) -> sparse.csr_array:
         cells = (rows.astype(np.int32, copy=False), columns.astype(np.int32, copy=False))
-        return sparse.csr_array((np.ones(len(rows), np.float32), cells), shape=(self.n_rows, width))
+        # A column's rows come in order, so by way of columns nothing has to be sorted.
+        return sparse.csc_array((np.ones(len(rows), np.float32), cells), shape=(self.n_rows, width)).tocsr()
 
 
 def character_grams(strings: Sequence[str] | np.ndarray, orders: Iterable[int]) -> Grams:

@@ -86,7 +86,12 @@ def _on_offer(job_ids: list[int], spare_cores: int) -> Iterator[None]:
         get_context("spawn").Process(target=_take, args=(settings(), job_ids)) for _ in job_ids[:spare_cores]
     ]
     for process in takers:
-        process.start()
+        # Inherited, so that Ctrl-C is left to the command, which then cancels the jobs.
+        usual = signal.signal(signal.SIGINT, signal.SIG_IGN)
+        try:
+            process.start()
+        finally:
+            signal.signal(signal.SIGINT, usual)
     try:
         yield
     finally:
@@ -98,8 +103,6 @@ def _on_offer(job_ids: list[int], spare_cores: int) -> Iterator[None]:
 
 def _take(chosen: Settings, job_ids: list[int]) -> None:
     os.nice(execution.NICENESS)
-    # Ctrl-C reaches this process too, but it is the command's to act on.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     with open_installation(chosen).app_context():
         for job_id in job_ids:
             execution.execute(job_id)
