@@ -18,7 +18,7 @@ from webapp.installation import open_installation
 from webapp.runner import execution
 from webapp.settings import Settings
 from webapp.store import blobs, jobs, models, predictions, training_data
-from webapp.store.database import settings
+from webapp.store.database import db, settings
 from webapp.store.predictions import Predictions
 from webapp.store.tables.models import Model
 from webapp.store.tables.projects import Project
@@ -95,6 +95,7 @@ def _on_offer(job_ids: list[int], spare_cores: int) -> Iterator[None]:
     try:
         yield
     finally:
+        db.session.rollback()  # Ctrl-C in mid-query leaves the session unusable until then.
         for job_id in job_ids:
             jobs.cancel(job_id)
         for process in takers:
