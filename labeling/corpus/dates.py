@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from operator import attrgetter, itemgetter
-from typing import Any, Literal
+from typing import Literal
 
 from labeling.corpus.names import fold
 from labeling.errors import InputError
@@ -103,13 +103,14 @@ def parse_time(value: str, order: Order | None = None, zone: tzinfo = UTC) -> in
 
 
 def parse_times(values: Sequence[str], order: Order | None = None, zone: tzinfo = UTC) -> list[int | None]:
-    if (times := _all_iso(values, zone)) is not None:
+    distinct = list(dict.fromkeys(values))
+    times = _all_iso(distinct, zone) or [parse_time(value, order, zone) for value in distinct]
+    if len(distinct) == len(values):
         return times
-    parsed = {value: parse_time(value, order, zone) for value in dict.fromkeys(values)}
-    return list(map(parsed.__getitem__, values))
+    return list(map(dict(zip(distinct, times, strict=True)).__getitem__, values))
 
 
-def _all_iso(values: Sequence[str], zone: tzinfo) -> list[Any] | None:
+def _all_iso(values: Sequence[str], zone: tzinfo) -> list[int | None] | None:
     """What `parse_time` gives, four times as fast, if every value is a plausible ISO date."""
     if set(map(itemgetter(slice(4, 5)), values)) != {"-"}:
         return None

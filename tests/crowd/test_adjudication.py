@@ -5,9 +5,9 @@ import pytest
 from playwright.sync_api import expect
 from sqlalchemy import select
 
-from benchmarks.stored_crowd import store_votes
 from labeling.corpus.options import Options
 from labeling.votes import Votes
+from tests.crowd.stored_crowd import store_votes
 from webapp.actions import importing, voting
 from webapp.store import predictions
 from webapp.store.database import db

@@ -6,10 +6,10 @@ import pytest
 from sqlalchemy import func, select
 
 from benchmarks.simulated_crowd import simulate_votes
-from benchmarks.stored_crowd import store_votes
 from labeling.agreement.alpha import alpha
 from labeling.corpus.options import Options
 from labeling.votes import Votes
+from tests.crowd.stored_crowd import store_votes
 from tests.support.processes import wait_for
 from webapp.actions import adjudication, importing, settling, voting
 from webapp.runner import worker

@@ -163,10 +163,11 @@ class _Writer:
     def _find_late_times(self, addition: Addition) -> None:
         """A post that was published without a time takes the one that this file has for it."""
         ids, times = addition.post_numbers + self._base, addition.posts.times
-        known = [row for row in np.flatnonzero(ids <= self._after_post).tolist() if times[row] is not None]
-        if known:
-            pairs = np.array([(ids[row], times[row]) for row in known], np.int64)
-            self._late_times.append(pairs[np.isin(pairs[:, 0], corpus.undated(pairs[:, 0]))])
+        known = np.flatnonzero(ids <= self._after_post)
+        if len(known) and times.count(None) < len(times):
+            rows = known[np.isin(ids[known], corpus.undated(distinct(ids[known])))].tolist()
+            pairs = [(ids[row], times[row]) for row in rows if times[row] is not None]
+            self._late_times.append(np.array(pairs, np.int64).reshape(-1, 2))
 
     def _first_late_times(self) -> corpus.Ids:
         pairs = np.concatenate(self._late_times)
@@ -300,11 +301,11 @@ def take_back(project: Project, import_id: int, progress: Progress, actor: Membe
     labelled = imports.labelled_by(project, import_id)
     imports.change(import_id, status="leaving")
     strata.forget(project, orphans, labelled if declared else ())
+    imports.delete_labels(project, import_id)
     imports.empty_items(orphans, import_id)
     # Items that later posts share stay, as theirs.
     shared = staying[np.isin(staying[:, 1], going[:, 1])]
     imports.repoint(shared[np.unique(shared[:, 1], return_index=True)[1]], after_post, last_post)
-    imports.delete_labels(project, import_id)
     tallies.rejudge_all(project, labelled[~np.isin(labelled, orphans)])
     strata.refresh(project)
     imports.unlink(links[borrowed])

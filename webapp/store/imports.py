@@ -16,7 +16,7 @@ from webapp.store.tables.labelling import Vote
 from webapp.store.tables.people import ApiToken, Link, Member
 from webapp.store.tables.projects import ID_BITS, Project
 
-_BATCH = 2000
+_BATCH = 1000
 _LABELLED_BY_OTHERS = Query(f"""
     SELECT v.item_id FROM votes v WHERE v.item_id IN :items AND v.label IS NOT NULL
       AND {tallies.published("v")} AND coalesce(v.import_id, 0) != :own

@@ -33,9 +33,9 @@ _STATE = Scan(
     source="tallies WHERE item_id <= :last",
 )
 _RETIRED = Query("SELECT id FROM items WHERE id > :base AND id <= :last AND retired")
-_UNDECLARE = Query(
-    "UPDATE tallies SET sampled = FALSE, opened = FALSE, queued = NULL WHERE item_id IN :items"
-)
+_UNDECLARE = Query("""
+    UPDATE tallies SET sampled = FALSE, opened = FALSE, queued = NULL
+    WHERE item_id IN :items AND (sampled OR opened)""")
 
 
 class Design(NamedTuple):

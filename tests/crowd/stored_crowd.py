@@ -1,11 +1,11 @@
-"""Puts made-up votes straight into a project, for benchmarks and tests."""
+"""Puts made-up votes straight into a project."""
 
 import time
 from collections.abc import Sequence
 
 from sqlalchemy import insert
 
-from labeling.votes import Ints, Votes
+from labeling.votes import Votes
 from webapp.store import projects, strata
 from webapp.store.database import db, writing
 from webapp.store.query import Query
@@ -17,8 +17,8 @@ _ITEM = Query("""
     INSERT INTO items (id, fingerprint, post_id, target_id, retired, text)
     VALUES (:id, :id, :id, :target, FALSE, :text)""")
 _VOTE = Query("""
-    INSERT INTO votes (project_id, item_id, member_id, label, stream, time, ms, current, revision)
-    VALUES (:project, :item, :member, :label, :stream, :time, :ms, TRUE, 0)""")
+    INSERT INTO votes (project_id, item_id, member_id, label, stream, time, current, revision)
+    VALUES (:project, :item, :member, :label, :stream, :time, TRUE, 0)""")
 
 
 def store_votes(
@@ -26,7 +26,6 @@ def store_votes(
     votes: Votes,
     targets: Sequence[str] = (),
     stream: str = "imported",
-    ms: Ints | None = None,
 ) -> tuple[list[int], list[int]]:
     """Into an empty project; items take the targets in turn. Returns the items' and the members' ids."""
     with writing():
@@ -41,11 +40,8 @@ def store_votes(
             ]
         )
         shared = {"project": project.id, "stream": stream, "time": time.time()}
-        times = [None] * len(votes) if ms is None else ms.tolist()
-        rows = zip(votes.item.tolist(), votes.annotator.tolist(), votes.label.tolist(), times, strict=True)
-        _VOTE.many(
-            [shared | {"item": items[i], "member": members[a], "label": k, "ms": t} for i, a, k, t in rows]
-        )
+        rows = zip(votes.item.tolist(), votes.annotator.tolist(), votes.label.tolist(), strict=True)
+        _VOTE.many([shared | {"item": items[i], "member": members[a], "label": k} for i, a, k in rows])
         project.last_item_id = items[-1]
         strata.add(project, items)
         projects.touch(project)
