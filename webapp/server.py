@@ -6,6 +6,7 @@ The app is loaded once and then forked, so the family starts quickly and shares 
 import gc
 import logging
 import os
+import resource
 import signal
 import socket
 import sys
@@ -25,11 +26,12 @@ from webapp.app import create_app
 from webapp.installation import close_installation, open_installation
 from webapp.runner import worker
 from webapp.store import server_facts
+from webapp.store.database import threads_for
 from webapp.web_process import WebProcess
 
 log = logging.getLogger(__name__)
 
-THREADS = 16
+CONNECTIONS = 2000
 
 
 def setup_greeting() -> str:
@@ -46,6 +48,7 @@ def serve(
 ) -> None:
     """Serve until stopped. `greeting` runs with the data open, and its text goes to the console."""
     _start_logging()
+    _allow_open_files(2 * CONNECTIONS)
     listener = _listen(host, port)
     app = create_app()
     shown_host = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
@@ -59,8 +62,8 @@ def serve(
         "bind": f"fd://{listener.detach()}",
         "workers": processes,
         "worker_class": WebProcess,
-        "threads": THREADS,
-        "worker_connections": 2000,
+        "threads": threads_for(app.config["SETTINGS"]),
+        "worker_connections": CONNECTIONS,
         "keepalive": 75,
         "timeout": 120,
         "graceful_timeout": 10,
@@ -82,6 +85,12 @@ def work_alone() -> None:
 
 def _start_logging() -> None:
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+
+
+def _allow_open_files(wanted: int) -> None:
+    """Each open page keeps a connection, and a shell often allows only 256 or 1,024."""
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(max(allowed, wanted), most), most))
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -50,10 +50,15 @@ def current_connection() -> Connection:
     return _writing_on.get() or db.session.connection()
 
 
+def threads_for(chosen: Settings) -> int:
+    """Requests that a process serves at once. On SQLite more clicks can then share a commit."""
+    return 8 if chosen.database_url else 16
+
+
 def connect(app: Flask) -> None:
     chosen: Settings = app.config["SETTINGS"]
     chosen.data.mkdir(mode=0o700, parents=True, exist_ok=True)
-    options: dict[str, Any] = {"pool_size": 8, "max_overflow": 16, "hide_parameters": True}
+    options: dict[str, Any] = {"pool_size": threads_for(chosen), "max_overflow": 16, "hide_parameters": True}
     if chosen.database_url:
         url = _postgres_url(chosen.database_url)
         options |= {"pool_pre_ping": True, "connect_args": {"connect_timeout": 10}}
