@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from labeling.corpus import limits
-from labeling.corpus.dates import AmbiguousDatesError, find_order, parse_time
+from labeling.corpus.dates import AmbiguousDatesError, find_order, parse_time, parse_times
 from labeling.corpus.tables import open_table, read_table, unpacked
 from labeling.errors import InputError
 
@@ -195,3 +195,9 @@ def test_day_or_month_first_is_read_from_the_column_or_asked():
     assert find_order(["01/02/2024", "01/13/2024"]) == "month-first"
     with pytest.raises(AmbiguousDatesError, match="01/02/2024"):
         find_order(["03/03/2024", "01/02/2024"])
+
+
+@given(st.lists(st.datetimes(datetime(1950, 1, 1), datetime(2150, 1, 1), timezones=st.none() | st.just(UTC))))
+def test_a_column_of_dates_reads_as_each_would_alone(moments):
+    cells, zone = [moment.isoformat() for moment in moments] * 2, ZoneInfo("America/Santiago")
+    assert parse_times(cells, zone=zone) == [parse_time(cell, zone=zone) for cell in cells]
