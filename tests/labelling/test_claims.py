@@ -201,3 +201,19 @@ def test_a_closed_page_soon_gives_up_its_claims_unless_it_opens_again(trio):
     assert ask(waiting, now=later)["state"] == "open"
     assert [claim.status for claim in rows(Claim)] == ["expired", "held", "held"]
     assert answer(gone, late, "positive")["saved"] == [late["claim"]]
+
+
+def test_clicks_in_one_transaction_keep_to_their_own_projects_and_count_a_vote_once(site, trio):
+    stranger = site.member(site.project("other", items=1), "stranger")
+    voters = [trio[0], trio[0], trio[1], stranger]
+    held = [ask(member)["claims"][0]["claim"] for member in voters]
+    clicks = [
+        voting.Click(member, [{"claim": claim, "label": "positive"}], 1)
+        for member, claim in zip(voters, held, strict=True)
+    ]
+    *replies, latecomer = voting.submit_all([*clicks, voting.Click(trio[2], [], 1)])
+    assert [(reply["saved"], reply["progress"]["done"]) for reply in replies] == [
+        ([claim], 1) for claim in held
+    ]
+    assert [(tally.votes, tally.status) for tally in rows(Tally)] == [(2, "settled"), (1, "open")]
+    assert latecomer["state"] == "done"

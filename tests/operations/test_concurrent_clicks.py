@@ -50,27 +50,28 @@ def test_a_claim_does_not_wait_for_another_that_has_not_committed(site):
 @pytest.mark.database("sqlite")
 @pytest.mark.parametrize("faulty", [None, 2])
 def test_clicks_that_wait_together_commit_together_and_fail_alone(site, faulty):
-    project_id, runners = site.project().id, set()
+    project_id, batches = site.project().id, []
 
-    def store(number):
-        runners.add(threading.get_ident())
-        blobs.put(project_id, f"click {number}", b"stored")
-        if number == faulty:
-            raise KeyError(number)
-        return number
+    def store(numbers):
+        batches.append(len(numbers))
+        for number in numbers:
+            blobs.put(project_id, f"click {number}", b"stored")
+            if number == faulty:
+                raise KeyError(number)
+        return numbers
 
     def click(number):
         with site.app.app_context():
-            return group_commit.run(lambda: store(number))
+            return group_commit.run(store, number)
 
-    group_commit.run(list)
+    click(0)
     with ThreadPoolExecutor(4) as pool, writing():
         clicks = [pool.submit(click, number) for number in range(4)]
-        wait_for(lambda: len(site.app.extensions[group_commit.__name__].waiting) == 4)
+        wait_for(lambda: len(site.app.extensions[group_commit.__name__][store].waiting) == 4)
     sound = [number for number in range(4) if number != faulty]
     assert [click.result() for click in clicks if not isinstance(click.exception(), KeyError)] == sound
     assert sorted(blobs.names(project_id)) == [f"click {number}" for number in sound]
-    assert len(runners) == 1
+    assert batches[:2] == [1, 4]
 
 
 @pytest.mark.database("sqlite")

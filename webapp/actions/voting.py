@@ -2,16 +2,18 @@
 
 import random
 import time
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import orjson
 
 from labeling.corpus.targets import Target, spans
-from labeling.errors import InputError
+from webapp.actions import sent_votes
 from webapp.actions.dealing import Dealer
 from webapp.store import answers, claims, corpus, lineups, projects, tallies
-from webapp.store.answers import Answer, Seat
+from webapp.store.answers import Seat
 from webapp.store.database import retrying_deadlocks, writing
 from webapp.store.identities import Place
 from webapp.store.tables.people import Member
@@ -19,104 +21,58 @@ from webapp.store.tables.projects import Project
 
 MAX_VOTES_A_CALL = 1000
 MAX_HOLD = 50
-MAX_NOTE_LENGTH = 1000
 # What is left of a lease once its page has closed: time enough for a reload to take it up again.
 LEAVING_SECONDS = 20
-_LARGEST_NUMBER = 2**31 - 1
 # Has no state, so forked processes do not draw alike.
 _RANDOM = random.SystemRandom()
 
 
-@retrying_deadlocks
+@dataclass(frozen=True)
+class Click:
+    member: Member | Place
+    votes: Sequence[Any]
+    hold: int
+    leaving: bool = False
+
+
 def submit(
-    member: Member | Place,
+    member: Member,
     votes: Sequence[Any],
     hold: int,
     now: float | None = None,
-    rng: random.Random | None = None,
+    rng: random.Random = _RANDOM,
     leaving: bool = False,
 ) -> dict[str, Any]:
-    """Once this is committed, every claim in `saved` has its answer on disk."""
+    """Once this returns, every claim in `saved` has its answer on disk."""
+    return submit_all([Click(member, votes, hold, leaving)], now, rng)[0]
+
+
+@retrying_deadlocks
+def submit_all(
+    clicks: Sequence[Click], now: float | None = None, rng: random.Random = _RANDOM
+) -> list[dict[str, Any]]:
+    """Several clicks in one transaction. Judging their items together costs little more than one."""
     now = time.time() if now is None else now
     with writing(keep_loaded=True):
-        project = projects.read_only(member.project_id)
-        seat = answers.take_seat(member.id)
-        readable, rejected = _read_all(project, votes)
-        saved = _store(project, seat, readable, rejected, now) if readable else []
-        quota = seat.quota if seat.quota is not None else project.quota
-        state = _why_stopped(project, member.role, seat, quota)
-        shown = []
-        if state in ("excluded", "quota"):
-            claims.release(project, member)
-        elif leaving:
-            claims.shorten(project, seat.id, now + LEAVING_SECONDS)
-        elif state is None:
-            wanted = hold if quota is None else min(hold, quota - seat.done)
-            Dealer(project, seat, rng or _RANDOM, now).top_up(claims.renew(project, seat.id, now), wanted)
-            shown = claims.held(project, seat.id)
-            state = "open" if shown or not hold else _why_idle(project, seat)
-        answers.leave_seat(seat)
-    return {
-        "saved": saved,
-        "rejected": rejected,
-        "state": state or "open",
-        "claims": [_present(project, claim) for claim in shown],
-        "progress": {"done": seat.done, "quota": quota},
-        "edition": project.edition,
-    }
+        known = {key: projects.read_only(key) for key in {click.member.project_id for click in clicks}}
+        seats = {key: answers.take_seat(key) for key in {click.member.id for click in clicks}}
+        places = [(known[click.member.project_id], seats[click.member.id], click) for click in clicks]
+        changed: dict[int, set[int]] = defaultdict(set)
+        stored = [_store(project, seat, click, changed[project.id], now) for project, seat, click in places]
+        for key, items in changed.items():
+            if items:
+                tallies.rejudge(known[key], sorted(items))
+        dealt = [_deal(project, seat, click, rng, now) for project, seat, click in places]
+        for seat in seats.values():
+            answers.leave_seat(seat)
+    return [first | second for first, second in zip(stored, dealt, strict=True)]
 
 
-def _read_all(project: Project, votes: Sequence[Any]) -> tuple[list[Answer], list[dict[str, Any]]]:
-    readable, rejected = [], []
-    for vote in votes:
-        try:
-            readable.append(_read(project, vote))
-        except InputError as error:
-            claim = vote.get("claim") if isinstance(vote, dict) else None
-            rejected.append({"claim": claim if isinstance(claim, str) else None, "reason": str(error)})
-    return readable, rejected
-
-
-def _read(project: Project, vote: Any) -> Answer:
-    if not isinstance(vote, dict) or not isinstance(claim := vote.get("claim"), str):
-        raise InputError('A vote is an object with a "claim".')
-    if not claim.isalnum():
-        raise InputError("You hold no such claim.")
-    if "label" not in vote:
-        raise InputError('A vote needs a "label"; null is a skip.')
-    revision, ms, flag = vote.get("revision", 0), vote.get("ms"), vote.get("flag")
-    if type(revision) is not int or not 0 <= revision <= _LARGEST_NUMBER:
-        raise InputError('"revision" is a whole number, from 0.')
-    if flag is not None and not isinstance(flag, str):
-        raise InputError('"flag" is a note, as text.')
-    return Answer(
-        claim=claim,
-        label=_label_index(project, vote["label"]),
-        # A wrong clock or a long note is no reason to lose the vote.
-        ms=round(ms) if isinstance(ms, int | float) and 0 <= ms <= _LARGEST_NUMBER else None,
-        revision=revision,
-        keep=vote.get("keep") is True,
-        flag=flag and flag.replace("\0", "")[:MAX_NOTE_LENGTH],
-    )
-
-
-def _label_index(project: Project, name: Any) -> int | None:
-    if name is None:
-        return None
-    names = [label["name"] for label in project.label_list]
-    if name in names:
-        return names.index(name)
-    if isinstance(name, str) and name in project.former_label_names:
-        return project.former_label_names[name]
-    raise InputError(f"The label must be one of: {', '.join(names)}.")
-
-
-def _store(
-    project: Project, seat: Seat, readable: list[Answer], rejected: list[dict[str, Any]], now: float
-) -> list[str]:
-    own = answers.own_claims(seat, [answer.claim for answer in readable])
+def _store(project: Project, seat: Seat, click: Click, changed: set[int], now: float) -> dict[str, Any]:
+    """Adds the items that must be judged again to `changed`."""
+    readable, rejected = sent_votes.read_all(project, click.votes)
+    own = answers.own_claims(seat, [answer.claim for answer in readable]) if readable else {}
     saved: dict[str, None] = {}
-    changed = set()
     for answer in readable:
         claim = own.get(answer.claim)
         if claim is None:
@@ -129,9 +85,29 @@ def _store(
             if answer.revision > claim.revision:
                 answers.add(project, seat, claim, answer, now)
                 changed.add(claim.item_id)
-    if changed:
-        tallies.rejudge(project, sorted(changed))
-    return list(saved)
+    return {"saved": list(saved), "rejected": rejected}
+
+
+def _deal(project: Project, seat: Seat, click: Click, rng: random.Random, now: float) -> dict[str, Any]:
+    quota = seat.quota if seat.quota is not None else project.quota
+    state = _why_stopped(project, click.member.role, seat, quota)
+    shown = []
+    if state in ("excluded", "quota"):
+        claims.release(project, click.member)
+    elif click.leaving:
+        claims.shorten(project, seat.id, now + LEAVING_SECONDS)
+    elif state is None:
+        wanted = click.hold if quota is None else min(click.hold, quota - seat.done)
+        Dealer(project, seat, rng, now).top_up(claims.renew(project, seat.id, now), wanted)
+        shown = claims.held(project, seat.id)
+        if click.hold and not shown:
+            state = _why_idle(project, seat)
+    return {
+        "state": state or "open",
+        "claims": [_present(project, claim) for claim in shown],
+        "progress": {"done": seat.done, "quota": quota},
+        "edition": project.edition,
+    }
 
 
 def _why_stopped(project: Project, role: str, seat: Seat, quota: int | None) -> str | None:

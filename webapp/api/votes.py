@@ -1,6 +1,5 @@
 """The one call behind the labelling page and labelling scripts."""
 
-from functools import partial
 from typing import Any
 
 from flask import g
@@ -51,4 +50,4 @@ def votes() -> dict[str, Any]:
     if not isinstance(sent, list) or len(sent) > voting.MAX_VOTES_A_CALL:
         raise InputError(f"“votes” is a list of at most {voting.MAX_VOTES_A_CALL:,} votes.")
     hold = whole_number("hold", body.get("hold", 1), 0, voting.MAX_HOLD)
-    return group_commit.run(partial(voting.submit, g.place, sent, hold, leaving=body.get("leaving") is True))
+    return group_commit.run(voting.submit_all, voting.Click(g.place, sent, hold, body.get("leaving") is True))

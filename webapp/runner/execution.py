@@ -42,7 +42,7 @@ def run_now(
 ) -> dict[str, Any]:
     """Run a job in this process once its lane is free, and return its result.
 
-    A web process leaves large jobs to a worker, and all that need scikit-learn.
+    A web process leaves large jobs to a worker, and all that fit models.
     """
     if would_slow_clicks(project) or (has_request_context() and kind_named(kind).fits_models):
         return _run_on_worker(kind, project, arguments)

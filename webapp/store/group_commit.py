@@ -5,7 +5,7 @@ server, the cheaper a click, and a backlog drains quickly.
 """
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
@@ -14,53 +14,56 @@ from sqlalchemy.exc import OperationalError
 
 from webapp.store.database import on_postgres, writing
 
-T = TypeVar("T")
-_Turn = tuple[Callable[[], Any], Future[Any]]
+Call = TypeVar("Call")
+Result = TypeVar("Result")
+_Turn = tuple[Any, Future[Any]]
 
 
-def run(action: Callable[[], T]) -> T:
-    """Return once the action's writes are on disk. It may run on another thread, and twice if rolled back."""
+def run(action: Callable[[Sequence[Call]], Sequence[Result]], call: Call) -> Result:
+    """`action([call])[0]`, once it is on disk. The action may get others' calls too, on another thread."""
     if on_postgres():
-        return action()
-    extensions = current_app.extensions
-    return (extensions.get(__name__) or extensions.setdefault(__name__, _Group())).run(action)
+        return action([call])[0]
+    groups = current_app.extensions.setdefault(__name__, {})
+    return (groups.get(action) or groups.setdefault(action, _Group(action))).run(call)
 
 
 class _Group:
-    def __init__(self) -> None:
+    def __init__(self, action: Callable[[Sequence[Any]], Sequence[Any]]) -> None:
+        self.action = action
         self.changed = threading.Condition()
         self.waiting: list[_Turn] = []
         self.has_leader = False
 
-    def run(self, action: Callable[[], T]) -> T:
-        outcome: Future[T] = Future()
+    def run(self, call: Any) -> Any:
+        outcome: Future[Any] = Future()
         with self.changed:
-            self.waiting.append((action, outcome))
+            self.waiting.append((call, outcome))
             self.changed.wait_for(lambda: outcome.done() or not self.has_leader)
             if outcome.done():
                 return outcome.result()
             self.has_leader = True
         try:
-            self._lead()
+            self._commit([])
         finally:
             with self.changed:
                 self.has_leader = False
                 self.changed.notify_all()
         return outcome.result()
 
-    def _lead(self) -> None:
-        turns: list[_Turn] = []
+    def _commit(self, turns: list[_Turn]) -> None:
+        """Without `turns`, those of all who are waiting."""
         try:
             with writing(keep_loaded=True):
-                turns = self._take_waiting()
-                results = [action() for action, _ in turns]
-        except OperationalError as error:
-            for _, outcome in turns or self._take_waiting():
-                outcome.set_exception(error)
-        except Exception:
-            # One click's fault must not take the others with it.
-            for turn in turns or self._take_waiting():
-                _run_alone(*turn)
+                turns = turns or self._take_waiting()
+                results = self.action([call for call, _ in turns])
+        except Exception as error:
+            turns = turns or self._take_waiting()
+            for turn in turns:
+                # One call's fault must not take the others with it. The database's is everybody's.
+                if len(turns) == 1 or isinstance(error, OperationalError):
+                    turn[1].set_exception(error)
+                else:
+                    self._commit([turn])
         else:
             for (_, outcome), result in zip(turns, results, strict=True):
                 outcome.set_result(result)
@@ -69,13 +72,3 @@ class _Group:
         with self.changed:
             turns, self.waiting = self.waiting, []
         return turns
-
-
-def _run_alone(action: Callable[[], T], outcome: Future[T]) -> None:
-    try:
-        with writing(keep_loaded=True):
-            result = action()
-    except Exception as error:
-        outcome.set_exception(error)
-    else:
-        outcome.set_result(result)

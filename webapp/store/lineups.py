@@ -140,7 +140,7 @@ def _open_from(project: Project, lineup: Any, stream: str) -> dict[str, Any] | N
             if tally:
                 break
     if last_taken is not None:
-        _ADVANCE(
+        _ADVANCE.rows(
             lineup=lineup.id, position=taken_up_to, key=_key(project, last_taken), drawn=int(bool(tally))
         )
     return tally
