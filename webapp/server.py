@@ -58,6 +58,7 @@ def serve(
     close_installation(app)
     # Keeps the collector from touching, and so copying, the pages that the forks share.
     gc.freeze()
+    gc.enable()
     options = {
         "bind": f"fd://{listener.detach()}",
         "workers": processes,

@@ -21,6 +21,14 @@ def test_the_migrations_build_exactly_the_tables_in_the_code(site):
     assert compare_metadata(context, schema.all_tables()) == []
 
 
+@pytest.mark.database("postgres")
+def test_an_index_is_partial_on_both_databases_or_on_neither(site):
+    indexes = [index for table in schema.all_tables().tables.values() for index in table.indexes]
+    declared = {index.name for index in indexes if "sqlite_where" in index.dialect_kwargs}
+    built = db.session.scalars(text("SELECT indexname FROM pg_indexes WHERE indexdef LIKE '% WHERE %'"))
+    assert set(built) == declared != set()
+
+
 @pytest.mark.database("sqlite")
 def test_sqlite_writes_every_commit_to_disk(site):
     asked = [db.session.scalar(text(f"PRAGMA {name}")) for name in ("journal_mode", "synchronous")]

@@ -1,5 +1,7 @@
 """`tagvote serve` and `tagvote worker`."""
 
+import gc
+
 import click
 
 from webapp.commands.base import tagvote
@@ -22,6 +24,7 @@ port_option = click.option(
 @click.option("--no-worker", is_flag=True, help="Leave jobs to `tagvote worker`.")
 def serve(host: str, port: int, processes: int, no_worker: bool) -> None:
     """Run the web server and a job worker."""
+    gc.disable()  # until the app is loaded
     from webapp import server
 
     server.serve(host, port, processes=processes, with_worker=not no_worker)

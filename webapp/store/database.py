@@ -4,6 +4,7 @@ Reads need no transaction. Every write happens inside `writing()`, which commits
 """
 
 import functools
+import importlib
 import re
 import sqlite3
 from collections.abc import Callable, Iterator
@@ -14,7 +15,6 @@ from typing import Any, ParamSpec, TypeVar
 from flask import Flask, current_app
 from flask_sqlalchemy import SQLAlchemy
 from sqlalchemy import URL, Connection, Table, event, make_url
-from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, OperationalError
 
 from labeling.errors import InputError
@@ -153,9 +153,9 @@ def snapshot() -> Iterator[None]:
         db.session.rollback()
 
 
-def upsert(table: type[Base] | Table) -> postgresql.Insert | sqlite.Insert:
+def upsert(table: type[Base] | Table) -> Any:
     """An INSERT that has `on_conflict_do_update` and `on_conflict_do_nothing`."""
-    return postgresql.insert(table) if on_postgres() else sqlite.insert(table)
+    return importlib.import_module(f"sqlalchemy.dialects.{db.engine.name}").insert(table)
 
 
 def describe_failure(error: OperationalError) -> str:

@@ -36,4 +36,5 @@ class Base(DeclarativeBase):
 
 
 def partial_index(name: str, *columns: str, where: str) -> Index:
-    return Index(name, *columns, sqlite_where=text(where), postgresql_where=text(where))
+    """Its migration needs `postgresql_where` too. Here that would load the dialect at every start."""
+    return Index(name, *columns, sqlite_where=text(where))
