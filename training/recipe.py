@@ -123,7 +123,7 @@ class Recipe:
             return probabilities / probabilities.sum(axis=1, keepdims=True)
         copy = self.unfitted()
         copy.classes_, copy.choices_ = present, self.choices_
-        copy._prepared = {"scorer": self._scorer(), "refit": True}
+        copy._prepared = {"lexicon": self._scorer(), "refit": True}
         copy.state_ = copy._fit(tweets, codes, progress)
         probabilities[:, columns] = copy.predict_proba(others)
         return probabilities
@@ -167,6 +167,6 @@ class Recipe:
     def _scorer(self) -> Scorer:
         """The starter lexicon, with the study's own entries laid over it."""
         return self._once(
-            "scorer",
+            "lexicon",
             lambda: Scorer({**starter_lexicon(self.language), **(self.lexicon or {})}, self.language),
         )

@@ -9,6 +9,9 @@ Operator = Callable[[np.ndarray], np.ndarray]
 
 _TOLERANCE = 0.01
 _MAX_ROUNDS = 100
+_LEAST_STEP = 1e-4
+# Toward the usual sharpness and no offsets, which keeps a handful of labels from giving wild values.
+_PULL = 4
 _USUAL_SHARPNESS = 5.0
 _BALANCE = 0.5
 
@@ -82,22 +85,43 @@ def _dots(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def calibrate(scores: np.ndarray, y: np.ndarray) -> tuple[float, np.ndarray]:
-    """The sharpness and offsets that make `softmax(sharpness * scores + offsets)` fit held-out labels."""
-    from scipy.optimize import minimize  # Here, since predicting does not need its 20 MB.
+    """The sharpness and offsets that make `softmax(sharpness * scores + offsets)` fit held-out labels.
 
+    Newton's method, since loading `scipy.optimize` would add a sixth to the memory of a retraining.
+    """
     n_classes = scores.shape[1]
     truth = np.eye(n_classes)[y]
     weights = balanced_weights(y, np.ones(len(y))) ** _BALANCE
     weights /= weights.mean()
-    start = np.append(np.log(_USUAL_SHARPNESS), np.zeros(n_classes))
+    values = start = np.append(np.log(_USUAL_SHARPNESS), np.zeros(n_classes))
 
-    def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
-        sharpness, drift = np.exp(values[0]), values - start
-        logs = log_softmax(sharpness * scores + values[1:], axis=1)
-        slope = weights[:, None] * (np.exp(logs) - truth)
-        gradient = np.append(sharpness * (slope * scores).sum(), slope.sum(axis=0))
-        # The pull toward the start keeps a handful of labels from giving wild values.
-        return -(weights @ (logs * truth).sum(axis=1)) + 2 * drift @ drift, gradient + 4 * drift
+    def assess(values: np.ndarray) -> tuple[float, np.ndarray]:
+        logs, drift = log_softmax(np.exp(values[0]) * scores + values[1:], axis=1), values - start
+        return -(weights @ logs[np.arange(len(y)), y]) + _PULL / 2 * drift @ drift, np.exp(logs)
 
-    best = minimize(loss, start, jac=True, method="L-BFGS-B").x
-    return float(np.exp(best[0])), best[1:]
+    loss, chances = assess(values)
+    for _ in range(_MAX_ROUNDS):
+        slope, curvature = _derivatives(np.exp(values[0]) * scores, chances, truth, weights)
+        step = np.linalg.solve(curvature + _PULL * np.eye(len(values)), slope + _PULL * (values - start))
+        step /= max(abs(step).max(), 1)
+        while (tried := assess(values - step))[0] > loss and abs(step).max() > _LEAST_STEP:
+            step /= 2
+        values, (loss, chances) = values - step, tried
+        if abs(step).max() <= _LEAST_STEP:
+            break
+    return float(np.exp(values[0])), values[1:]
+
+
+def _derivatives(
+    sharpened: np.ndarray, chances: np.ndarray, truth: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The log loss's gradient and Hessian, by the logarithm of the sharpness and then by each offset."""
+    mass, errors = weights[:, None] * chances, weights[:, None] * (chances - truth)
+    centred = sharpened - (chances * sharpened).sum(axis=1, keepdims=True)
+    slope = np.append((errors * sharpened).sum(), errors.sum(axis=0))
+    curvature = np.empty((len(slope), len(slope)))
+    # Where the slope is negative it is left out, so that every step leads downhill.
+    curvature[0, 0] = (mass * centred**2).sum() + max(slope[0], 0)
+    curvature[0, 1:] = curvature[1:, 0] = (mass * centred).sum(axis=0)
+    curvature[1:, 1:] = np.diag(mass.sum(axis=0)) - mass.T @ chances
+    return slope, curvature

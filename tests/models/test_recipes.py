@@ -4,6 +4,8 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
+from scipy.optimize import minimize
+from scipy.special import log_softmax
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import Ridge
@@ -69,6 +71,9 @@ def test_a_recipe_works_in_scikit_learns_own_tools():
     copy = pickle.loads(pickle.dumps(model))
     assert repr(copy) == "Auto(language='es')"
     np.testing.assert_array_equal(copy.predict_proba(ODD_TEXTS), model.predict_proba(ODD_TEXTS))
+    assert model.predict({"text": ["zorp"], "target": "Ada"}) == model.predict(
+        {"text": ["zorp"], "target": ["Ada"]}
+    )
 
 
 @pytest.mark.parametrize("texts", [made_up(150)[0], made_up(5)[0], ["same"] * 40, [""] * 4], ids=len)
@@ -116,6 +121,24 @@ def test_auto_is_calibrated_when_a_third_of_the_labels_are_noise():
     model = make_recipe("auto").fit(texts[:500], noisy[:500])
     confidence = model.predict_proba(texts[500:]).max(axis=1).mean()
     assert confidence == pytest.approx(model.score(texts[500:], noisy[500:]), abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("rows", "n_labels", "signal"), [(2, 2, 1), (40, 6, 0.3), (3000, 3, 0), (3000, 4, 2)]
+)
+def test_calibration_finds_what_scipys_minimiser_does(rows, n_labels, signal):
+    random = np.random.default_rng(0)
+    y = np.minimum(np.arange(rows) % (n_labels + 2), n_labels - 1)
+    scores = signal * np.eye(n_labels)[y] + random.normal(0, 0.3, (rows, n_labels))
+    weights = np.bincount(y)[y] ** -ridge._BALANCE
+    start = np.append(np.log(ridge._USUAL_SHARPNESS), np.zeros(n_labels))
+
+    def loss(values):
+        logs = log_softmax(np.exp(values[0]) * scores + values[1:], axis=1)[np.arange(rows), y]
+        return -weights @ logs / weights.mean() + ridge._PULL / 2 * np.square(values - start).sum()
+
+    sharpness, offsets = ridge.calibrate(scores, y)
+    np.testing.assert_allclose([np.log(sharpness), *offsets], minimize(loss, start).x, atol=1e-4)
 
 
 def test_auto_finds_a_rare_label_from_fifty_examples():

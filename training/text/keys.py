@@ -41,8 +41,7 @@ class Vocabulary:
     """Distinct keys, prepared for looking many up at once.
 
     A binary search for each would be a third of scoring. Keys are spread evenly, so their first bits say
-    where they stand in sorted order, or one step before, and only a few
-    have to be searched for.
+    where they stand in sorted order, or one step before, and only a few have to be searched for.
     """
 
     def __init__(self, keys: np.ndarray) -> None:

@@ -55,7 +55,7 @@ class Tweets:
 
 
 def _strings(values: Any) -> np.ndarray:
-    column = np.asarray(values, object)
+    column = np.atleast_1d(np.asarray(values, object))
     if set(map(type, column)) <= {str}:
         return column
     import pandas as pd  # It knows all the ways of writing a missing value.
