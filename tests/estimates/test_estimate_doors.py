@@ -134,6 +134,26 @@ def test_the_kept_outline_follows_the_time_zone_and_survives_damage(study):
 
 
 @pytest.mark.database("sqlite")
+def test_an_import_that_ends_while_estimates_are_worked_out_is_scored_before_they_are_used(
+    study, monkeypatch
+):
+    project = study(tweets(), random_sample=True)
+    training.train_now(project)
+    catch_up = estimates.catch_up
+
+    def be_overtaken(*arguments):
+        catch_up(*arguments)
+        study(tweets(20, first=280).drop(columns="label"), project)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(estimates, "catch_up", be_overtaken)
+        stored_estimates.refresh(project, lambda *_: None)
+    choices = estimates.choices_of(project)
+    reported = list(stored_estimates.table(project, "all", choices).rows())
+    estimates.catch_up(project)
+    assert reported == list(estimates.estimator_for(project, choices).table("all", regions=True).rows())
+
+
 def test_a_large_project_is_estimated_outside_the_web_process(site, study, monkeypatch):
     project = study(tweets(56))
     api = site.api(site.member(project, "Ria", "researcher"))

@@ -18,7 +18,7 @@ from training.estimates.corpus import UNKNOWN, Sides
 from training.estimates.estimator import Estimator
 from training.estimates.periods import PERIODS
 from training.estimates.results import Estimates, joined
-from webapp.actions import estimates, settling
+from webapp.actions import estimates, settling, training
 from webapp.actions.estimates import Choices
 from webapp.errors import NotFound
 from webapp.runner import execution
@@ -91,7 +91,7 @@ def latest(project: Project) -> Results | None:
 
 def current(project: Project, progress: Progress | None = None) -> Results:
     settling.settle(project, progress)
-    if summaries.stamp_of(project, KIND) != stamp(project):
+    if not _is_current(project, summaries.stamp_of(project, KIND)):
         estimates.catch_up(project, progress)
         execution.run_now(KIND, project, progress)
     results = latest(project)
@@ -138,7 +138,12 @@ def _stored_for(project: Project, choices: Choices, progress: Progress | None = 
         return current(project)
     settling.settle(project, progress)
     results = latest(project)
-    return results if results and results.stamp == stamp(project, choices) else None
+    return results if results and _is_current(project, results.stamp, choices) else None
+
+
+def _is_current(project: Project, stored_stamp: str | None, choices: Choices | None = None) -> bool:
+    """The stamp alone would miss an import that ended while the job was catching up."""
+    return stored_stamp == stamp(project, choices) and not training.lags_corpus(project)
 
 
 def refresh(project: Project, progress: Progress) -> None:

@@ -84,9 +84,14 @@ def change_settings(project: Project, actor: Member | None, automatic: bool, str
 
 def bring_up_to_date(project: Project, progress: Progress | None = None) -> None:
     """Score the corpus now if items came or went since the last scoring, or if predictions are damaged."""
-    model = models.active(project)
-    if model and (model.corpus != training_data.corpus_state(project) or predictions.load(project) is None):
+    if lags_corpus(project) or (models.active(project) and predictions.load(project) is None):
         execution.run_now("rank", project, progress)
+
+
+def lags_corpus(project: Project) -> bool:
+    """Whether items came or went since the model in use scored them."""
+    model = models.active(project)
+    return model is not None and model.corpus != training_data.corpus_state(project)
 
 
 def recipe_in_use(project: Project) -> str:
