@@ -1,5 +1,6 @@
 import io
 import os
+import re
 import subprocess
 import sys
 import time
@@ -134,9 +135,12 @@ def test_a_request_cancels_the_automatic_training_whose_model_it_would_replace(s
     assert [job.id for job in jobs.active(study.id)] == [compared, asked]
     site.run_jobs()
 
-    running = jobs.start(execution.request("train", study, automatic=True), "its lane")
+    running = jobs.start(execution.request("train", study, automatic=True), "its lane").id
     training.train_now(study)
-    assert jobs.get(running.id).cancel_requested
+    assert jobs.get(running).cancel_requested
+    asked = training.request(study, site.boss)
+    followed = re.findall(r'data-job="\S*/(\d+)"', site.client(site.boss).get(PAGE).text)
+    assert followed == [str(asked)]
 
 
 @pytest.mark.database("sqlite")
@@ -147,7 +151,7 @@ def test_an_automatic_training_loads_no_large_library(study, installation):
     loaded = set(ran.stdout.decode().split())
     assert jobs.get(job_id).status == "done"
     assert "training.ridge" in loaded
-    assert not loaded & {"sklearn", "pandas", "pyarrow", "scipy.stats", "matplotlib", "nltk"}
+    assert not loaded & {"sklearn", "pandas", "pyarrow", "scipy.optimize", "matplotlib", "nltk"}
 
 
 def test_a_cancelled_training_publishes_nothing(site, study):

@@ -32,6 +32,7 @@ _FAILURE_SHOWN_SECONDS = 24 * 3600
 def page() -> ResponseReturnValue:
     found = models.newest_first(g.project, _MODELS_A_PAGE + 1, (page_number() - 1) * _MODELS_A_PAGE)
     active = models.active(g.project)
+    wanted = [job for job in jobs.active(g.project.id) if not job.cancel_requested]
     return render_template(
         "models/page.html",
         models=[training.describe(model) for model in found[:_MODELS_A_PAGE]],
@@ -41,7 +42,7 @@ def page() -> ResponseReturnValue:
         recipes=summaries(),
         strategies=STRATEGIES,
         settings=models.settings_of(g.project),
-        running=[job for job in jobs.active(g.project.id) if job.kind in ("train", "rank")],
+        running=[job for job in wanted if job.kind in ("train", "rank")],
         failure=_last_failure(),
     )
 
@@ -93,8 +94,10 @@ def curve(number: int) -> ResponseReturnValue:
         raise NotFound("This model has no learning curve.")
     from webapp import charts, learning_curves
 
-    figure = learning_curves.draw({"": measured["points"]}, 5.5, 3.2)
-    return Response(charts.render(figure, "svg"), mimetype=charts.MEDIA_TYPES["svg"])
+    def draw() -> bytes:
+        return charts.render(learning_curves.draw({"": measured["points"]}, 5.5, 3.2), "svg")
+
+    return Response(charts.remembered(repr(measured), draw), mimetype=charts.MEDIA_TYPES["svg"])
 
 
 @bp.post(f"{_MODEL}/restore")
