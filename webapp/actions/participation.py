@@ -11,13 +11,11 @@ from webapp.store.tables.projects import Project
 _ITEMS_COUNTED_IN_A_PAGE_LOAD = 100_000
 _COLUMNS: dict[str, Kind] = {
     **dict.fromkeys(("name", "account", "role", "region"), "text"),
-    **{
-        "labelled": "integer",
-        "quota": "integer",
-        "quota_met": "text",
-        "skipped": "integer",
-        "minutes": "number",
-    },
+    "labelled": "integer",
+    "quota": "integer",
+    "quota_met": "text",
+    "skipped": "integer",
+    "minutes": "number",
     **dict.fromkeys(("first_vote", "last_vote", "consented", "practised", "discarded", "removed"), "text"),
 }
 

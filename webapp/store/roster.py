@@ -100,20 +100,10 @@ def participation(project: Project) -> Sequence[Any]:
         .group_by(Vote.member_id)
         .subquery()
     )
-    query = select(
-        *(
-            Member.name,
-            User.name,
-            Member.role,
-            Member.region,
-            Member.done,
-            _quota(project),
-            work.c.skips,
-            work.c.ms,
-        ),
-        *(work.c.first_vote_at, Member.last_vote_at, Member.consented_at, Member.practised_at),
-        *(Member.excluded, Member.removed),
-    )
+    who = (Member.name, User.name, Member.role, Member.region)
+    amounts = (Member.done, _quota(project), work.c.skips, work.c.ms)
+    times = (work.c.first_vote_at, Member.last_vote_at, Member.consented_at, Member.practised_at)
+    query = select(*who, *amounts, *times, Member.excluded, Member.removed)
     query = query.select_from(Member).outerjoin(Member.user).outerjoin(work, work.c.member_id == Member.id)
     return db.session.execute(query.where(Member.project_id == project.id).order_by(Member.folded_name)).all()
 
