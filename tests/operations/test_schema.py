@@ -24,7 +24,7 @@ def test_the_migrations_build_exactly_the_tables_in_the_code(site):
 @pytest.mark.database("postgres")
 def test_an_index_is_partial_on_both_databases_or_on_neither(site):
     indexes = [index for table in schema.all_tables().tables.values() for index in table.indexes]
-    declared = {index.name for index in indexes if "sqlite_where" in index.dialect_kwargs}
+    declared = {index.name for index in indexes if index.dialect_options["sqlite"]["where"] is not None}
     built = db.session.scalars(text("SELECT indexname FROM pg_indexes WHERE indexdef LIKE '% WHERE %'"))
     assert set(built) == declared != set()
 
