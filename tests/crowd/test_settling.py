@@ -114,6 +114,20 @@ def test_a_claim_made_while_settling_is_not_overwritten(site, study, monkeypatch
     assert db.session.get(Tally, db.session.scalar(select(Claim.item_id))).opened
 
 
+def test_a_correction_made_while_settling_keeps_its_own_posterior(site):
+    project = site.project(labels="sentiment", items=1)
+    ana = site.member(project, "ana")
+    vote = {"claim": voting.submit(ana, [], 1)["claims"][0]["claim"], "label": "positive"}
+    voting.submit(ana, [vote], 0)
+    sheet = vote_sheet.read(project)
+    standing, posterior = settling.standing_of(sheet, settling.review_of(sheet, sheet.overrule))
+    # Before any weights are fitted, every lone vote is equally confident.
+    voting.submit(ana, [vote | {"label": "negative", "revision": 1}], 0)
+    corrected = every_tally()
+    bulk_tallies.move_confidence(sheet, standing, posterior, np.array([0]))
+    assert every_tally() == corrected
+
+
 def test_an_import_published_between_two_reads_is_read_whole(site, study, monkeypatch, tmp_path):
     project, scan, file = study[0], vote_sheet._VOTES, tmp_path / "late.csv"
     file.write_text("text,who,label\nlate,zoe,neutral\n")

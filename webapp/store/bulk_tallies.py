@@ -21,7 +21,8 @@ _REGIONS = Query("""
     SELECT p.region FROM items i LEFT JOIN posts p ON p.id = i.post_id WHERE i.id IN :items ORDER BY i.id""")
 _SET_CONFIDENCE = Query("""
     UPDATE tallies SET confidence = :confidence, posterior = :posterior
-    WHERE item_id = :item AND votes = :votes AND abs(confidence - :before) < 1e-5""")
+    WHERE item_id = :item AND votes = :votes AND coalesce(best, -1) = :best
+      AND abs(confidence - :before) < 1e-5""")
 
 
 def batches(which: Flags) -> Iterator[Ints]:
@@ -61,10 +62,11 @@ def add(project: Project, sheet: Sheet, standing: Standing, posterior: Floats, p
 
 
 def move_confidence(sheet: Sheet, standing: Standing, posterior: Floats, places: Ints) -> None:
-    """For tallies that differ in nothing else."""
+    """For tallies that differ in nothing else. One that a click has changed since is left alone."""
     columns = {
         "item": sheet.item_ids[places].tolist(),
         "votes": standing.votes[places].tolist(),
+        "best": standing.best[places].tolist(),
         "before": sheet.stored.confidence[places].tolist(),
         "confidence": standing.confidence[places].tolist(),
         "posterior": _packed(posterior[places]).tolist(),
