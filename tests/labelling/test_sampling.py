@@ -3,6 +3,7 @@ from random import Random
 
 import numpy as np
 import pytest
+from flask import current_app
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
@@ -141,6 +142,22 @@ def test_a_declared_sample_is_stratified_by_copies(study):
     design = strata.design(project)
     assert set(design.item_ids[design.declared]) == set(ids[:50]) <= sample(project)
     assert sorted(Counter(design.stratum).values()) == [10, 290]
+
+
+def test_items_published_while_the_lineups_are_tidied_are_handed_out(study, monkeypatch):
+    project, ids, member = study
+    strata.forget(project, ids)
+    prepared, remaining = strata.prepare(project, ids), lineups.remaining
+
+    def publish_first(project):
+        with current_app.app_context():
+            strata.publish(project, prepared)
+        return remaining(project)
+
+    monkeypatch.setattr(lineups, "remaining", publish_first)
+    strata.refresh(project)
+    take(member, 3)
+    assert [item for item, _ in served()] == in_key_order(project, ids)[:3]
 
 
 def test_steering_raises_a_cells_rate_and_keeps_what_was_drawn(study):

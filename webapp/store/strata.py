@@ -207,7 +207,10 @@ def _declare(project: Project, item_ids: Ids) -> None:
 
 
 def _strata(project: Project) -> list[Stratum]:
-    query = select(Stratum).filter_by(project_id=project.id).order_by(Stratum.id)
+    """Those that are published."""
+    query = (
+        select(Stratum).filter_by(project_id=project.id).where(Stratum.members != b"").order_by(Stratum.id)
+    )
     return list(db.session.scalars(query.execution_options(populate_existing=True)))
 
 
