@@ -144,13 +144,20 @@ def _excel_cells(name: str, column: Column) -> Sequence[Any]:
     if column.kind != "text":
         return cells
     if name in _ALWAYS_TEXT:
-        return [text[:_EXCEL_CELL_LENGTH] if text else None for text in cells]
+        return [_fitting_a_cell(text) if text else None for text in cells]
     typed = {
-        text: int(text) if _SMALL_INTEGER.fullmatch(text) else text[:_EXCEL_CELL_LENGTH]
+        text: int(text) if _SMALL_INTEGER.fullmatch(text) else _fitting_a_cell(text)
         for text in set(cells)
         if text
     }
     return list(map(typed.get, cells))
+
+
+def _fitting_a_cell(text: str) -> str:
+    """Excel counts in UTF-16, where an emoji is two characters."""
+    if 2 * len(text) <= _EXCEL_CELL_LENGTH:
+        return text
+    return text.encode("utf-16-le")[: 2 * _EXCEL_CELL_LENGTH].decode("utf-16-le", "ignore")
 
 
 WRITERS: dict[str, Callable[[Iterable[Any]], Iterator[bytes]]] = {

@@ -2,14 +2,17 @@ import csv
 import io
 import json
 import zipfile
+from contextvars import Context
 from functools import partial
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from flask import current_app
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sqlalchemy import insert
 from sqlalchemy import text as sql
 
 from labeling import export
@@ -22,8 +25,9 @@ from labeling.export.views import view_of
 from labeling.labels import PRESETS
 from webapp.actions import exporting, importing, targets, voting
 from webapp.runner import execution
-from webapp.store import corpus
+from webapp.store import corpus, export_rows
 from webapp.store.database import db, on_postgres
+from webapp.store.tables.labelling import Vote
 
 FORMATS = list(export.MEDIA_TYPES)
 HOSTILE = [
@@ -104,14 +108,61 @@ def test_votes_are_exported_as_they_stood_although_the_download_keeps_no_read_op
     assert [json.loads(line)["label"] for line in blocks] == ["positive"] * 15
 
 
-def test_an_export_fails_rather_than_miss_what_is_taken_back_meanwhile(site, tmp_path):
+@pytest.mark.database("postgres")
+def test_a_click_that_commits_after_a_later_one_is_left_out_of_the_export(site, monkeypatch):
+    monkeypatch.setattr(corpus, "WINDOW", 1)
+    project = site.project(labels="sentiment", items=20, votes="1", repeat_share=0)
+    ana, bo = site.member(project, "ana"), site.member(project, "bo")
+    site.label(bo, lambda claim: "positive", 12)
+    with db.engine.begin() as slow_click:
+        vote = {"project_id": project.id, "item_id": project.last_item_id, "member_id": ana.id}
+        slow_click.execute(insert(Vote).values(**vote, label=2, stream="sample"))
+        site.label(bo, lambda claim: "positive", 1)
+        blocks = exporting.content(project, exporting.Request("votes", "jsonl"))
+    assert [json.loads(line)["annotator"] for line in blocks] == ["bo"] * 13
+
+
+def test_a_bundles_votes_are_those_behind_its_gold(site, monkeypatch):
+    project = site.project(labels="sentiment", items=1, votes="1")
+    ana, gold = site.member(project, "ana"), export_rows.gold
+    vote = {"claim": voting.submit(ana, [], 1)["claims"][0]["claim"], "label": "positive"}
+    voting.submit(ana, [vote], 0)
+    app, correction = current_app._get_current_object(), vote | {"label": "negative", "revision": 1}
+
+    def correct():
+        with app.app_context():
+            assert voting.submit(ana, [correction], 0)["saved"]
+
+    def correct_afterwards(project):
+        yield from gold(project)
+        Context().run(correct)
+
+    monkeypatch.setattr(export_rows, "gold", correct_afterwards)
+    bundle = zipfile.ZipFile(
+        io.BytesIO(b"".join(exporting.content(project, exporting.Request("bundle", "jsonl"))))
+    )
+    lines = [line for name in bundle.namelist() if name.endswith(".jsonl") for line in bundle.open(name)]
+    assert [json.loads(line)["label"] for line in lines] == ["positive", "positive"]
+
+
+def test_a_text_is_cut_to_what_an_excel_cell_holds_where_an_emoji_counts_twice():
+    rows = [("😀" * 20_000, "a" + "😀" * 20_000), ("é" * 40_000, "é" * 30_000)]
+    content = b"".join(export.stream([from_rows({"text": "text", "note": "text"}, rows)], "xlsx"))
+    cells = list(openpyxl.load_workbook(io.BytesIO(content)).active.values)[1:]
+    assert cells == [("😀" * 16_383, "a" + "😀" * 16_383), ("é" * 32_767, "é" * 30_000)]
+
+
+def test_an_export_is_whole_or_fails_if_an_import_is_taken_back_meanwhile(site, tmp_path):
     project = site.project(labels="sentiment")
     (tmp_path / "in.csv").write_text("text,who,label\nfine,ana,positive\n")
     done = importing.import_files(project, [tmp_path / "in.csv"], Options(label="label", annotator="who"))
     blocks = exporting.content(project, exporting.Request("votes"))
     importing.take_back(project, done["import"], lambda done, message: None)
-    with pytest.raises(InputError, match="taken back"):
-        list(blocks)
+    if on_postgres():
+        assert b"fine" in b"".join(blocks)
+    else:
+        with pytest.raises(InputError, match="taken back"):
+            list(blocks)
 
 
 def test_a_failed_export_leaves_the_earlier_file(tmp_path, monkeypatch):

@@ -21,6 +21,7 @@ from training.estimates.periods import first_days, local_days
 from webapp.actions.export_tables import Tables
 from webapp.errors import Conflict
 from webapp.store import export_rows, guidelines, strata, summaries
+from webapp.store.database import snapshot
 from webapp.store.tables.projects import Project
 
 
@@ -49,7 +50,10 @@ def chile(project: Project, period: str, format: str) -> Iterator[bytes]:
 
 def bundle(project: Project, view: View, format: str, ids_only: bool) -> Iterator[bytes]:
     with TemporaryFile() as kept:
-        yield from zipped(_Bundle(project, view, format, ids_only, kept).files())
+        # The sample, the gold and the last vote are of one moment. That read ends before the download starts.
+        with snapshot():
+            made = _Bundle(project, view, format, ids_only, kept)
+        yield from zipped(made.files())
 
 
 class _Bundle:

@@ -1,7 +1,7 @@
 """Exports: gold, votes, predictions and counts, the Chile paper's layout, and the gold-standard bundle."""
 
 from collections.abc import Generator, Iterable, Iterator, Mapping
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from contextvars import Context
 from dataclasses import dataclass
 from typing import Any
@@ -18,7 +18,7 @@ from webapp.errors import Conflict
 from webapp.runner import execution, relay
 from webapp.runner.registry import Progress
 from webapp.store import audit, export_rows, imports
-from webapp.store.database import db
+from webapp.store.database import db, on_postgres, snapshot
 from webapp.store.tables.people import Member
 from webapp.store.tables.projects import Project
 
@@ -100,7 +100,7 @@ def _starting_with(first: bytes, rest: Generator[bytes, None, None]) -> Iterator
 
 
 def _blocks(app: Flask, project_id: int, request: Request) -> Generator[bytes, None, None]:
-    with app.app_context():
+    with app.app_context(), _reading(request):
         project = db.session.get_one(Project, project_id)
         published = set(imports.published_ids(project))
         view = view_of(request.view, project.labels)
@@ -112,6 +112,12 @@ def _blocks(app: Flask, project_id: int, request: Request) -> Generator[bytes, N
             yield from export.stream(_batches(project, request, view), request.format)
         if not published.issubset(imports.published_ids(project)):
             raise Conflict("An import was taken back during the export. Export again.")
+
+
+def _reading(request: Request) -> AbstractContextManager[None]:
+    """PostgreSQL can commit a vote after one with a higher id, so only a snapshot fixes a moment there."""
+    # Counting may store results of its own.
+    return snapshot() if on_postgres() and request.kind != "counts" else nullcontext()
 
 
 def _batches(project: Project, request: Request, view: View) -> Iterable[Any]:

@@ -25,6 +25,7 @@ from webapp.store.write_lock import write_lock
 P = ParamSpec("P")
 T = TypeVar("T")
 _DEADLOCK = "40P01"
+_IN_SNAPSHOT = "in_snapshot"
 
 db = SQLAlchemy(metadata=Base.metadata, session_options={"expire_on_commit": False})
 
@@ -142,14 +143,19 @@ def retrying_deadlocks(action: Callable[P, T]) -> Callable[P, T]:
 
 @contextmanager
 def snapshot() -> Iterator[None]:
-    """Reads that all see one moment, while others go on writing."""
+    """Reads that all see one moment, while others go on writing. An inner one joins the outer one."""
+    if db.session.info.get(_IN_SNAPSHOT):
+        yield
+        return
     db.session.rollback()
     db.session.connection().exec_driver_sql(
         "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY" if on_postgres() else "BEGIN"
     )
+    db.session.info[_IN_SNAPSHOT] = True
     try:
         yield
     finally:
+        del db.session.info[_IN_SNAPSHOT]
         db.session.rollback()
 
 

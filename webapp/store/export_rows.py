@@ -57,7 +57,7 @@ _MEMBERS = Query("""
 
 
 class Moment(NamedTuple):
-    """Votes are only added, so this is enough to read them later as they stood."""
+    """Votes are only added, so on SQLite this is enough to read them later as they stood."""
 
     last_vote: int
     imports: list[int]
