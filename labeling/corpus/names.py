@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 _NAMES = {
     "text": """fulltext tweettext text rawtext rawcontent content tweetcontent texto tekst texte tweet tweets
@@ -20,6 +21,7 @@ _NAMES = {
 }
 USUAL_NAMES = {role: names.split() for role, names in _NAMES.items()}
 HEADER_WORDS = {name for names in USUAL_NAMES.values() for name in names} | {"label", "annotator", "worker"}
+_TARGET_NAMES = ("candidate", "candidato", "kandidaat", "target", "party", "partido", "partij")
 
 _MARKS = re.compile("[\u0300-\u036f]+")
 _PUNCTUATION = re.compile(r"[\W_]+")
@@ -35,3 +37,9 @@ def fold(text: str) -> str:
 def plain_name(name: str) -> str:
     """`Tweet ID`, `tweet_id` and `tweetId` are one name."""
     return _PUNCTUATION.sub("", fold(name))
+
+
+def likely_target(columns: Iterable[str]) -> str | None:
+    """A column to suggest, and never to choose unasked: in many data sets, `target` is the label."""
+    by_name = {plain_name(column): column for column in columns}
+    return next((by_name[name] for name in _TARGET_NAMES if name in by_name), None)

@@ -161,6 +161,12 @@ def test_one_key_decides_and_nothing_is_lost_offline(ties, server, browser):
         expect(page.locator("#left")).to_have_text("11")
 
 
+def test_a_new_projects_review_pages_say_what_will_show_there(site):
+    client = site.client(site.member(site.project(), "Coordinator", "coordinator"))
+    assert "Items show here once annotators" in client.get(f"{PAGES}/review").text
+    assert "No gold to choose from yet" in client.get(f"{PAGES}/review/checks").text
+
+
 def test_review_shows_a_tweet_as_annotators_saw_it(site, tmp_path):
     project = site.project()
     (tmp_path / "a.csv").write_text("text,who\nQ&amp;A with <b>Brandt</b>,Brandt\n")

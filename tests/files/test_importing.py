@@ -233,6 +233,17 @@ def test_the_upload_pages_ask_their_questions_and_end_with_an_account(site):
     assert items(project) == []
 
 
+def test_the_preview_suggests_a_target_column_and_does_not_choose_it(site):
+    client = site.client(site.member(site.project(), "cora", "coordinator"))
+    file = io.BytesIO(b"text,target,CANDIDATO\nHe wins,1,Brandt\n")
+    page = client.post("/p/study/imports", data={"file": (file, "a.csv")}).location
+    site.run_jobs()
+    assert "Choose “CANDIDATO” if it names" in client.get(page).text
+    client.post(page)
+    site.run_jobs()
+    assert (count(Item), count(Target)) == (1, 0)
+
+
 def test_a_wrong_upload_says_why_and_can_be_discarded(site):
     project = site.project()
     client = site.client(site.member(project, "cora", "coordinator"))

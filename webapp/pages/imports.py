@@ -6,6 +6,7 @@ from flask import Blueprint, Response, flash, g, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
 from labeling.corpus import limits
+from labeling.corpus.names import likely_target
 from labeling.corpus.options import COLUMN_ROLES, Options
 from labeling.corpus.targets import parse_aliases
 from labeling.errors import InputError
@@ -68,6 +69,7 @@ def one(import_id: int) -> ResponseReturnValue:
         chosen=chosen,
         job=job,
         busy=busy,
+        likely_target=likely_target,
         automatic=AUTOMATIC,
         unanswered=UNANSWERED,
     )
