@@ -16,7 +16,7 @@ from webapp.actions.accounts import clean_name
 from webapp.errors import Conflict, NotFound
 from webapp.runner import execution
 from webapp.runner.registry import Progress
-from webapp.store import audit, corpus, imports, projects, strata, summaries
+from webapp.store import audit, corpus, imports, jobs, projects, strata, summaries, training_data
 from webapp.store import targets as stored
 from webapp.store.corpus import Ids
 from webapp.store.database import db, writing
@@ -41,17 +41,23 @@ def named(project: Project, name: str) -> Target:
 
 
 def listed(project: Project) -> list[dict[str, Any]]:
-    """Targets with their number of items, which is counted once for each state of the corpus."""
-    stamp, kept = str(project.revision), summaries.get(project, "target-items")
-    if kept is None or kept.stamp != stamp:
-        counts = {str(target_id): count for target_id, count in stored.item_counts(project).items()}
-        summaries.put(project, "target-items", counts, stamp)
-    else:
-        counts = kept.data
+    counts = item_counts(project)
     return [
         {"name": target.name, "aliases": target.aliases, "items": counts.get(str(target.id), 0)}
         for target in corpus.targets(project)
     ]
+
+
+def item_counts(project: Project) -> dict[str, int]:
+    """By target id. They are counted once for each state of the corpus."""
+    update = jobs.latest(project.id, "retarget")
+    stamp = f"{training_data.corpus_state(project)} {update and (update.id, update.status)}"
+    kept = summaries.get(project, "target-items")
+    if kept and kept.stamp == stamp:
+        return kept.data
+    counts = {str(target_id): count for target_id, count in stored.item_counts(project).items()}
+    summaries.put(project, "target-items", counts, stamp)
+    return counts
 
 
 def _checked(name: str, aliases: str | Iterable[str]) -> aliasing.Target:

@@ -4,9 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from labeling.errors import InputError
-from webapp.runner.registry import Run, job
+from webapp.runner import execution
+from webapp.runner.registry import Run, job, watcher
 from webapp.store.database import db
 from webapp.store.tables.people import Member
+from webapp.store.tables.projects import Project
 
 
 def _actor(run: Run) -> Member | None:
@@ -56,3 +58,11 @@ def retarget(run: Run) -> dict[str, Any]:
     from webapp.actions import targets
 
     return targets.apply(run.project, run.progress, run.arguments.get("remove"))
+
+
+@watcher
+def count_ahead_of_the_page(project: Project) -> None:
+    from webapp.actions import targets
+
+    if project.last_item_id - project.id_base > execution.MANY_ITEMS:
+        targets.item_counts(project)
