@@ -32,8 +32,8 @@ def main():
         sizes = sorted({10_000, max(arguments.items // 10, 10_000), arguments.items})
         built = [studies.build(Path(folder, str(size)), size) for size in sizes]
         click_speed.report(built[0], built[-1], cluster)
-        for study in built[-2:]:
-            load_speed.report_both(studies.copy_of(study, "load"), cluster)
+        load_speed.report(studies.copy_of(built[len(built) // 2], "busy"))
+        load_speed.report_both(studies.copy_of(built[-1], "load"), cluster)
         settling_speed.report(studies.copy_of(built[-1], "settling"))
         everything_speed.report(built)
 

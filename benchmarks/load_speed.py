@@ -18,6 +18,8 @@ from webapp.actions import memberships
 
 PERIOD = 5.0
 LONGEST = 180
+# A PostgreSQL that shares two cores with the server and the clients cannot keep up with a thousand.
+ANNOTATORS_ON_POSTGRES = 400
 
 
 def report(study, annotators=1000):
@@ -85,8 +87,8 @@ def report(study, annotators=1000):
 
 def report_both(study, cluster):
     moved = replace(study, settings=studies.on_postgres(study.settings, cluster))
-    for each in (study, moved):
-        report(each)
+    report(study)
+    report(moved, ANNOTATORS_ON_POSTGRES)
 
 
 if __name__ == "__main__":
