@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import click_speed, everything_speed, load_speed, settling_speed, studies
+from benchmarks import click_speed, everything_speed, load_speed, studies
 from tests.support.postgres import Cluster
 
 
@@ -28,13 +28,14 @@ def main():
         run("consensus_speed", "--data", arguments.votes)
     for module in ("page_speed", "files_speed", "training_speed"):
         run(module)
+    # In a process of its own, since a command's peak memory starts from its parent's.
+    run("settling_speed", "--votes", arguments.items)
     with TemporaryDirectory() as folder, Cluster(durable=True) as cluster:
         sizes = sorted({10_000, max(arguments.items // 10, 10_000), arguments.items})
         built = [studies.build(Path(folder, str(size)), size) for size in sizes]
         click_speed.report(built[0], built[-1], cluster)
         load_speed.report(studies.copy_of(built[len(built) // 2], "busy"))
         load_speed.report_both(studies.copy_of(built[-1], "load"), cluster)
-        settling_speed.report(studies.copy_of(built[-1], "settling"))
         everything_speed.report(built)
 
 

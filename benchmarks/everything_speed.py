@@ -22,7 +22,7 @@ from benchmarks.clicking import Clicker, print_table
 from benchmarks.studies import PROJECT
 from tests.support.processes import Server, wait_for
 from tests.support.site import Site
-from webapp.actions import memberships
+from webapp.actions import invitations, memberships
 from webapp.app import create_app
 from webapp.installation import close_installation
 from webapp.store import identities, jobs, projects
@@ -81,6 +81,7 @@ def time_commands(study):
 def addresses(app, project):
     member = identities.member_named(project, "m0")
     values = {"project": PROJECT, "member_id": member.id, "name": "time"}
+    values["link_id"] = invitations.create_join_link(project, None).id
     for rule in app.url_map.iter_rules():
         if "GET" in rule.methods and not _LEFT_OUT.match(rule.endpoint):
             choices = dict(map(reversed, re.findall(r"<any\((\w+)[^)]*\):(\w+)>", rule.rule)))

@@ -18,6 +18,8 @@ from webapp.actions import memberships
 
 PERIOD = 5.0
 LONGEST = 180
+# Seconds for the clients' threads to start, so that no click is due before its annotator exists.
+GET_READY = 2
 # A PostgreSQL that shares two cores with the server and the clients cannot keep up with a thousand.
 ANNOTATORS_ON_POSTGRES = 400
 
@@ -31,7 +33,7 @@ def report(study, annotators=1000):
         for clicker in clickers:
             clicker.call([])
         api = f"{server.url}/api/v1/projects/{studies.PROJECT}"
-        began, ended = time.monotonic(), threading.Event()
+        began, ended = time.monotonic() + GET_READY, threading.Event()
         times, errors, took = [], [], {}
 
         def label(clicker):
@@ -58,6 +60,7 @@ def report(study, annotators=1000):
             return "done" if reply.ok and size else "failed"
 
         def time_chore(name, chore):
+            time.sleep(max(began - time.monotonic(), 0))
             took[name] = f"{chore()} after {time.monotonic() - began:.0f} s"
 
         upload = {"files": {"file": (more.name, more.read_bytes())}, "data": {"target": "target"}}

@@ -121,6 +121,7 @@ def build(folder: Path, items, voted=None):
 
 def copy_of(study, name):
     data = Path(shutil.copytree(study.settings.data, study.folder / name))
+    os.sync()  # or the next commits would wait for this copy to reach the disk
     return replace(study, settings=Settings(data))
 
 
