@@ -101,7 +101,9 @@ def time_requests(study):
     app = create_app(study.settings)
     with app.app_context(), Server(study.settings) as server, requests.Session() as http:
         project, site = projects.named(PROJECT), Site(app)
-        boss = memberships.place_of(site.user(f"timer{time.time_ns()}", admin=True), PROJECT)
+        boss = identities.member_at(
+            memberships.place_of(site.user(f"timer{time.time_ns()}", admin=True), PROJECT)
+        )
         http.cookies.set("tagvote", site.client(boss).get_cookie("tagvote").value)
         http.headers["Authorization"] = f"Bearer {memberships.new_token(boss, 'timer')}"
         changed = identities.member_named(project, "m2").id, project.last_item_id

@@ -88,7 +88,7 @@ def sum_rows(group: Ints, rows: Floats, n_groups: int) -> Floats:
 
 def take_rows(table: Floats, rows: Ints) -> Floats:
     """`table[rows]`, laid out a column at a time."""
-    return table.T.take(rows, axis=1).T
+    return table.T.take(rows, axis=-1).T
 
 
 def stable_order(key: Ints) -> Ints:

@@ -60,12 +60,7 @@ def enter(project_name: str, role: str, lean: bool = False) -> None:
 def _place_in(project_name: str) -> identities.Place | None:
     if holder := g.get("token_holder"):
         return holder if holder.project_name == project_name else None
-    user = current_user._get_current_object()
-    place = identities.place_for_user(user, project_name)
-    if user.is_admin and not (place and place.role == "coordinator"):
-        memberships.place_of(user, project_name)
-        return identities.place_for_user(user, project_name)
-    return place
+    return memberships.place_of(current_user._get_current_object(), project_name)
 
 
 def _take_project_name(_endpoint: str | None, values: dict[str, Any] | None) -> None:

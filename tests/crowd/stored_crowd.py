@@ -43,7 +43,7 @@ def store_votes(
         rows = zip(votes.item.tolist(), votes.annotator.tolist(), votes.label.tolist(), strict=True)
         _VOTE.many([shared | {"item": items[i], "member": members[a], "label": k} for i, a, k in rows])
         project.last_item_id = items[-1]
-        strata.add(project, items)
+        strata.publish(project, strata.prepare(project, items))
         projects.touch(project)
     return items, members
 

@@ -6,13 +6,15 @@ import pytest
 
 from tests.fixtures import make
 from webapp.actions import accounts, backups, memberships, stored_estimates
-from webapp.store import predictions, schema
+from webapp.store import identities, predictions, schema
 
 
 @pytest.mark.parametrize("version", schema.known_versions())
 def test_a_study_stored_by_each_schema_version_opens_whole_and_goes_on(site, version):
     backups.restore(make.FOLDER / f"schema-{version}.zip", lambda *_: None)
-    boss = memberships.place_of(accounts.authenticate("coordinator", make.PASSWORD, "127.0.0.1"), "study")
+    boss = identities.member_at(
+        memberships.place_of(accounts.authenticate("coordinator", make.PASSWORD, "127.0.0.1"), "study")
+    )
     found = make.exports(site.api(boss))
     for kind, rows in json.loads((make.FOLDER / f"schema-{version}.json").read_text()).items():
         assert [{name: row[name] for name in rows[0]} for row in found[kind]] == rows

@@ -61,7 +61,7 @@ class Site:
                 db.session.add(PostItem(post_id=post, item_id=item))
                 project.last_post_id, project.last_item_id = post, item
                 ids.append(item)
-            strata.add(project, ids)
+            strata.publish(project, strata.prepare(project, ids))
             projects.touch(project)
         return ids
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from labeling.consensus.crowd import Crowd
-from labeling.votes import Votes
-from training.estimates.corpus import AS_TOTALS, UNKNOWN, Sides, rows_of
+from labeling.votes import Votes, take_rows
+from training.estimates.corpus import AS_TOTALS, UNKNOWN, Sides
 from training.estimates.estimator import Estimator
 from training.estimates.metrics import METRICS
 from training.estimates.totals import estimate_totals, leverage
@@ -38,7 +38,7 @@ def resample_annotators(
 
     def answers(some: Votes) -> np.ndarray:
         chances = crowd.posterior(some)
-        found = rows_of(AS_TOTALS, sides.of(chances.argmax(1)))
+        found = take_rows(AS_TOTALS, sides.of(chances.argmax(1)))
         found[unsettled] = sides.chances(chances[unsettled])
         return found
 

@@ -14,11 +14,6 @@ UNKNOWN = -1
 AS_TOTALS = np.array([[1.0, 0.0], [0.0, 1.0], [0.0, 0.0]])
 
 
-def rows_of(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """`values[rows]`, laid out by column. With rows of two, numpy's arithmetic is several times as fast."""
-    return values.T.take(rows, axis=-1).T
-
-
 class Sides:
     """Turns labels into sides. A label that is not political takes no side."""
 

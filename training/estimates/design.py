@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from training.estimates.corpus import AS_TOTALS, UNKNOWN, Items, rows_of
+from labeling.votes import take_rows
+from training.estimates.corpus import AS_TOTALS, UNKNOWN, Items
 from training.estimates.metrics import divide
 
 MAX_SLOPE = 10.0
@@ -30,7 +31,7 @@ def read_design(items: Items) -> Design:
     settled = items.gold != UNKNOWN
     voted = ~np.isnan(items.posterior[:, 0])
     undecided = np.flatnonzero(voted & ~settled)
-    answer, likeliest = rows_of(AS_TOTALS, items.gold), items.gold.copy()
+    answer, likeliest = take_rows(AS_TOTALS, items.gold), items.gold.copy()
     answer[undecided] = chances = items.posterior[undecided]
     likeliest[undecided] = np.column_stack([chances, 1 - chances.sum(1)]).argmax(1)
 
@@ -56,7 +57,7 @@ def read_design(items: Items) -> Design:
         rest=rest,
         stands_for=divide(per_stratum(rest), n_drawn, 0.0),
         answer=answer,
-        likeliest=rows_of(AS_TOTALS, likeliest),
+        likeliest=take_rows(AS_TOTALS, likeliest),
         fitted=np.asfortranarray(np.where(modelled[:, None], (items.predicted - centre) * slope, 0.0)),
         explained=explained,
     )
@@ -72,9 +73,9 @@ def _regress(items: Items, answer: np.ndarray, answered: np.ndarray) -> tuple[np
 
     def centred(values: np.ndarray) -> np.ndarray:
         means = np.stack([np.bincount(target, column) / sizes for column in values.T], 1)
-        return values - rows_of(means, target)
+        return values - take_rows(means, target)
 
-    x, y = centred(rows_of(items.predicted, rows)), centred(rows_of(answer, rows))
+    x, y = centred(take_rows(items.predicted, rows)), centred(take_rows(answer, rows))
     xx, xy, yy = (x * x).sum(0), np.maximum((x * y).sum(0), 0), (y * y).sum(0)
     explained = divide(xy**2, xx * yy, 0.0)
     # James-Stein shrinkage by 1 - 4 / t squared: nothing below two standard errors.

@@ -10,8 +10,9 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
+from labeling.votes import take_rows
 from training.estimates.cells import Cells
-from training.estimates.corpus import NEITHER, UNKNOWN, Items, rows_of
+from training.estimates.corpus import NEITHER, UNKNOWN, Items
 from training.estimates.design import Design
 from training.estimates.metrics import divide
 
@@ -48,7 +49,7 @@ class Totals:
 def estimate_totals(items: Items, design: Design, cells: Cells) -> Totals:
     def weight_and_sum(marked: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         rows = np.flatnonzero(marked[cells.item])
-        weight, values = cells.weight[rows], rows_of(values, cells.item[rows])
+        weight, values = cells.weight[rows], take_rows(values, cells.item[rows])
         return cells.total(weight, rows), cells.total(weight[:, None] * values, rows)
 
     by_gold = cells.weight_by_sides(items.gold, items.guess).sum(-1)
@@ -75,7 +76,7 @@ def estimate_totals(items: Items, design: Design, cells: Cells) -> Totals:
     heard = rest * (1 - unheard)
     seen = known + (rest_fitted + rest[..., None] * error) * (1 - unheard)[..., None]
     direct = feasible(corrected(error))
-    undecided = rows_of(design.likeliest, sample.item) - sample.answer
+    undecided = take_rows(design.likeliest, sample.item) - sample.answer
     shift = cells.total(sample.weight[:, None] * undecided, sample.rows)
     shift += heard[..., None] * sample.mean(undecided)
 
@@ -97,7 +98,7 @@ def estimate_totals(items: Items, design: Design, cells: Cells) -> Totals:
         seen=np.maximum(seen, 0),
         settled=settled,
         open=open_weight,
-        labelled=cells.total(rows_of(design.likeliest, cells.item[likely]), likely),
+        labelled=cells.total(take_rows(design.likeliest, cells.item[likely]), likely),
         sample=cells.total(np.ones(len(sample.rows)), sample.rows),
     )
 
@@ -122,8 +123,8 @@ class _Sample:
         self.weight = cells.weight[self.rows]
         self.voice = self.weight * design.stands_for[self.item]
         self.voices = cells.total(self.voice, self.rows)
-        self.answer = rows_of(design.answer, self.item)
-        self.error = self.answer - rows_of(design.fitted, self.item)
+        self.answer = take_rows(design.answer, self.item)
+        self.error = self.answer - take_rows(design.fitted, self.item)
         # The variance of an unsettled item's side, given its votes.
         self.doubt = -self.answer[:, :, None] * self.answer[:, None, :]
         for side in range(2):
@@ -162,7 +163,7 @@ class _Sample:
 
     def spread(self, mean_error: np.ndarray) -> np.ndarray:
         """The covariance of one item's error."""
-        off = self.error - rows_of(mean_error.reshape(-1, 2), self.cells.domain[self.rows])
+        off = self.error - take_rows(mean_error.reshape(-1, 2), self.cells.domain[self.rows])
         squares = off[:, :, None] * off[:, None, :] + self.doubt
         weighted, plain = (
             divide(

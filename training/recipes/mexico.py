@@ -62,9 +62,9 @@ class Mexico(Recipe):
 
     def _probabilities(self, tweets: Tweets) -> np.ndarray:
         weights = self._once("weights", lambda: self.state_["weights"].astype(np.float32))
-        parts = []
+        vocabulary, parts = Vocabulary(self.state_["keys"]), []
         for batch in tweets.batches(_BATCH):
-            matrix = tf_idf(self._grams(batch).count(Vocabulary(self.state_["keys"])), self.state_["idf"])
+            matrix = tf_idf(self._grams(batch).count(vocabulary), self.state_["idf"])
             scores = linear_scores(matrix, weights).reshape(len(batch), MEMBERS, -1)
             parts.append(
                 vote_shares(scores.argmax(axis=2).T, len(self.classes_), softmax(scores.mean(axis=1), 1))

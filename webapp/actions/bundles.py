@@ -78,10 +78,11 @@ class _Bundle:
         self._kept, self._batches = kept, len(settled)
 
         self._moment = export_rows.now(project)
-        self._voters = self._moment.voters
         # The order depends on the project's secret, so a pseudonym says nothing about who joined when.
         secret = str(project.salt).encode()
-        order = sorted(self._voters, key=lambda voter: hmac.digest(secret, str(voter.id).encode(), "sha256"))
+        order = sorted(
+            self._moment.voters, key=lambda voter: hmac.digest(secret, str(voter.id).encode(), "sha256")
+        )
         self._pseudonyms = {voter.id: f"annotator-{place:03}" for place, voter in enumerate(order, 1)}
         self._labels: dict[str, Counter[str]] = {part: Counter() for part in splits.PARTS}
         self._sources: Counter[str] = Counter()
@@ -155,13 +156,13 @@ class _Bundle:
             unsettled_sample=self._unsettled_sample,
             declared_sample=bool(self._design.declared.any()),
             votes=self._votes,
-            annotators=len(self._voters),
+            annotators=len(self._moment.voters),
             # A coordinator's own words could name the person.
             exclusions={
                 self._pseudonyms[voter.id]: "A coordinator's decision."
                 if voter.overruled
                 else voter.exclusion_reason
-                for voter in self._voters
+                for voter in self._moment.voters
                 if voter.excluded
             },
             agreement=agreement.data if agreement else {},

@@ -25,11 +25,11 @@ def add(project: Project, name: str, role: str = "annotator", user: User | None 
     return member
 
 
-def place_of(user: User, project_name: str) -> Member | None:
+def place_of(user: User, project_name: str) -> identities.Place | None:
     """An administrator becomes a coordinator of any project that they open."""
-    member = identities.member_for_user(user, project_name)
-    if not user.is_admin or (member and member.role == "coordinator"):
-        return member
+    place = identities.place_for_user(user, project_name)
+    if not user.is_admin or (place and place.role == "coordinator"):
+        return place
     project = projects.find(project_name)
     if project is None or project.status == "deleting":
         return None
@@ -37,7 +37,7 @@ def place_of(user: User, project_name: str) -> Member | None:
         projects.touch(project)
         member = identities.any_member_of(user, project) or add(project, user.name, user=user)
         member.role, member.removed = "coordinator", False
-    return member
+    return identities.place_for_user(user, project_name)
 
 
 def new_token(member: Member, name: str) -> str:

@@ -14,6 +14,7 @@ from multiprocessing.process import BaseProcess
 
 from flask import Flask
 
+from training.cores import usable_cores
 from webapp.installation import close_installation
 from webapp.runner import bell, execution
 from webapp.runner.registry import WATCHERS, kind_named, load
@@ -92,7 +93,7 @@ class _Worker:
         job = jobs.get(job_id)
         if job is None or job.status != "queued" or job.attended or job_id in self.running:
             return False
-        if kind_named(job.kind).needs_spare_core and len(self.running) >= (os.cpu_count() or 1):
+        if kind_named(job.kind).needs_spare_core and len(self.running) >= usable_cores():
             return False
         return not execution.lane_in_use(job)
 

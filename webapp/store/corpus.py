@@ -36,6 +36,7 @@ _ITEM_KEYS = Scan(
     source="items WHERE id <= :last AND post_id > 0",
 )
 _LINKS = Query("SELECT post_id, item_id FROM post_items WHERE post_id > :after AND post_id <= :last")
+_RETIRED = Query("SELECT id FROM items WHERE id > :after AND id <= :last AND retired")
 _COUNT_RETIRED = Query("SELECT count(*) FROM items WHERE id > :after AND id <= :last AND retired")
 _EXTERNAL_IDS = Query("""
     SELECT id, external_id FROM posts
@@ -244,6 +245,10 @@ def write_texts(project: Project, texts: Mapping[int, LateText], target_ids: Seq
             _FILL_POST.many(posts)
             _FILL_ITEM.many([row | {"item": item} for item, row in items.items()])
             tallies.rejudge(project, tallies.existing(list(items)))
+
+
+def retired_ids(project: Project, last: int) -> Ids:
+    return _RETIRED.columns(after=project.id_base, last=last)[0]
 
 
 def live_items(project: Project) -> int:

@@ -43,7 +43,7 @@ def by_id(project_id: int) -> Project | None:
 
 
 def read_only(project_id: int) -> Project:
-    """The project as it is now, in a tenth of the time, and shared between threads."""
+    """The project as it is now, outside the session and shared between threads."""
     return _from_row(_ROW.row(project=project_id))
 
 

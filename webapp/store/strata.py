@@ -12,7 +12,7 @@ from sqlalchemy import delete, select, update
 
 from labeling.assignment import random_keys, sample_of
 from labeling.votes import distinct
-from webapp.store import lineups, projects, tallies
+from webapp.store import corpus, lineups, projects, tallies
 from webapp.store.database import db, writing
 from webapp.store.query import Query
 from webapp.store.scanning import Scan
@@ -32,7 +32,6 @@ _STATE = Scan(
         + CAST(sampled AS INTEGER) * {_SAMPLED}""",
     source="tallies WHERE item_id <= :last",
 )
-_RETIRED = Query("SELECT id FROM items WHERE id > :base AND id <= :last AND retired")
 _UNDECLARE = Query("""
     UPDATE tallies SET sampled = FALSE, opened = FALSE, queued = NULL
     WHERE item_id IN :items AND (sampled OR opened)""")
@@ -62,11 +61,6 @@ class Prepared(NamedTuple):
 
     strata: list[tuple[int, int, Ids]]  # each new one's id, its lineup's id, and its items
     declared: Ids
-
-
-def add(project: Project, item_ids: ArrayLike) -> None:
-    """Make a few new items a stratum, which is what lets them be handed out."""
-    publish(project, prepare(project, item_ids))
 
 
 def prepare(
@@ -216,10 +210,9 @@ def _strata(project: Project) -> list[Stratum]:
 
 def _standing(project: Project) -> _Standing:
     last = db.session.scalar(select(Project.last_item_id).filter_by(id=project.id)) or 0
-    bounds = {"base": project.id_base, "last": last}
     retired, taken, sampled, in_play = np.zeros((4, max(last - project.id_base, 0) + 1), bool)
     retired[0] = True
-    retired[_RETIRED.columns(**bounds)[0] - project.id_base] = True
+    retired[corpus.retired_ids(project, last) - project.id_base] = True
     ids, state = _STATE(project.id_base, last=last)
     opened, is_open, recorded = (state & flag > 0 for flag in (_OPENED, _OPEN, _SAMPLED))
     numbers = ids - project.id_base

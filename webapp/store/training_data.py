@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sqlalchemy import select
 
+from webapp.store import corpus
 from webapp.store.database import db
 from webapp.store.query import Query
 from webapp.store.scanning import Scan
@@ -28,7 +29,6 @@ _CORPUS_STATE = Query("""
            (SELECT max(id) FROM imports WHERE project_id = :project AND status = 'done')
     FROM projects WHERE id = :project""")
 _TAKEN = Scan("item_id", source="tallies WHERE item_id <= :last AND (opened OR status <> 'open')")
-_RETIRED = Query("SELECT id FROM items WHERE id > :base AND id <= :last AND retired")
 _COLUMNS = ("id", "text", "target", "author", "link_words")
 _ITEMS = """
     SELECT i.id, i.text, coalesce(t.name, ''), coalesce(p.author, ''), coalesce(p.link_words, '')
@@ -60,7 +60,8 @@ def gold(project: Project) -> Gold:
 
 
 def gold_state(project: Project) -> GoldState:
-    counts = (*_GOLD_STATE(**_bounds(project)).one(), _EXCLUDED(project=project.id).scalar_one())
+    settled = _GOLD_STATE(base=project.id_base, last=project.last_item_id).one()
+    counts = (*settled, _EXCLUDED(project=project.id).scalar_one())
     return GoldState(*map(int, counts))
 
 
@@ -72,12 +73,12 @@ def corpus_state(project: Project) -> str:
 def unavailable(project: Project) -> np.ndarray:
     """Items that the ranking has no say over: handed out already, settled or retired."""
     (taken,) = _TAKEN(project.id_base, last=project.last_item_id)
-    return np.concatenate([taken, _RETIRED.columns(**_bounds(project))[0]])
+    return np.concatenate([taken, corpus.retired_ids(project, project.last_item_id)])
 
 
 def live_ids(project: Project) -> np.ndarray:
     item_ids = np.arange(project.id_base + 1, project.last_item_id + 1)
-    return item_ids[~np.isin(item_ids, _RETIRED.columns(**_bounds(project))[0])]
+    return item_ids[~np.isin(item_ids, corpus.retired_ids(project, project.last_item_id))]
 
 
 def targets(project: Project) -> dict[str, list[str]]:
@@ -108,7 +109,3 @@ def _by_ids(query: Query, item_ids: np.ndarray) -> list[Any]:
 
 def _table(rows: Any) -> Table:
     return dict(zip(_COLUMNS, zip(*rows, strict=True) if rows else [()] * len(_COLUMNS), strict=True))
-
-
-def _bounds(project: Project) -> dict[str, int]:
-    return {"base": project.id_base, "last": project.last_item_id}

@@ -14,7 +14,7 @@ from labeling.labels import Label
 from labeling.quality.answers import Answers
 from labeling.quality.review import AUTOMATIC, DISCARD, KEEP
 from labeling.votes import Flags, Floats, Ints, Votes, last_of_each
-from webapp.store import imports, summaries
+from webapp.store import corpus, imports, summaries
 from webapp.store.database import db, snapshot
 from webapp.store.query import Query
 from webapp.store.scanning import Scan
@@ -55,7 +55,6 @@ _TALLIES = Scan(
 _MEMBERS = Query("""
     SELECT id, CAST(excluded AS INTEGER), CAST(overruled AS INTEGER) FROM members
     WHERE project_id = :project ORDER BY id""")
-_RETIRED = Query("SELECT id FROM items WHERE id > :base AND id <= :last AND retired")
 _TARGETS = Scan(
     "t.item_id",
     "i.target_id",
@@ -140,7 +139,7 @@ def _read(project: Project) -> Sheet | None:
     tallied, *tally, was_sampled = _TALLIES(base, last=last)
     # After the votes, so that everybody who cast one is here.
     member_ids, excluded, overruled = _MEMBERS.columns(project=project.id)
-    retired = _RETIRED.columns(base=base, last=last)[0]
+    retired = corpus.retired_ids(project, last)
     if _outline(project) != outline:
         return None
 
