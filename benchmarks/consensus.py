@@ -7,10 +7,11 @@ import numpy as np
 
 from benchmarks.crowds import CrowdSet, load_crowds, print_table
 from benchmarks.simulated_crowd import simulate_spam
+from labeling.arrays import Flags
 from labeling.consensus.fit import fit_crowd
 from labeling.consensus.verdict import Rule, Verdicts, judge
 from labeling.quality.review import review_annotators
-from labeling.votes import Flags, Votes
+from labeling.votes import Votes
 
 SEEDS = range(5)
 REVIEWS = 25

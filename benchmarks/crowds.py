@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from labeling.votes import Ints, Votes, from_columns
+from labeling.arrays import Ints
+from labeling.votes import Votes, from_columns
 
 
 class CrowdSet(NamedTuple):

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from labeling.votes import Ints, Votes
+from labeling.arrays import Ints
+from labeling.votes import Votes
 
 
 def simulate_votes(

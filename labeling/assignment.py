@@ -5,7 +5,7 @@ from random import Random
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from labeling.votes import Flags
+from labeling.arrays import Flags
 
 # A hidden repeat comes at least this many claims after the first showing, and at most that many.
 REPEAT_GAP = 25

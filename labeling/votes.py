@@ -1,20 +1,13 @@
-"""The one shape that consensus, agreement and annotator quality all read.
-
-Tables with a column per label are laid out a column at a time, where numpy sums along a row ten times faster.
-"""
+"""The one shape that consensus, agreement and annotator quality all read."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from labeling.arrays import Flags, Floats, Ints, distinct, last_of_each, places_within, stable_order  # noqa: F401
 from labeling.errors import InputError
-
-Ints = NDArray[np.integer[Any]]
-Floats = NDArray[np.floating[Any]]
-Flags = NDArray[np.bool_]
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,45 +72,6 @@ def from_columns(
     last = last_of_each(item_index[voted] * len(annotators) + annotator_index[voted])
     votes = Votes(item_index, annotator_index, label_index, len(items), len(annotators), max(len(order), 1))
     return NamedVotes(votes.select(voted[last]), items, annotators, order)
-
-
-def sum_rows(group: Ints, rows: Floats, n_groups: int) -> Floats:
-    """Add up the rows of each group."""
-    return np.array([np.bincount(group, column, n_groups) for column in rows.T], float).T
-
-
-def take_rows(table: Floats, rows: Ints) -> Floats:
-    """`table[rows]`, laid out a column at a time."""
-    return table.T.take(rows, axis=-1).T
-
-
-def stable_order(key: Ints) -> Ints:
-    """A stable argsort. Where key and position fit one number, sorting those is several times faster."""
-    bits = len(key).bit_length()
-    if key.min(initial=0) < 0 or int(key.max(initial=0)).bit_length() + bits > 63:
-        return np.argsort(key, kind="stable")
-    return np.sort(key.astype(np.int64) << bits | np.arange(len(key))) & ((1 << bits) - 1)
-
-
-def distinct(values: Ints) -> NDArray[np.int64]:
-    """`np.unique`, which hashes, and on a million numbers takes twenty times as long as sorting."""
-    ordered = np.sort(values).astype(np.int64)
-    return np.delete(ordered, np.flatnonzero(ordered[1:] == ordered[:-1]))
-
-
-def places_within(group: Ints) -> Ints:
-    """For each entry, how many entries of its group come before it."""
-    sizes = np.bincount(group)
-    place = np.empty(len(group), np.intp)
-    place[stable_order(group)] = np.arange(len(group)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    return place
-
-
-def last_of_each(key: Ints) -> Ints:
-    """The positions, in order, at which each key occurs for the last time."""
-    order, last = stable_order(key), np.ones(len(key), bool)
-    last[order[:-1][key[order[:-1]] == key[order[1:]]]] = False
-    return np.flatnonzero(last)
 
 
 def _as_list(column: Iterable[Any]) -> list[Any]:

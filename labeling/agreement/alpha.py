@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from labeling.votes import Floats, Ints, sum_rows
+from labeling.arrays import Floats, Ints, sum_rows
 
 BLOCKS = 500
 DRAWS = 1000

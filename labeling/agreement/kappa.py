@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from labeling.agreement.alpha import NO_OVERLAP, ONE_LABEL, Figure, pairable
-from labeling.votes import Floats, Ints, Votes
+from labeling.arrays import Floats, Ints
+from labeling.votes import Votes
 
 CHUNK = 20_000
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from labeling.agreement.alpha import Figure, alpha, coincidences, pairable
 from labeling.agreement.kappa import Pair, beyond_chance, cohen_kappas, fleiss_kappa, raw_agreement
+from labeling.arrays import Floats
 from labeling.labels import Label
-from labeling.votes import Floats, Votes
+from labeling.votes import Votes
 
 # Krippendorff's customary bounds for reliable data and for tentative conclusions.
 RELIABLE, TENTATIVE, WEAK = 0.8, 0.667, 0.4

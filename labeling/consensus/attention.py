@@ -7,7 +7,7 @@ both their skills, and a few rounds of power iteration tell the two skills apart
 
 import numpy as np
 
-from labeling.votes import Floats, Ints
+from labeling.arrays import Floats, Ints
 
 ROUNDS = 3
 # In imaginary votes: the pull toward what is assumed of an annotator, and the most say that one can have.

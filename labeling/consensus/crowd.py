@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labeling.votes import Flags, Floats, Ints, Votes, sum_rows, take_rows
+from labeling.arrays import Flags, Floats, Ints, sum_rows, take_rows
+from labeling.votes import Votes
 
 # Until votes say otherwise, an annotator knows the answer this often and guesses the rest of the time.
 ASSUMED_SKILL = 0.55

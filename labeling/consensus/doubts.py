@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from labeling.votes import Floats, Ints
+from labeling.arrays import Floats, Ints
 
 # The model's own choice must be this much likelier than the gold.
 MIN_MARGIN = 0.2

@@ -15,9 +15,10 @@ Left to itself it trusts a few votes too much and can talk itself below the majo
 
 import numpy as np
 
+from labeling.arrays import Floats, Ints
 from labeling.consensus.attention import measure_attention
 from labeling.consensus.crowd import Crowd, assumed_confusion
-from labeling.votes import Floats, Ints, Votes
+from labeling.votes import Votes
 
 # Strength of each pull, in imaginary votes.
 CROWD_PULL = 10  # per label

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from labeling.arrays import Flags, Floats, Ints
 from labeling.errors import InputError
-from labeling.votes import Flags, Floats, Ints
 
 METHODS = ("weighted", "majority", "two-agree")
 MAX_VOTES = 100

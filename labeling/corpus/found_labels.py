@@ -7,13 +7,13 @@ from itertools import filterfalse
 import numpy as np
 from numpy.typing import NDArray
 
+from labeling.arrays import places_within
 from labeling.corpus import limits
 from labeling.corpus.keys import combine
 from labeling.corpus.label_names import NONE, LabelNames
 from labeling.corpus.posts import PostReader, Posts
 from labeling.errors import InputError
 from labeling.labels import Label
-from labeling.votes import places_within
 
 VOTE = np.dtype(
     [("item", "i4"), ("annotator", "i4"), ("label", "i2"), ("time", "i8"), ("ms", "i4"), ("stream", "i1")]

@@ -11,6 +11,7 @@ from datetime import UTC, tzinfo
 import numpy as np
 from numpy.typing import NDArray
 
+from labeling.arrays import distinct
 from labeling.corpus import limits
 from labeling.corpus.account import Account
 from labeling.corpus.copies import essences, with_context
@@ -27,7 +28,6 @@ from labeling.corpus.tables import open_table
 from labeling.corpus.targets import Matcher, Target, means_no_target
 from labeling.errors import InputError
 from labeling.labels import Label
-from labeling.votes import distinct
 
 Numbers = NDArray[np.int64]
 

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from labeling.agreement.kappa import beyond_chance
+from labeling.arrays import Flags, Floats, Ints
 from labeling.consensus.crowd import Crowd
-from labeling.votes import Flags, Floats, Ints, Votes
+from labeling.votes import Votes
 
 
 class Score(NamedTuple):

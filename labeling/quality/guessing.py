@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from labeling.arrays import Floats
 from labeling.quality.answers import Answers
-from labeling.votes import Floats
 
 # Stopping at 0.8 means that no single vote can multiply the odds by more than five.
 SKILLS = np.linspace(0, 0.8, 9)

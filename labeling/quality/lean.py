@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from labeling.votes import Flags, Floats, Ints, Votes
+from labeling.arrays import Flags, Floats, Ints
+from labeling.votes import Votes
 
 MIN_ITEMS = 10
 # A quarter of a step on the scale -1, 0, 1: one tweet in four read as neutral where others see praise.

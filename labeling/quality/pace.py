@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labeling.votes import Flags, Floats, Ints, Votes, stable_order
+from labeling.arrays import Flags, Floats, Ints, stable_order
+from labeling.votes import Votes
 
 # Nobody reads a tweet and decides in less.
 READING_MS = 700

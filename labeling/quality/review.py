@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from labeling.arrays import Flags, Floats, Ints
 from labeling.consensus.crowd import Crowd
 from labeling.consensus.fit import fit_crowd
 from labeling.quality.answers import Answers, Score, against_others
 from labeling.quality.guessing import weigh_guessing
 from labeling.quality.pace import Pace, measure_pace
-from labeling.votes import Flags, Floats, Ints, Votes
+from labeling.votes import Votes
 
 MIN_ANSWERS = 20
 DISCARD_ODDS = 100

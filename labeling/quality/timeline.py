@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from labeling.arrays import Floats, Ints, places_within
 from labeling.quality.pace import median_times
 from labeling.quality.review import Review
-from labeling.votes import Floats, Ints, Votes, places_within
+from labeling.votes import Votes
 
 STRETCHES = 10
 MIN_STRETCH = 20

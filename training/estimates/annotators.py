@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from labeling.arrays import take_rows
 from labeling.consensus.crowd import Crowd
-from labeling.votes import Votes, take_rows
+from labeling.votes import Votes
 from training.estimates.corpus import AS_TOTALS, UNKNOWN, Sides
 from training.estimates.estimator import Estimator
 from training.estimates.metrics import METRICS

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labeling.votes import take_rows
+from labeling.arrays import take_rows
 from training.estimates.corpus import AS_TOTALS, UNKNOWN, Items
 from training.estimates.metrics import divide
 

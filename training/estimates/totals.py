@@ -10,7 +10,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from labeling.votes import take_rows
+from labeling.arrays import take_rows
 from training.estimates.cells import Cells
 from training.estimates.corpus import NEITHER, UNKNOWN, Items
 from training.estimates.design import Design
