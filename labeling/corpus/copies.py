@@ -7,15 +7,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from labeling.corpus.keys import Keys, combine, hash_texts
-from labeling.corpus.platforms.post import decode_entities
+from labeling.corpus.platforms.post import ENTITY, decode_entities
 
 NO_TEXT = "(no text) "
 """With an id after it, this stands in for the text of an item that has none."""
 
-_RETWEET = re.compile(r"(?:rt\s*@[\w.]+\s*:?\s*)+")
+RETWEET = re.compile(r"\s*(?:rt\s*@[\w.]+\s*:?\s*)+", re.IGNORECASE)
 # A shortened retweet can end in the first few letters of a link.
-_LINK = re.compile(r"http(?:s?://[^ ]*|s?:?/?…)")
-_BARE_LINK = re.compile(r"\b(?:www\.|pic\.(?:twitter|x)\.com/|t\.co/)\S+")
+_LINK = re.compile(r"[hH](?i:ttp(?:s?://\S*|s?:?/?…))")
+_BARE_LINK = re.compile(r"\b(?:www\.|pic\.(?:twitter|x)\.com/|t\.co/)\S+", re.IGNORECASE)
+_BARE_LINK_HINT = re.compile(r"\.(?i:(?<=www.)|co)")
 _INVISIBLE = re.compile("[\u200b\u2060\ufeff]")
 
 
@@ -28,14 +29,30 @@ def essence(text: str) -> str:
         core = unicodedata.normalize("NFC", core)
     if not core.isprintable():
         core = " ".join(_INVISIBLE.sub("", core).split())
-    if core[:2] == "rt" and (prefix := _RETWEET.match(core)):
+    if core[:2] == "rt" and (prefix := RETWEET.match(core)):
         core = core[prefix.end() :]
     if "http" in core:
         core = _LINK.sub("", core)
-    if "." in core and ("www." in core or ".co" in core):
+    if _BARE_LINK_HINT.search(core):
         core = _BARE_LINK.sub("", core)
     core = " ".join(core.split()) if "  " in core else core.strip()
     return core or " ".join([word for word in text.split() if "/" in word or "." in word] or text.split())
+
+
+def blank_extras(text: str) -> str:
+    """The text with spaces for its links and retweet prefix. Every other word keeps its place."""
+    if text.startswith(NO_TEXT):
+        return ""
+    if "&" in text:
+        text = ENTITY.sub(lambda entity: decode_entities(entity[0]).ljust(len(entity[0]), "\u2060"), text)
+    if prefix := RETWEET.match(text):
+        text = _spaces(prefix) + text[prefix.end() :]
+    text = _LINK.sub(_spaces, text)
+    return _BARE_LINK.sub(_spaces, text) if _BARE_LINK_HINT.search(text) else text
+
+
+def _spaces(match: re.Match[str]) -> str:
+    return " " * len(match[0])
 
 
 def essences(texts: Sequence[str]) -> list[str]:

@@ -7,6 +7,7 @@ stay in memory; texts pass through a batch at a time.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
+from itertools import filterfalse
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,6 @@ from labeling.corpus.account import Account
 from labeling.corpus.copies import essences, with_context
 from labeling.corpus.found_labels import FoundLabels
 from labeling.corpus.keys import NO_TARGET, KeyIndex, Keys, combine, hash_texts, item_keys
-from labeling.corpus.label_names import spelling
 from labeling.corpus.late_texts import LateTexts, OwnItems
 from labeling.corpus.near_duplicates import NearDuplicates
 from labeling.corpus.options import Options
@@ -25,9 +25,10 @@ from labeling.corpus.posts import PostReader, Posts, TextsById
 from labeling.corpus.rows import Rejection, Source
 from labeling.corpus.sentences import split_sentences
 from labeling.corpus.tables import open_table
-from labeling.corpus.targets import Matcher, Target, means_no_target
+from labeling.corpus.targets import Matcher, Target, means_no_target, which_target
 from labeling.errors import InputError
 from labeling.labels import Label
+from labeling.names import comparable
 
 Numbers = NDArray[np.int64]
 
@@ -74,13 +75,8 @@ class Intake:
         self._had_items, self._earlier_posts = corpus.items.size > 0, corpus.posts.size
         self._matcher = Matcher(corpus.targets)
         self._known_targets = len(corpus.targets)
-        self._target_numbers = {
-            spelling(name): number
-            for names in ([target.aliases for target in corpus.targets], [[t.name] for t in corpus.targets])
-            for number, spellings in enumerate(names)
-            for name in spellings
-        }
-        self._renamed = {spelling(old): new for old, new in options.map.items()}
+        self._renamed = {comparable(old): new for old, new in options.map.items()}
+        self._target_numbers: dict[str, int] = {}
         self._spread = 0
         self.late_texts = LateTexts(corpus.posts, corpus.items, corpus.own_items, self._known_targets)
         self._near = NearDuplicates(options.near_duplicates) if options.near_duplicates else None
@@ -201,7 +197,7 @@ class Intake:
             return fingerprints
         # Texts that name different candidates stay apart, however alike they are otherwise.
         apart = fingerprints - keys
-        for mentions in self._matcher.match_essences(cores).T:
+        for mentions in self._matcher.match(cores).T:
             apart = combine(apart * 31, mentions)
         return self._near.group(fingerprints, cores, apart, merge)
 
@@ -217,32 +213,37 @@ class Intake:
     def _targets_of(self, posts: Posts) -> list[set[int]]:
         if posts.columns.get("target"):
             return [{target} for target in self._named_targets(posts.cells("target")).tolist()]
-        return [set(np.flatnonzero(row).tolist()) for row in self._matcher.match_essences(posts.essences)]
+        return [set(np.flatnonzero(row).tolist()) for row in self._matcher.match(posts.texts)]
 
     def _about_a_target(self, posts: Posts) -> Posts:
         if posts.columns.get("target"):
             kept = self._named_targets(posts.cells("target")) != NO_TARGET
         elif self._known_targets:
-            kept = self._matcher.match_essences(posts.essences).any(axis=1)
+            kept = self._matcher.match(posts.texts).any(axis=1)
         else:
             raise InputError("The project has no targets yet. Add some, or name a target column (--target).")
         self.account.filters["no target"] += int((~kept).sum())
         return posts.take(np.flatnonzero(kept).tolist())
 
     def _named_targets(self, cells: Sequence[str]) -> Numbers:
-        numbers = {}
-        for cell in dict.fromkeys(cells):
-            name = " ".join(self._renamed.get(spelling(cell), cell).split())
-            if spelling(name) not in self._target_numbers and not means_no_target(name):
-                if len(self.corpus.targets) >= limits.MAX_TARGETS:
-                    raise InputError(
-                        f"A project can have {limits.MAX_TARGETS} targets, and the target column has more "
-                        "different values. Is it the right column?"
-                    )
-                self._target_numbers[spelling(name)] = len(self.corpus.targets)
-                self.corpus.targets.append(Target(name))
-            numbers[cell] = self._target_numbers.get(spelling(name), NO_TARGET)
-        return np.fromiter(map(numbers.__getitem__, cells), np.int64, len(cells))
+        for cell in filterfalse(self._target_numbers.__contains__, cells):
+            self._target_numbers[cell] = self._target_named(self._renamed.get(comparable(cell), cell))
+        return np.fromiter(map(self._target_numbers.__getitem__, cells), np.int64, len(cells))
+
+    def _target_named(self, name: str) -> int:
+        """A name that is new, or an alias of several targets, becomes a target."""
+        targets = self.corpus.targets
+        if (known := which_target(name, targets)) is not None:
+            return known
+        if means_no_target(name):
+            return NO_TARGET
+        if len(targets) >= limits.MAX_TARGETS:
+            raise InputError(
+                f"A project can have {limits.MAX_TARGETS} targets, and the target column has more "
+                "different values. Is it the right column?"
+            )
+        targets.append(Target(" ".join(name.split())))
+        return len(targets) - 1
 
     def _found_targets(self, fingerprints: Keys, cores: Sequence[str]) -> tuple[Numbers, Numbers]:
         """Pairs of text and target. A known text keeps its targets; aliases decide for others."""
@@ -255,7 +256,7 @@ class Intake:
                 items = self.corpus.items.find(item_keys(texts, target))
                 about[:, target + 1] = (items >= 0) & ~np.isin(items, self.corpus.retired)
         fresh = np.flatnonzero(~about.any(axis=1))
-        about[fresh, 1:] = self._matcher.match_essences([cores[place] for place in first[fresh].tolist()])
+        about[fresh, 1:] = self._matcher.match([cores[place] for place in first[fresh].tolist()])
         about[~about.any(axis=1), 0] = True
         units, targets = np.nonzero(about[inverse])
         return units, targets - 1

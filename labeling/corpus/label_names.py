@@ -1,21 +1,18 @@
 """Match a file's labels to the project's, whatever their case, padding or number format."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from labeling.corpus.names import fold
 from labeling.errors import InputError
 from labeling.labels import Label
+from labeling.names import comparable
 
 NONE = -1
 _UNKNOWN = -2
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "<na>")
-_WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,]0+)?")
-_JOINER = re.compile(r"(?<=\w)[\s_-]+(?=\w)")
 _LISTED = 30
 
 
@@ -26,24 +23,22 @@ class UnknownLabelsError(InputError):
         more = f" and {len(counts) - _LISTED:,} more" if len(counts) > _LISTED else ""
         super().__init__(
             f"Unknown labels, with their counts: {listed}{more}. The project's labels are "
-            f"{', '.join(label.name for label in labels)}. Map each one (--map OLD=NEW), "
-            "or map it to nothing (--map OLD=) to leave its rows unlabelled."
+            f"{', '.join(label.name for label in labels)}. Say which of them each one is (--map OLD=NEW), "
+            "or leave its rows unlabelled (--map OLD=)."
         )
 
 
-def spelling(name: str) -> str:
-    name = fold(name.strip()).replace("−", "-")
-    return number[1] if (number := _WHOLE_NUMBER.fullmatch(name)) else _JOINER.sub(" ", name)
+spelling = comparable
 
 
 class LabelNames:
     def __init__(self, labels: Sequence[Label], mapping: Mapping[str, str]) -> None:
         self._labels = labels
-        self._places = dict.fromkeys(_MISSING, NONE)
-        self._places |= {spelling(label.title): place for place, label in enumerate(labels)}
-        self._places |= {spelling(label.name): place for place, label in enumerate(labels)}
+        self._places = dict.fromkeys(map(comparable, _MISSING), NONE)
+        self._places |= {comparable(label.title): place for place, label in enumerate(labels)}
+        self._places |= {comparable(label.name): place for place, label in enumerate(labels)}
         self._exact = {label.name: place for place, label in enumerate(labels)}
-        self._mapping = {spelling(old): new for old, new in mapping.items()}
+        self._mapping = {comparable(old): new for old, new in mapping.items()}
         self.unknown: Counter[str] = Counter()
         self._shown: dict[str, str] = {}
 
@@ -51,13 +46,13 @@ class LabelNames:
         """Each cell's label index. Unknown labels are counted, for `check`."""
         places = {}
         for cell, count in Counter(cells).items():
-            name = self._mapping.get(spelling(cell), cell).strip()
-            place = self._exact.get(name, self._places.get(spelling(name), _UNKNOWN))
+            name = self._mapping.get(comparable(cell), cell).strip()
+            place = self._exact.get(name, self._places.get(comparable(name), _UNKNOWN))
             if place == _UNKNOWN and name != cell.strip():
                 known = ", ".join(label.name for label in self._labels)
                 raise InputError(f'"{cell.strip()}" is mapped to "{name}", which is none of: {known}.')
             if place == _UNKNOWN and len(self.unknown) < 10_000:
-                self.unknown[self._shown.setdefault(spelling(cell), name)] += count
+                self.unknown[self._shown.setdefault(comparable(cell), name)] += count
             places[cell] = max(place, NONE)
         return np.fromiter(map(places.__getitem__, cells), np.int16, len(cells))
 

@@ -1,8 +1,9 @@
 """The names that columns usually go by, best first."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
+
+from labeling.names import plain_letters
 
 _NAMES = {
     "text": """fulltext tweettext text rawtext rawcontent content tweetcontent texto tekst texte tweet tweets
@@ -23,20 +24,15 @@ USUAL_NAMES = {role: names.split() for role, names in _NAMES.items()}
 HEADER_WORDS = {name for names in USUAL_NAMES.values() for name in names} | {"label", "annotator", "worker"}
 _TARGET_NAMES = ("candidate", "candidato", "kandidaat", "target", "party", "partido", "partij")
 
-_MARKS = re.compile("[\u0300-\u036f]+")
 _PUNCTUATION = re.compile(r"[\W_]+")
 
 
-def fold(text: str) -> str:
-    """Lower case, without accents."""
-    if text.isascii():
-        return text.lower()
-    return _MARKS.sub("", unicodedata.normalize("NFKD", text)).casefold()
+fold = plain_letters
 
 
 def plain_name(name: str) -> str:
     """`Tweet ID`, `tweet_id` and `tweetId` are one name."""
-    return _PUNCTUATION.sub("", fold(name))
+    return _PUNCTUATION.sub("", plain_letters(name))
 
 
 def likely_target(columns: Iterable[str]) -> str | None:

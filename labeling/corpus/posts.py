@@ -264,10 +264,7 @@ class PostReader:
             )
             yield "too short", [count >= options.min_words for count in counts]
         if options.keywords:
-            yield (
-                "no keyword",
-                Matcher.of_keywords(options.keywords).match_essences(posts.essences)[:, 0].tolist(),
-            )
+            yield "no keyword", Matcher.of_keywords(options.keywords).match(posts.texts)[:, 0].tolist()
 
     def _add_notes(self) -> None:
         counts, notes = self._counts, self._account.notes
@@ -280,7 +277,7 @@ class PostReader:
         if len(sheets := self._table.sheets) > 1 and self._options.sheet is None:
             notes.append(
                 f"Only one sheet of {self._name} was read ({self._table.format}). "
-                f"Import others by name (--sheet): it has {', '.join(sheets[:20])}."
+                f"Import it again for each other sheet (--sheet): it has {', '.join(sheets[:20])}."
             )
         if counts["textless"]:
             notes.append(f"{self._name} has no text column. Its items are known by their ids alone.")

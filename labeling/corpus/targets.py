@@ -1,30 +1,39 @@
-"""Find candidates and keywords in texts: whole words, blind to case and accents, with * for any letters."""
+"""Targets, and the one matcher that finds their names and keywords in texts.
 
+An alias matches whole words, whatever their case and accents. A hyphen is a space, and * is any letters.
+Links and a retweet's prefix are not searched, so copies always have the same targets.
+"""
+
+import fnmatch
 import re
-import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
-from itertools import chain
+from functools import lru_cache
+from itertools import compress, count
 
 import numpy as np
 from numpy.typing import NDArray
 
 from labeling.corpus import limits
-from labeling.corpus.copies import essences
-from labeling.corpus.names import fold
+from labeling.corpus.copies import blank_extras
 from labeling.errors import InputError
+from labeling.names import comparable, plain_letters
 
-# Whole scripts, without their punctuation. The exact class \pL takes longer to compile than a batch to match.
-_LETTERS = (
-    "0-9a-z_\u00aa\u00ba\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u02af\u0300-\u05ff\u0620-\u06d3\u06d5-\u0963"
-    "\u0966-\u1fff\u3041-\u30fa\u3400-\ud7ff\uff10-\uff19\uff41-\uff5a\U0001d400-\U0001d7ff"
+END_OF_TEXT = "\n"
+"""Put between the words of two texts, so that no alias reaches from one into the other."""
+
+# Python's \w leaves out accents and vowel signs. They and invisible characters do not end a word.
+_MARKS = (
+    "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0eff\u1000-\u103f"
+    "\u200b-\u200d\u2060\u3099\u309a\ufe0f\ufeff"
 )
-_LETTER, _EDGE = f"[{_LETTERS}]", f"[^{_LETTERS}]"
-_NO_TARGET = re.compile(r"[\W_]*|none|nobody|n/?a|nan|null|no (candidate|target|party)( mentioned)?")
-_MARKS = "\u0300-\u036f"
-_SIGNS = {" ": r"[\s-]+", "-": r"[\s-]+", "'": "['’]", "’": "['’]"}
+_LETTER = r"[^\W\u3040-\u9fffʼ]"
+# A flag is one word, and so is any other sign, or a character of Chinese or Japanese, which have no spaces.
+_SIGN = rf"[\U0001f1e6-\U0001f1ff]{{2}}|[^\s\-‐‑–{_MARKS}]"
+_WORD = re.compile(rf"{_LETTER}++(?:[{_MARKS}]{_LETTER}*+)*+|{_SIGN}")
+_ALIAS_WORD = re.compile(rf"(?:{_LETTER}|\*)(?:{_LETTER}|[*{_MARKS}])*|{_SIGN}")
+_NOBODY = re.compile(r"[\W_]*|none|nobody|n/?a|nan|null|no (candidate|target|party)( mentioned)?")
 
 
 @dataclass(frozen=True)
@@ -40,7 +49,7 @@ class Target:
 
 
 def means_no_target(name: str) -> bool:
-    return bool(_NO_TARGET.fullmatch(name.strip().lower()))
+    return bool(_NOBODY.fullmatch(name.strip().lower()))
 
 
 def parse_aliases(typed: str | Iterable[str]) -> tuple[str, ...]:
@@ -59,75 +68,110 @@ def parse_aliases(typed: str | Iterable[str]) -> tuple[str, ...]:
     return aliases
 
 
-@cache
-def _look_alikes() -> dict[str, str]:
-    """For each plain letter, those that fold to it: accented, full-width or "bold" ones."""
-    found: dict[str, str] = defaultdict(str)
-    for code in chain(range(0xC0, 0x2000), range(0xFF10, 0xFF5B), range(0x1D400, 0x1D800)):
-        letter = chr(code)
-        if letter.isalnum() and letter == letter.casefold() != (plain := fold(letter)):
-            found[plain] += letter
-    return dict(found)
-
-
-def _either(aliases: Iterable[str], any_letters: str) -> str:
-    """Accents are spelled out in the pattern, which costs far less than taking them off every text."""
-    plain = (" ".join(unicodedata.normalize("NFC", fold(alias)).split()) for alias in aliases)
-    longest_first = sorted(plain, key=len, reverse=True)
-    return "|".join(any_letters.join(map(_literal, alias.split("*"))) for alias in longest_first)
-
-
-def _literal(text: str) -> str:
-    parts = []
-    for char in text:
-        others = _look_alikes().get(char)
-        parts.append(f"[{char}{others}][{_MARKS}]*" if others else _SIGNS.get(char) or re.escape(char))
-    return "".join(parts)
+def which_target(typed: str, targets: Sequence[Target]) -> int | None:
+    """The place of the target with this name, or else with this alias. None if it could be two targets."""
+    wanted = comparable(typed)
+    for fits in (
+        lambda target: target.name == " ".join(typed.split()),
+        lambda target: comparable(target.name) == wanted,
+        lambda target: wanted in _comparable_aliases(target),
+    ):
+        if places := list(compress(count(), map(fits, targets))):
+            return places[0] if len(places) == 1 else None
+    return None
 
 
 @lru_cache(maxsize=1000)
-def _highlighter(target: Target) -> re.Pattern[str]:
-    # Bounded, because this engine backtracks.
-    either = _either(target.spellings, r"\w{0,25}")
-    return re.compile(rf"https?://\S+|(?<!\w)({either})(?!\w)", re.IGNORECASE)
+def _comparable_aliases(target: Target) -> frozenset[str]:
+    return frozenset(map(comparable, target.aliases))
 
 
-def spans(target: Target, text: str) -> list[tuple[int, int]]:
-    """Where the text mentions the target, in code points. Light enough for the labelling page."""
-    return [match.span() for match in _highlighter(target).finditer(text) if match[1]]
+def split_words(text: str) -> list[str]:
+    """The words and signs that `Matcher.find` takes."""
+    return _WORD.findall(text)
 
 
 class Matcher:
-    """Links and retweet prefixes are not searched, so copies always have the same targets."""
+    """Reads a text once, whatever the aliases: the shift-and method, over words in place of letters.
+
+    Every word of every alias has a bit. While reading, a bit is set if the text's last words fit the alias
+    up to that word.
+    """
 
     def __init__(self, targets: Sequence[Target]) -> None:
-        self._aliases = [target.spellings for target in targets]
+        self._n_targets = len(targets)
+        self._bits: dict[str, list[int]] = defaultdict(list)
+        self._endings: dict[int, tuple[int, int, int]] = {}  # target, alias's length, target's first bit
+        self._starts = self._ends = bit = 0
+        for place, target in enumerate(targets):
+            first_bit = bit
+            for words in sorted(filter(None, map(_ALIAS_WORD.findall, target.spellings)), key=len):
+                self._starts |= 1 << bit
+                for word in words:
+                    self._bits[plain_letters(word)].append(bit)
+                    bit += 1
+                self._ends |= 1 << bit - 1
+                self._endings[bit - 1] = (place, len(words), first_bit)
+        # The expressions that `fnmatch` writes do not backtrack, so no word can stall them.
+        patterns = {word: rf"(?=\w){fnmatch.translate(word)}" for word in self._bits if "*" in word}
+        self._wildcards = {word: re.compile(pattern).match for word, pattern in patterns.items()}
+        self._any_wildcard = re.compile("|".join(patterns.values()) or "$^").match
 
     @classmethod
     def of_keywords(cls, keywords: Iterable[str]) -> "Matcher":
-        matcher = cls([])
-        matcher._aliases = [parse_aliases(keywords)]
-        return matcher
+        return cls([Target("", parse_aliases(keywords))])
+
+    def find(self, words: Sequence[str]) -> Iterator[tuple[int, int, int]]:
+        """Each mention's target, and where among `words` it starts and stops."""
+        masks = {
+            word: self._mask(plain)
+            for word in set(words)
+            if (plain := plain_letters(word)) in self._bits or self._any_wildcard(plain)
+        }
+        state, last = 0, -1
+        for at in compress(count(), map(masks.__contains__, words)):
+            state = ((state << 1 if at == last + 1 else 0) | self._starts) & masks[words[at]]
+            ended, last = state & self._ends, at
+            while ended:  # A target's highest bit is its longest alias, which covers its others.
+                target, length, first_bit = self._endings[ended.bit_length() - 1]
+                yield target, at + 1 - length, at + 1
+                ended &= (1 << first_bit) - 1
+
+    def _mask(self, word: str) -> int:
+        mask = 0
+        for pattern in (word, *[each for each, fits in self._wildcards.items() if fits(word)]):
+            for bit in self._bits.get(pattern, ()):
+                mask |= 1 << bit
+        return mask
 
     def match(self, texts: Sequence[str]) -> NDArray[np.bool_]:
         """A row per text and a column per target."""
-        return self.match_essences(essences(texts))
-
-    def match_essences(self, cores: Sequence[str]) -> NDArray[np.bool_]:
-        found = np.zeros((len(cores), len(self._aliases)), bool)
-        if not found.size:
-            return found
-        import pyarrow as pa
-        import pyarrow.compute as pc
-
-        # Arrow's engine takes linear time whatever the pattern, so no alias can stall an import.
-        encoded = list(map(str.encode, cores))
-        offsets = np.cumsum([0, *map(len, encoded)])
-        # From buffers, because `pa.array` loads pandas, which takes longer than most imports do.
-        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
-        texts = pa.Array.from_buffers(pa.large_string(), len(cores), buffers)
-        for place, aliases in enumerate(self._aliases):
-            pattern = f"(?:^|{_EDGE})(?:{_either(aliases, _LETTER + '*')})(?:$|{_EDGE})"
-            matches = pc.match_substring_regex(texts, pattern)
-            found[:, place] = np.from_dlpack(matches.cast(pa.uint8()))
+        found = np.zeros((len(texts), self._n_targets), bool)
+        words: list[str] = []
+        ends = []
+        for text in texts if self._n_targets else ():
+            words += split_words(blank_extras(text))
+            words.append(END_OF_TEXT)
+            ends.append(len(words))
+        targets, starts, _ = np.fromiter(self.find(words), (np.int64, 3)).T
+        found[np.searchsorted(ends, starts, "right"), targets] = True
         return found
+
+    match_essences = match
+
+
+@lru_cache(maxsize=1000)
+def _matcher_of(target: Target) -> Matcher:
+    return Matcher([target])
+
+
+def spans(target: Target, text: str) -> list[tuple[int, int]]:
+    """Where the text mentions the target, in code points. Mentions that overlap are joined."""
+    words = list(_WORD.finditer(blank_extras(text)))
+    found: list[tuple[int, int]] = []
+    for _, first, stop in _matcher_of(target).find([word[0] for word in words]):
+        start = words[first].start()
+        while found and found[-1][1] > start:
+            start = min(start, found.pop()[0])
+        found.append((start, words[stop - 1].end()))
+    return found

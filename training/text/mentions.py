@@ -1,14 +1,13 @@
-"""Where in a text its own target, and the other targets, are named."""
+"""Which tokens name a text's own target, and which name the other targets."""
 
-import fnmatch
-import glob
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from training.text.keys import factorize, hash_strings
-from training.text.tokens import Tokens, tokenize, unaccent
+from labeling.corpus.copies import RETWEET
+from labeling.corpus.targets import END_OF_TEXT, Matcher, Target, split_words
+from training.text.keys import factorize
+from training.text.tokens import Tokens, tokenize
 
 Targets = Mapping[str, Sequence[str]]
 
@@ -18,56 +17,53 @@ def find_mentions(
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each token, whether it names the target that its text is `about`, and whether another one."""
     own, other = np.zeros((2, len(tokens.word)), dtype=bool)
-    names, subject = factorize(about)
+    subjects, subject = factorize(about)
     # A target is at least known by its name, even where no aliases were given.
-    known = {name: () for name in names if name} | dict(targets or {})
+    known = {name: () for name in subjects if name} | dict(targets or {})
     if not known:
         return own, other
-    aliases = [(owner, alias) for owner, name in enumerate(known) for alias in (*_forms(name), *known[name])]
-    numbers = {name: owner for owner, name in enumerate(known)}
-    subject = np.array([numbers.get(name, -1) for name in names], int)[subject]
+    matcher = Matcher([Target(name, _spellings(name, aliases)) for name, aliases in known.items()])
+    words, token = _as_words(tokens)
+    target, start, stop = np.fromiter(matcher.find(words), (np.int64, 3)).T
+    lengths = stop - start
+    places = token[np.repeat(stop - np.cumsum(lengths), lengths) + np.arange(lengths.sum())]
+    named = np.repeat(np.array(list(known), object)[target], lengths)
+    is_own = named == subjects[subject[tokens.row[places]]]
+    own[places[is_own]] = True
     # Only listed targets count as others, or a text's features would depend on its batch.
-    listed = np.array([name in (targets or ()) for name in known])
-    for places, owner in (*_spelled_out(tokens, aliases), *_with_wildcards(tokens, aliases)):
-        is_own = owner == subject[tokens.row[places]]
-        own[places[is_own]] = True
-        other[places[~is_own & listed[owner]]] = True
-    return own, other & ~own
+    listed = np.repeat(np.array([name in (targets or ()) for name in known])[target], lengths)
+    other[places[~is_own & listed]] = True
+    said = ~_in_retweet_prefix(tokens) & ~tokens.among("#")
+    return own & said, other & ~own & said
 
 
-def _forms(name: str) -> list[str]:
-    """Even without aliases, Ada Vega is also Vega and @AdaVega."""
+def _spellings(name: str, aliases: Sequence[str]) -> tuple[str, ...]:
+    """Ada Vega is also Vega and @AdaVega. Tokens split hashtags into words, so aliases are split alike."""
     *first, last = name.split() or [name]
-    return [name, "".join([*first, last]), *([last] if len(last) > 3 else [])] if first else [name]
+    forms = [name, "".join([*first, last]), *([last] if len(last) > 3 else []), *aliases]
+    plain = [form for form in forms if "*" not in form]
+    split = tokenize([*plain, *("#" + form.lstrip("#") for form in plain)])
+    joined = [" ".join(split.words[split.word[split.row == row]]) for row in range(split.n_rows)]
+    return (*aliases, *joined)
 
 
-def _spelled_out(tokens: Tokens, aliases: list[tuple[int, str]]) -> Iterator[tuple[np.ndarray, int]]:
-    owners = np.repeat([owner for owner, _ in aliases], 3)
-    # As a hashtag, an alias is split into words; as a mention, it keeps its sign.
-    spellings = [sign + alias.strip("@#*") for _, alias in aliases for sign in ("", "@", "#")]
-    spelled = tokenize(spellings)
-    signless = ~spelled.among("#")
-    spelled = Tokens(spelled.words, spelled.word[signless], spelled.row[signless], spelled.n_rows)
-    for length, rows, alias_keys in spelled.phrases():
-        starts, keys = tokens.runs(length)
-        hit = np.isin(keys, alias_keys)
-        starts, keys = starts[hit], keys[hit]
-        for key, owner in set(zip(alias_keys, owners[rows], strict=True)):
-            yield (starts[keys == key, None] + np.arange(length)).ravel(), owner
+def _as_words(tokens: Tokens) -> tuple[list[str], np.ndarray]:
+    """The tokens as the matcher's words, where "@vega" is two and a hyphen none, and each word's token."""
+    split = [*map(split_words, tokens.words), [END_OF_TEXT]]
+    sizes = np.fromiter(map(len, split), np.int64)
+    flat = np.array([word for words in split for word in words], object)
+    breaks = np.flatnonzero(np.diff(tokens.row)) + 1
+    word, token = np.insert(tokens.word, breaks, -1), np.insert(np.arange(len(tokens.word)), breaks, -1)
+    lengths = sizes[word]
+    places = np.repeat(np.cumsum(sizes)[word] - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
+    return flat[places].tolist(), np.repeat(token, lengths)
 
 
-def _with_wildcards(tokens: Tokens, aliases: list[tuple[int, str]]) -> Iterator[tuple[np.ndarray, int]]:
-    patterns = [(owner, _pattern(alias)) for owner, alias in aliases if "*" in alias]
-    if patterns:
-        # One pass over all the words leaves few for each pattern to look at.
-        named = list(filter(re.compile("|".join(pattern for _, pattern in patterns)).match, tokens.words))
-        places = np.flatnonzero(tokens.among(named))
-        for owner, pattern in patterns:
-            keys = hash_strings(filter(re.compile(pattern).match, named))
-            yield places[np.isin(tokens.keys[places], keys)], owner
-
-
-def _pattern(alias: str) -> str:
-    """The expressions that `fnmatch` writes do not backtrack, so no word can stall them."""
-    parts = unaccent(alias).casefold().strip("@#").split("*")
-    return "@?" + fnmatch.translate("*".join(map(glob.escape, parts)))
+def _in_retweet_prefix(tokens: Tokens) -> np.ndarray:
+    inside = np.zeros(len(tokens.word), bool)
+    starts = np.flatnonzero(np.diff(tokens.row, prepend=-1))
+    stops, retweets = np.append(starts[1:], len(inside)), np.flatnonzero(tokens.among(["rt"])[starts])
+    for start, stop in zip(starts[retweets].tolist(), stops[retweets].tolist(), strict=True):
+        if prefix := RETWEET.match(" ".join(tokens.words[tokens.word[start:stop]])):
+            inside[start : start + len(prefix[0].split())] = True
+    return inside

@@ -11,11 +11,11 @@ POST_ROLES = {
     role: role for role in ("id", "text", "time", "author", "language", "context", "links", "reply")
 }
 # html.unescape alone would also turn the "&copy=1" of a link into a sign.
-_ENTITY = re.compile(r"&#?\w{1,10};")
+ENTITY = re.compile(r"&#?\w{1,10};")
 
 
 def decode_entities(text: str) -> str:
-    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text) if "&" in text else text
+    return ENTITY.sub(lambda entity: html.unescape(entity[0]), text) if "&" in text else text
 
 
 def join_present(parts: Iterable[str | None], separator: str) -> str:

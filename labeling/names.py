@@ -1,0 +1,42 @@
+"""When two spellings are one name. Targets, regions, labels and poll answers are all compared this way."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+_ACCENTS_AND_INVISIBLES = re.compile("[\u0300-\u036f\u200b-\u200d\u2060\ufe0f\ufeff]+")
+_LOOK_ALIKE_SIGNS = str.maketrans("’‘ʼ“”‐‑–−", "'''\"\"----")
+_WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,]0+)?")
+# Signs that can tell two names apart stay: P+ is not P, -1 is not 1, and "yes?" is not "yes".
+_PUNCTUATION = re.compile(r"""(?<=\w) ?-+ ?(?=\w)|[.,:;'"()\[\]/_@#*]""")
+
+
+def plain_letters(text: str) -> str:
+    """Lower case, without accents."""
+    if text.isascii():
+        return text.lower()
+    decomposed = unicodedata.normalize("NFKD", text).translate(_LOOK_ALIKE_SIGNS)
+    return _ACCENTS_AND_INVISIBLES.sub("", decomposed.casefold())
+
+
+def comparable(name: str) -> str:
+    """The same for names that differ only in case, accents, spacing, punctuation or number format.
+
+    "Ocasio-Cortez" and "OCASIO CORTEZ" both give "ocasio cortez", and "1.0" gives "1".
+    """
+    plain = " ".join(plain_letters(name).split())
+    if number := _WHOLE_NUMBER.fullmatch(plain):
+        return number[1]
+    return " ".join(_PUNCTUATION.sub(" ", plain).split()) or plain
+
+
+class Spellings:
+    """Gives every spelling of a name the first spelling that was seen, starting with the `known` ones."""
+
+    def __init__(self, known: Iterable[str] = ()) -> None:
+        self._first: dict[str, str] = {}
+        for name in known:
+            self.of(name)
+
+    def of(self, name: str) -> str:
+        return self._first.setdefault(comparable(name), " ".join(name.split()))
