@@ -1,24 +1,25 @@
 """One generator of bytes for each format."""
 
 import io
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, repeat
-from tempfile import TemporaryFile
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
 
 import numpy as np
 import orjson
 
 from labeling.errors import InputError
-from labeling.export.batches import Column, Columns, as_arrow, as_columns
+from labeling.export.batches import Column, as_arrow, as_columns
 from labeling.export.formulas import RISKY_STARTS, guard
 
 EXCEL_ROWS = 1_048_576
 _EXCEL_CELL_LENGTH = 32_767
-_EXCEL_WIDTHS = {"text": 80.0, "context": 40.0, "id": 22.0, "time": 21.0}
+_EXCEL_WIDTHS = {"text": 80, "context": 40, "id": 22, "time": 21}
 _ALWAYS_TEXT = ("id", "text", "context", "annotator", "target")
 _SMALL_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,8}")
+_LOOKS_LIKE_MARKUP = re.compile(r"\A<r>.*</r>\Z|_x[0-9A-Fa-f]{4}_x[0-9A-Fa-f]{4}_", re.DOTALL)
 _BYTE_ORDER_MARK = "\ufeff"  # Without it, Excel misreads accents.
 
 
@@ -63,13 +64,10 @@ def _csv(batches: Iterable[Any]) -> Iterator[bytes]:
         yield "\n".join([*header, *rows, ""]).encode()
 
 
-def _records(names: Iterable[str], cells: Iterable[Sequence[Any]]) -> Iterator[dict[str, Any]]:
-    return map(dict, map(zip, repeat(list(names)), zip(*cells, strict=True)))
-
-
 def _jsonl(batches: Iterable[Any]) -> Iterator[bytes]:
     for columns in map(as_columns, batches):
-        rows = _records(columns, map(_cells, columns.values()))
+        cells = zip(*map(_cells, columns.values()), strict=True)
+        rows = (dict(zip(columns, row, strict=True)) for row in cells)
         block = b"".join([orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE) for row in rows])
         # Many readers would also end a line at these.
         for separator in "\x85\u2028\u2029":
@@ -112,35 +110,43 @@ def _parquet(batches: Iterable[Any]) -> Iterator[bytes]:
 
 def _xlsx(batches: Iterable[Any]) -> Iterator[bytes]:
     """Cells are typed, so text is never a formula and needs no guard."""
-    from rustpy_xlsxwriter import write_worksheet
+    from xlsxwriter import Workbook
 
-    tables = map(as_columns, batches)
-    first = next(tables, {})
-    widths = {name: _EXCEL_WIDTHS.get(name, 14.0) for name in first}
-    with TemporaryFile() as file:
-        records = _excel_records(chain([first], tables))
-        write_worksheet(records, file, freeze_row=1, bold_headers=True, column_widths=widths)
+    with TemporaryDirectory(prefix="tagvote-") as scratch, TemporaryFile() as file:
+        with Workbook(file, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}) as workbook:
+            sheet = workbook.add_worksheet()
+            sheet.add_write_handler(str, _write_text)
+            sheet.freeze_panes(1, 0)
+            sheet.set_row(0, None, workbook.add_format({"bold": True}))
+            for number, row in enumerate(_excel_rows(batches)):
+                if number == EXCEL_ROWS:
+                    raise InputError(f"An Excel sheet holds {EXCEL_ROWS:,} rows. Export as CSV or Parquet.")
+                for place, name in enumerate(() if number else row):
+                    sheet.set_column(place, place, _EXCEL_WIDTHS.get(name, 14))
+                sheet.write_row(number, 0, row)
         file.seek(0)
         while block := file.read(1 << 20):
             yield block
 
 
-def _excel_records(tables: Iterable[Columns]) -> Iterator[dict[str, Any]]:
-    rows = 1
-    for columns in tables:
-        cells = [_excel_cells(name, column) for name, column in columns.items()]
-        if (rows := rows + max(map(len, cells), default=0)) > EXCEL_ROWS:
-            raise InputError(f"An Excel sheet holds {EXCEL_ROWS:,} rows. Export as CSV or Parquet.")
-        yield from _records(columns, cells)
-    if rows == 1:
-        # The header is taken from the first record.
-        yield dict.fromkeys(columns)
+def _write_text(sheet: Any, row: int, column: int, text: str, *_: Any) -> int:
+    # XlsxWriter leaves these unescaped, unless they come a character at a time.
+    if _LOOKS_LIKE_MARKUP.search(text):
+        return sheet.write_rich_string(row, column, *text)
+    return sheet.write_string(row, column, text)
+
+
+def _excel_rows(batches: Iterable[Any]) -> Iterator[Sequence[Any]]:
+    for place, columns in enumerate(map(as_columns, batches)):
+        if not place:
+            yield list(columns)
+        yield from zip(*(_excel_cells(name, column) for name, column in columns.items()), strict=True)
 
 
 def _excel_cells(name: str, column: Column) -> Sequence[Any]:
     cells = _cells(column)
     if column.kind in ("integer", "number"):
-        return [str(value) if value and abs(value) >= 1e15 else value for value in cells]
+        return [_excel_number(value) for value in cells]
     if column.kind != "text":
         return cells
     if name in _ALWAYS_TEXT:
@@ -151,6 +157,13 @@ def _excel_cells(name: str, column: Column) -> Sequence[Any]:
         if text
     }
     return list(map(typed.get, cells))
+
+
+def _excel_number(value: float | None) -> float | str | None:
+    """Excel has no NaN, and keeps 15 digits."""
+    if value is None or math.isnan(value):
+        return None
+    return str(value) if abs(value) >= 1e15 else value
 
 
 def _fitting_a_cell(text: str) -> str:
