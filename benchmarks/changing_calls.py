@@ -6,8 +6,8 @@ import requests
 
 from benchmarks import studies
 from tests.support.processes import wait_for
-from webapp.api.routing import OPERATIONS
-from webapp.store.jobs import ACTIVE
+from webapp.runner.job_queue import ACTIVE
+from webapp.web.routing import OPERATIONS
 
 POLLS = f"pollster,start,end,{','.join(studies.CANDIDATES)}\nMade up,2026-04-01,2026-04-03,30,25,25,20\n"
 # The click has a benchmark of its own.

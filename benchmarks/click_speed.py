@@ -15,10 +15,14 @@ from benchmarks import studies
 from benchmarks.clicking import Clicker, milliseconds, print_table
 from tests.support.postgres import Cluster
 from tests.support.processes import Server
-from webapp.actions import memberships, settling, voting
-from webapp.store import identities, projects, strata
-from webapp.store.database import writing
-from webapp.store.query import Query
+from webapp.accounts import identities
+from webapp.db.database import writing
+from webapp.db.query import Query
+from webapp.members import members
+from webapp.projects import projects
+from webapp.quality import settling
+from webapp.sampling import strata
+from webapp.voting import voting
 
 CLICKS = 300
 _GIVE_GOLD = Query("""
@@ -28,7 +32,7 @@ _GIVE_GOLD = Query("""
 
 def run_ahead(project, votes):
     """One annotator clicks through this many items before anybody else comes."""
-    member = memberships.add(project, "clicker0")
+    member = members.add(project, "clicker0")
     answers = []
     for _ in range(votes // voting.MAX_HOLD + 1):
         answers = [

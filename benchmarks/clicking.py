@@ -8,7 +8,7 @@ import psutil
 import requests
 
 from benchmarks.studies import LABELS, PROJECT, true_label
-from webapp.actions import memberships
+from webapp.members import members
 
 
 class Clicker:
@@ -16,7 +16,7 @@ class Clicker:
         self.url = f"{url}/api/v1/projects/{PROJECT}/votes"
         self.http = requests.Session()
         self.http.trust_env = False
-        self.http.headers["Authorization"] = f"Bearer {memberships.token_for(project, name, None)}"
+        self.http.headers["Authorization"] = f"Bearer {members.token_for(project, name, None)}"
         self.rng = random.Random(name)
         self.claims = []
         self.saved = 0

@@ -13,10 +13,10 @@ from pathlib import Path
 
 from benchmarks import studies
 from tests.support.site import Site
-from webapp.actions import estimates, stored_estimates
-from webapp.app import create_app
+from webapp.estimates import estimates, stored_estimates
 from webapp.installation import close_installation
-from webapp.store import projects
+from webapp.projects import projects
+from webapp.web.app import create_app
 
 SAMPLE = 20_000
 _PAGE = f"/p/{studies.PROJECT}/estimates"

@@ -22,11 +22,13 @@ from benchmarks.clicking import Clicker, print_table
 from benchmarks.studies import PROJECT
 from tests.support.processes import Server, wait_for
 from tests.support.site import Site
-from webapp.actions import invitations, memberships
-from webapp.app import create_app
+from webapp.accounts import identities, tokens
+from webapp.db.database import db
 from webapp.installation import close_installation
-from webapp.store import identities, jobs, projects
-from webapp.store.database import db
+from webapp.members import invitations, members
+from webapp.projects import projects
+from webapp.runner import job_queue
+from webapp.web.app import create_app
 
 QUICK_MS = 100
 _PARTS = ("gold", "votes", "predictions", "counts", "import", "compare", "correlate")
@@ -102,10 +104,10 @@ def time_requests(study):
     with app.app_context(), Server(study.settings) as server, requests.Session() as http:
         project, site = projects.named(PROJECT), Site(app)
         boss = identities.member_at(
-            memberships.place_of(site.user(f"timer{time.time_ns()}", admin=True), PROJECT)
+            members.membership_of(site.user(f"timer{time.time_ns()}", admin=True), PROJECT)
         )
         http.cookies.set("tagvote", site.client(boss).get_cookie("tagvote").value)
-        http.headers["Authorization"] = f"Bearer {memberships.new_token(boss, 'timer')}"
+        http.headers["Authorization"] = f"Bearer {tokens.new_token(boss, 'timer')}"
         changed = identities.member_named(project, "m2").id, project.last_item_id
         paths = list(addresses(app, project))
         clicker = Clicker(server.url, project, "clicker")
@@ -118,7 +120,7 @@ def time_requests(study):
 
         for path in paths:
             get(path)
-        wait_for(lambda: time.sleep(3) or db.session.close() or not jobs.active(), 600)
+        wait_for(lambda: time.sleep(3) or db.session.close() or not job_queue.active(), 600)
         unchanged = {_name(path): statistics.median(get(path) for _ in range(3)) for path in paths}
         after_vote = {}
         for path in paths:

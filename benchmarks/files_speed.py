@@ -21,8 +21,8 @@ import requests
 from benchmarks import files_corpus, studies
 from benchmarks.clicking import Clicker, milliseconds, print_table
 from tests.support.processes import Server
-from webapp.actions import memberships
-from webapp.settings import Settings
+from webapp.config import Settings
+from webapp.members import members
 
 ALIASES = [f"--set={name}={name}*,@{name}" for name in files_corpus.CANDIDATES]
 
@@ -99,7 +99,7 @@ def imports(folder, count):
 def session(project):
     http = requests.Session()
     http.trust_env = False
-    http.headers["Authorization"] = f"Bearer {memberships.token_for(project, 'script', 'coordinator')}"
+    http.headers["Authorization"] = f"Bearer {members.token_for(project, 'script', 'coordinator')}"
     return http
 
 

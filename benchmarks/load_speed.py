@@ -14,7 +14,7 @@ from benchmarks import studies
 from benchmarks.clicking import Clicker, milliseconds, print_table
 from tests.support.postgres import Cluster
 from tests.support.processes import Server
-from webapp.actions import memberships
+from webapp.members import members
 
 PERIOD = 5.0
 LONGEST = 180
@@ -29,7 +29,7 @@ def report(study, annotators=1000):
     with Server(study.settings) as server:
         with studies.opened(study.settings) as project:
             clickers = [Clicker(server.url, project, f"student{number}") for number in range(annotators)]
-            headers = {"Authorization": f"Bearer {memberships.token_for(project, 'boss', 'coordinator')}"}
+            headers = {"Authorization": f"Bearer {members.token_for(project, 'boss', 'coordinator')}"}
         for clicker in clickers:
             clicker.call([])
         api = f"{server.url}/api/v1/projects/{studies.PROJECT}"

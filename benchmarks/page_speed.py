@@ -17,11 +17,11 @@ from playwright.sync_api import Browser, sync_playwright
 from tests.support.browsing import join, saved, tweet
 from tests.support.processes import Server
 from tests.support.site import Site
-from webapp.actions import invitations
-from webapp.app import create_app
+from webapp.accounts import secret_links
+from webapp.config import Settings
 from webapp.installation import close_installation
-from webapp.settings import Settings
-from webapp.store import links
+from webapp.members import invitations
+from webapp.web.app import create_app
 
 STOPWATCH = """() => {
   window.laps = [];
@@ -86,7 +86,7 @@ def main() -> None:
             project = site.project()
             texts = [f"Made-up tweet {number}: " + "what a debate that was, " * 6 for number in range(1000)]
             site.add_items(project, texts)
-            secret = links.secret_of(invitations.create_join_link(project, None))
+            secret = secret_links.secret_of(invitations.create_join_link(project, None))
         close_installation(app)
         with Server(settings) as server, sync_playwright() as playwright:
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))

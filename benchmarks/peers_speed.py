@@ -26,8 +26,8 @@ import requests
 from benchmarks.clicking import memory_mb, print_table
 from benchmarks.studies import PROJECT, opened, tagvote
 from tests.support.processes import wait_for
-from webapp.actions import memberships
-from webapp.settings import Settings
+from webapp.config import Settings
+from webapp.members import members
 
 PASSWORD = secrets.token_hex(12)
 
@@ -135,7 +135,7 @@ class Tagvote:
     def join(self, name, role=None):
         client = self.driver.Client(self.url, name)
         with opened(self.settings) as project:
-            client.http.headers["Authorization"] = f"Bearer {memberships.token_for(project, name, role)}"
+            client.http.headers["Authorization"] = f"Bearer {members.token_for(project, name, role)}"
         client.claims = []
         return client
 

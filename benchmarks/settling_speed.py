@@ -7,9 +7,9 @@ from tempfile import TemporaryDirectory
 from benchmarks import studies
 from benchmarks.clicking import print_table
 from benchmarks.files_speed import measured
-from webapp.store import projects
-from webapp.store.database import writing
-from webapp.store.query import Query
+from webapp.db.database import writing
+from webapp.db.query import Query
+from webapp.projects import projects
 
 # Votes cast on the server have times and durations to go through, and one annotator in twenty guesses.
 _AS_IF_CLICKED = Query("""

@@ -14,8 +14,8 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from webapp.config import Settings
 from webapp.installation import close_installation, open_installation
-from webapp.settings import Settings
 
 LABELS = ["positive", "negative", "neutral", "not-political"]
 CANDIDATES = ["Abara", "Belmonte", "Castell", "Dunmore"]
@@ -39,7 +39,7 @@ def tagvote(settings, *arguments):
 @contextmanager
 def opened(settings):
     """The study's project, for calling actions in this process."""
-    from webapp.store import projects
+    from webapp.projects import projects
 
     app = open_installation(settings)
     with app.app_context():

@@ -25,7 +25,7 @@ from benchmarks import studies
 from training.recipes import make_recipe, summaries
 from training.selection import Candidates, rank
 from training.text.tweets import Tweets
-from webapp.settings import Settings
+from webapp.config import Settings
 
 LABELLED = 5000
 PAPER_LABELS = 7000

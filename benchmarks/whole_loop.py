@@ -20,8 +20,10 @@ from benchmarks.studies import PROJECT, opened, tagvote
 from labeling.corpus.copies import text_keys
 from labeling.corpus.targets import means_no_target
 from tests.support.processes import Server
-from webapp.actions import crowd_reports, memberships, training
-from webapp.settings import Settings
+from webapp.config import Settings
+from webapp.members import members
+from webapp.models import training
+from webapp.quality import crowd_reports
 
 LABELS = ["positive", "neutral", "negative"]
 # The chance of answering at random instead of from the file.
@@ -55,7 +57,7 @@ def main():
         tagvote(settings, "new", PROJECT, "--labels", "sentiment")
         tagvote(settings, "import", PROJECT, arguments.data, "--target", "candidate")
         with Server(settings) as server, opened(settings) as project, requests.Session() as http:
-            tokens = {name: memberships.token_for(project, name, None) for name in NOISE}
+            tokens = {name: members.token_for(project, name, None) for name in NOISE}
             outboxes = {name: [] for name in NOISE}
             for turn in range(arguments.rounds + 1):
                 time.sleep(0.04)  # people leave the worker time to weigh and retrain

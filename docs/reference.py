@@ -4,15 +4,15 @@ from pathlib import Path
 
 import click
 
-from webapp.api.routing import OPERATIONS, PREFIX
-from webapp.commands.base import tagvote
-from webapp.discovery import modules_of
+from webapp.cli import tagvote
+from webapp.discovery import doors
+from webapp.web.routing import OPERATIONS, PREFIX
 
 MARK = "<!-- The rest of this page is written by docs/reference.py. -->\n"
 
 
 def commands():
-    modules_of("webapp.commands")
+    doors("commands")
     root = click.Context(tagvote, info_name="tagvote", terminal_width=110, max_content_width=110)
     for name, command in sorted(tagvote.commands.items()):
         text = command.get_help(click.Context(command, info_name=name, parent=root, help_option_names=[]))
@@ -20,7 +20,7 @@ def commands():
 
 
 def routes():
-    modules_of("webapp.api")
+    doors("api")
     yield "\n| Route | Access | What it does |\n|---|---|---|\n"
     for operation in sorted(OPERATIONS, key=lambda operation: (operation.path, operation.method)):
         path = operation.path.removeprefix(PREFIX).replace("/projects/{project}", "…")

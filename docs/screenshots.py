@@ -11,7 +11,7 @@ from playwright.sync_api import Page, sync_playwright
 
 from tests.support.browsing import join, saved, tweet
 from tests.support.processes import Server, wait_for
-from webapp.settings import Settings
+from webapp.config import Settings
 
 IMAGES = Path(__file__).parent / "images"
 

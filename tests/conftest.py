@@ -4,17 +4,25 @@ import os
 import shutil
 import subprocess
 import sys
+from contextvars import Context
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
+from werkzeug.security import generate_password_hash
 
+from labeling.corpus.options import Options
 from tests.support import contract, postgres
 from tests.support.processes import Server
 from tests.support.site import Site
-from webapp.app import create_app
+from webapp.accounts import accounts
+from webapp.cli import tagvote
+from webapp.config import Settings
+from webapp.discovery import doors
+from webapp.imports import importing
 from webapp.installation import close_installation
-from webapp.settings import Settings
+from webapp.web.app import create_app
 
 os.environ["TAGVOTE_ENCODER"] = "off"
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -133,6 +141,39 @@ def cli(installation):
         return done
 
     return run
+
+
+@pytest.fixture
+def command(installation):
+    """Like `cli`, without the second that a new process takes. Returns standard output."""
+    doors("commands")
+
+    def run(*arguments, expect=0):
+        runner = CliRunner(env=installation.as_environment())
+        done = Context().run(runner.invoke, tagvote, list(map(str, arguments)), catch_exceptions=False)
+        assert done.exit_code == expect, done.output
+        return done.output if expect else done.stdout
+
+    return run
+
+
+@pytest.fixture
+def load(tmp_path):
+    """Import a text as a CSV file."""
+
+    def run(project, content, progress=None, **options):
+        (tmp_path / "a.csv").write_text(content, encoding="utf-8")
+        return importing.import_files(project, [tmp_path / "a.csv"], Options(**options), progress)
+
+    return run
+
+
+@pytest.fixture(autouse=True)
+def quick_hashing(monkeypatch):
+    """The same scrypt with less work, since tests set hundreds of passwords."""
+    monkeypatch.setattr(
+        accounts, "generate_password_hash", lambda text: generate_password_hash(text, "scrypt:256:8:1")
+    )
 
 
 @pytest.fixture(scope="module")

@@ -1,1 +1,1 @@
-"""The server: a store, actions on it, and four doors onto the actions (pages, API, commands, jobs)."""
+"""The server: a folder for each feature, with its queries, its use cases and its doors."""

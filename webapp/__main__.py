@@ -1,6 +1,6 @@
 """`python -m webapp` is the `tagvote` command."""
 
-from webapp.commands import main
+from webapp.cli import main
 
 if __name__ == "__main__":
     main()

@@ -2,9 +2,9 @@
 
 from flask import has_request_context, request
 
-from webapp.settings import DEFAULT_PORT
-from webapp.store import server_facts
-from webapp.store.database import settings
+from webapp.config import DEFAULT_PORT
+from webapp.db import server_facts
+from webapp.db.database import settings
 
 
 def base_url() -> str:

@@ -1,12 +1,12 @@
-"""Opens an installation's data for commands and jobs. `webapp.app` adds the web on top."""
+"""Opens an installation's data for commands and jobs. `webapp.web.app` adds the web on top."""
 
 from pathlib import Path
 
 from flask import Flask
 
+from webapp.config import Settings
+from webapp.db import database, schema
 from webapp.runner import bell
-from webapp.settings import Settings
-from webapp.store import database, schema
 
 _PACKAGE = Path(__file__).parent
 # The wheel carries these inside the package; a checkout has them beside it.

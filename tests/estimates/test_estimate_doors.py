@@ -7,18 +7,17 @@ import pandas as pd
 import pytest
 
 from labeling.corpus.options import Options
-from webapp.actions import (
-    estimates,
-    importing,
-    overruling,
-    project_settings,
-    stored_estimates,
-    targets,
-    training,
-)
-from webapp.jobs.estimates import estimate_when_due
-from webapp.runner import execution
-from webapp.store import blobs, identities, jobs, strata
+from webapp.accounts import identities
+from webapp.db import blobs
+from webapp.estimates import estimates, stored_estimates
+from webapp.estimates.jobs import estimate_when_due
+from webapp.imports import importing
+from webapp.models import training
+from webapp.quality import overruling
+from webapp.runner import execution, job_queue
+from webapp.sampling import strata
+from webapp.settings import project_settings
+from webapp.targets import targets
 
 API, PAGE = "/api/v1/projects/study", "/p/study"
 POLLS = """pollster,start,end,kind,Ada,Bo,Cy
@@ -222,9 +221,9 @@ def test_stored_results_follow_the_choices_and_leave_no_heap_behind(site, study)
     boss = site.member(project, "Boss", "coordinator")
     client, api = site.client(boss), site.api(boss)
     estimate_when_due(project)
-    assert jobs.active(project.id, "estimates") == []
+    assert job_queue.active(project.id, "estimates") == []
     client.get("/p/study/estimates")
-    assert len(jobs.active(project.id, "estimates")) == 1
+    assert len(job_queue.active(project.id, "estimates")) == 1
     site.run_jobs()
     client.post(f"{PAGE}/estimates/choices", data={"race": ["Bo"], "own_dates": "2031-03-05, 2031-03-12"})
     assert "Working out" in client.get(f"{PAGE}/estimates").text

@@ -11,8 +11,9 @@ from tests.models.made_up import made_up
 from training import streaming
 from training.recipes import auto, make_recipe
 from training.text import encoder
-from webapp.actions import classifying, importing, simulating, training
-from webapp.commands.simulate import simulate
+from webapp.imports import importing
+from webapp.models import classifying, simulating, training
+from webapp.models.simulate_commands import simulate
 
 pytestmark = pytest.mark.database("sqlite")
 

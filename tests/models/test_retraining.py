@@ -14,11 +14,14 @@ from sqlalchemy import select
 
 from tests.models.made_up import label_of, made_up
 from tests.support.processes import Process, wait_for
-from webapp.actions import overruling, retraining, scoring, training
-from webapp.runner import execution
-from webapp.store import blobs, jobs, models, predictions, tallies
-from webapp.store.database import db, writing
-from webapp.store.tables.labelling import Claim, Decision
+from webapp.db import blobs
+from webapp.db.database import db, writing
+from webapp.db.tables.labelling import Claim, Decision
+from webapp.gold import tallies
+from webapp.models import models, prediction, retraining, training
+from webapp.models.queries import predictions
+from webapp.quality import overruling
+from webapp.runner import execution, job_queue, registry
 
 API = "/api/v1/projects/study"
 PAGE = "/p/study/models"
@@ -106,7 +109,7 @@ def test_a_discarded_annotators_gold_is_not_trained_on_and_too_few_labels_say_so
 def test_retraining_follows_the_gold_and_rests_in_between(site, study):
     def due(now):
         retraining.request_if_due(study, time.time() + now)
-        kinds = [job.kind for job in jobs.active(study.id)]
+        kinds = [job.kind for job in job_queue.active(study.id)]
         site.run_jobs()
         return kinds
 
@@ -128,16 +131,16 @@ def test_retraining_follows_the_gold_and_rests_in_between(site, study):
 
 def test_a_request_cancels_the_automatic_training_whose_model_it_would_replace(site, study):
     retraining.request_if_due(study, time.time())
-    (automatic,) = jobs.active(study.id)
+    (automatic,) = job_queue.active(study.id)
     compared = training.request(study, site.boss, use=False)
-    assert jobs.get(automatic.id).status == "queued"
+    assert job_queue.get(automatic.id).status == "queued"
     asked = training.request(study, site.boss)
-    assert [job.id for job in jobs.active(study.id)] == [compared, asked]
+    assert [job.id for job in job_queue.active(study.id)] == [compared, asked]
     site.run_jobs()
 
-    running = jobs.start(execution.request("train", study, automatic=True), "its lane").id
+    running = job_queue.start(execution.request("train", study, automatic=True), "its lane").id
     training.train_now(study)
-    assert jobs.get(running).cancel_requested
+    assert job_queue.get(running).cancel_requested
     asked = training.request(study, site.boss)
     followed = re.findall(r'data-job="\S*/(\d+)"', site.client(site.boss).get(PAGE).text)
     assert followed == [str(asked)]
@@ -149,7 +152,7 @@ def test_an_automatic_training_loads_no_large_library(study, installation):
     environment = os.environ | installation.as_environment()
     ran = subprocess.run([sys.executable, "-c", RUN_A_JOB, str(job_id)], env=environment, capture_output=True)
     loaded = set(ran.stdout.decode().split())
-    assert jobs.get(job_id).status == "done"
+    assert job_queue.get(job_id).status == "done"
     assert "training.ridge" in loaded
     assert not loaded & {"sklearn", "pandas", "pyarrow", "scipy.optimize", "matplotlib", "nltk"}
 
@@ -161,10 +164,10 @@ def test_a_cancelled_training_publishes_nothing(site, study):
 
     def cancel_while_scoring(fraction, message):
         if message.startswith("Scoring"):
-            raise execution.Cancelled
+            raise registry.Cancelled
 
     execution.execute(job_id, cancel_while_scoring)
-    assert jobs.get(job_id).status == "cancelled"
+    assert job_queue.get(job_id).status == "cancelled"
     assert predictions.stamp(study) == before
     assert [model.recipe for model in models.newest_first(study, 9)] == ["auto"]
     assert training.train_now(study)["model"] == 2
@@ -184,22 +187,22 @@ def test_corrupt_files_are_made_again_from_recipe_seed_and_gold(site, study):
     blobs.delete(study.id, models.blob_name(models.active(study), "fitted"))
     job = site.api(site.boss).post(f"{API}/models/1/try", json={"text": "kaban grax"}).json
     site.run_jobs()
-    assert jobs.get(job["id"]).result["label"] == "negative"
+    assert job_queue.get(job["id"]).result["label"] == "negative"
 
 
 def test_workers_share_the_scoring_and_a_failed_share_is_made_up_for(site, study, monkeypatch):
     training.train_now(study)
     whole = predictions.load(study)
-    monkeypatch.setattr(scoring, "SHARD", 45)
+    monkeypatch.setattr(prediction, "SHARD", 45)
 
     def be_a_worker(fraction, message):
-        if len(waiting := jobs.active(study.id, "score")) == 4:
+        if len(waiting := job_queue.active(study.id, "score")) == 4:
             execution.execute(waiting[0].id)
             execution.execute(waiting[1].id)
             blobs.put(study.id, waiting[1].arguments["into"], b"lost")
 
     training.train_now(study, progress=be_a_worker)
-    shares = [job.status for job in jobs.recent(study.id, 20, 0) if job.kind == "score"]
+    shares = [job.status for job in job_queue.recent(study.id, 20, 0) if job.kind == "score"]
     assert sorted(shares) == ["cancelled", "cancelled", "done", "done"]
     np.testing.assert_array_equal(predictions.load(study).item_ids, whole.item_ids)
     np.testing.assert_allclose(predictions.load(study).probabilities, whole.probabilities, atol=1e-5)
@@ -207,17 +210,17 @@ def test_workers_share_the_scoring_and_a_failed_share_is_made_up_for(site, study
 
 @pytest.mark.database("sqlite")
 def test_training_on_all_cores_needs_no_worker_to_share_the_scoring(study, monkeypatch):
-    score_here = scoring._score
+    score_here = prediction._score
 
     def score_slowly(*arguments):
-        wait_for(lambda: not jobs.active(study.id, "score"), what="the other shard")
+        wait_for(lambda: not job_queue.active(study.id, "score"), what="the other shard")
         return score_here(*arguments)
 
-    monkeypatch.setattr(scoring, "SHARD", 100)
-    monkeypatch.setattr(scoring, "usable_cores", lambda: 2)
-    monkeypatch.setattr(scoring, "_score", score_slowly)
+    monkeypatch.setattr(prediction, "SHARD", 100)
+    monkeypatch.setattr(prediction, "usable_cores", lambda: 2)
+    monkeypatch.setattr(prediction, "_score", score_slowly)
     training.train_now(study, all_cores=True)
-    assert jobs.latest(study.id, "score").status == "done"
+    assert job_queue.latest(study.id, "score").status == "done"
     np.testing.assert_allclose(predictions.load(study).probabilities.sum(axis=1), np.ones(200), atol=1e-5)
 
 
@@ -225,25 +228,27 @@ def test_training_on_all_cores_needs_no_worker_to_share_the_scoring(study, monke
 def test_two_real_workers_score_one_corpus_between_them(study, installation, tmp_path, monkeypatch):
     training.train_now(study)
     whole = predictions.load(study)
-    monkeypatch.setattr(scoring, "SHARD", 34)  # Five are offered, which is more than a worker runs at once.
+    monkeypatch.setattr(
+        prediction, "SHARD", 34
+    )  # Five are offered, which is more than a worker runs at once.
     first, second = (Process(replace(installation, data=tmp_path / name), "worker") for name in "ab")
 
     def workers_scoring():
-        running = [job for job in jobs.active(study.id, "score") if job.status == "running"]
+        running = [job for job in job_queue.active(study.id, "score") if job.status == "running"]
         return {psutil.Process(job.pid).ppid() for job in running}
 
     def leave_the_shards_to_the_workers(fraction, message):
-        if jobs.active(study.id, "score"):
+        if job_queue.active(study.id, "score"):
             db.session.rollback()
             with db.engine.connect() as gate:
                 gate.exec_driver_sql("LOCK TABLE blobs")  # No shard ends before both workers have one.
                 with_both = {stack.enter_context(worker).process.pid for worker in (first, second)}
                 wait_for(lambda: workers_scoring() == with_both, what="both workers")
-            wait_for(lambda: not jobs.active(study.id, "score"), what="the shards")
+            wait_for(lambda: not job_queue.active(study.id, "score"), what="the shards")
 
     with ExitStack() as stack:
         training.train_now(study, progress=leave_the_shards_to_the_workers)
-    assert [job.status for job in jobs.recent(study.id, 20, 0) if job.kind == "score"] == ["done"] * 5
+    assert [job.status for job in job_queue.recent(study.id, 20, 0) if job.kind == "score"] == ["done"] * 5
     np.testing.assert_array_equal(predictions.load(study).item_ids, whole.item_ids)
     np.testing.assert_allclose(predictions.load(study).probabilities, whole.probabilities, atol=1e-5)
 

@@ -9,14 +9,16 @@ from labeling.errors import InputError
 from tests.support.crowd import Crowd
 from tests.support.processes import wait_for
 from tests.support.site import Site
-from webapp.actions import backups
-from webapp.app import create_app
+from webapp.config import Settings
+from webapp.db import blobs
+from webapp.db.database import db
+from webapp.db.schema import all_tables
+from webapp.db.tables.labelling import Tally
+from webapp.gold import tallies
 from webapp.installation import close_installation
-from webapp.settings import Settings
-from webapp.store import blobs, projects, tallies
-from webapp.store.database import db
-from webapp.store.schema import all_tables
-from webapp.store.tables.labelling import Tally
+from webapp.operations import backups
+from webapp.projects import projects
+from webapp.web.app import create_app
 
 
 def quiet(*_):

@@ -11,7 +11,8 @@ import pytest
 import requests
 
 from tests.support.processes import Server, wait_for
-from webapp.actions import accounts, memberships
+from webapp.accounts import accounts
+from webapp.members import members
 
 NGINX = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")
 FORGED = {"X-Forwarded-Proto": "https", "X-Forwarded-Host": "elsewhere.example", "X-Forwarded-Prefix": "/x"}
@@ -55,7 +56,7 @@ def proxied(installation, tmp_path):
 def test_everything_works_under_a_sub_path_with_https(site, proxied):
     url, certificate = proxied
     project = site.project(items=5)
-    memberships.add(project, "ana", "coordinator", accounts.create("ana", "a long password"))
+    members.add(project, "ana", "coordinator", accounts.create("ana", "a long password"))
     with requests.Session() as browser:
         browser.trust_env, browser.verify = False, certificate
         page = browser.get(f"{url}/p/study/label", headers=FORGED)

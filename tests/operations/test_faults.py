@@ -14,11 +14,10 @@ from tests.support import postgres
 from tests.support.crowd import Crowd
 from tests.support.processes import Server, wait_for
 from tests.support.site import Site
-from webapp.app import create_app
+from webapp.config import Settings
 from webapp.installation import close_installation
-from webapp.runner import execution
-from webapp.settings import Settings
-from webapp.store import jobs
+from webapp.runner import execution, job_queue
+from webapp.web.app import create_app
 
 
 def more_votes(crowd, count=10):
@@ -33,7 +32,7 @@ def family(server):
 
 def worker_answers(project):
     job = execution.request("settle", project)
-    return wait_for(lambda: jobs.get(job).status == "done", what="a worker")
+    return wait_for(lambda: job_queue.get(job).status == "done", what="a worker")
 
 
 @pytest.mark.database("sqlite")

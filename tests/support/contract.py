@@ -3,7 +3,7 @@
 import jsonschema
 from flask import request
 
-from webapp.api.openapi import document
+from webapp.web.api import document
 
 
 def check_response(response):

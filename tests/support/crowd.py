@@ -7,9 +7,9 @@ import time
 import requests
 from sqlalchemy import select
 
-from webapp.actions import memberships
-from webapp.store.database import db
-from webapp.store.tables.labelling import Claim, Vote
+from webapp.db.database import db
+from webapp.db.tables.labelling import Claim, Vote
+from webapp.members import members
 
 
 class Annotator(threading.Thread):
@@ -18,7 +18,7 @@ class Annotator(threading.Thread):
     def __init__(self, url, project, name, pause=0.0):
         super().__init__(daemon=True)
         self.url = f"{url}/api/v1/projects/{project.name}/votes"
-        self.token = memberships.token_for(project, name, None)
+        self.token = members.token_for(project, name, None)
         self.labels = [label.name for label in project.labels]
         self.rng, self.pause = random.Random(name), pause
         self.acknowledged, self.failures = {}, []

@@ -6,12 +6,16 @@ from contextvars import Context
 from flask.testing import FlaskClient
 from flask_wtf.csrf import generate_csrf
 
-from webapp.actions import memberships, new_project, voting
-from webapp.runner import execution
-from webapp.store import identities, jobs, projects, strata
-from webapp.store.database import db, writing
-from webapp.store.tables.corpus import Item, Post, PostItem
-from webapp.store.tables.people import User
+from webapp.accounts import tokens
+from webapp.db.database import db, writing
+from webapp.db.tables import people
+from webapp.db.tables.corpus import Item, Post, PostItem
+from webapp.db.tables.people import User
+from webapp.members import members
+from webapp.projects import creation, projects
+from webapp.runner import execution, job_queue
+from webapp.sampling import strata
+from webapp.voting import voting
 
 
 class Client(FlaskClient):
@@ -37,7 +41,7 @@ class Site:
         app.test_client_class = Client
 
     def project(self, name="study", labels="election", votes="2-5", items=0, **columns):
-        project = new_project.create(name, labels, votes=votes)
+        project = creation.create(name, labels, votes=votes)
         self.change(project, **columns)
         self.add_items(project, [f"Made-up tweet number {number}" for number in range(items)])
         return project
@@ -66,13 +70,13 @@ class Site:
         return ids
 
     def user(self, name, admin=False):
-        user = User(name=name, folded_name=identities.fold(name), is_admin=admin)
+        user = User(name=name, folded_name=people.name_key(name), is_admin=admin)
         with writing():
             db.session.add(user)
         return user
 
     def member(self, project, name, role="annotator", **columns):
-        member = memberships.add(project, name, role, self.user(name))
+        member = members.add(project, name, role, self.user(name))
         self.change(member, **{"consented_at": 1.0, **columns})
         return member
 
@@ -91,7 +95,7 @@ class Site:
 
     def api(self, member):
         client = self.app.test_client()
-        client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {memberships.new_token(member, 'test')}"
+        client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {tokens.new_token(member, 'test')}"
         return client
 
     def label(self, member, answer, count=10**9):
@@ -108,6 +112,6 @@ class Site:
 
     def run_jobs(self):
         """Do here what a worker would, until nothing is queued."""
-        while any(execution.execute(job.id) for job in jobs.active()):
+        while any(execution.execute(job.id) for job in job_queue.active()):
             pass
         db.session.expire_all()

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from random import Random
 from typing import Any
 
-from webapp.actions import voting
+from webapp.db.tables.people import Member
 from webapp.demo.election import Truth
-from webapp.store.tables.people import Member
+from webapp.voting import voting
 
 # How often each one knows the answer rather than guessing. The last only clicks.
 SKILLS = {

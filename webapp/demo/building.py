@@ -7,29 +7,24 @@ from random import Random
 from tempfile import TemporaryDirectory
 
 from labeling.corpus.options import Options
-from webapp.actions import (
-    accounts,
-    adjudication,
-    guidelines,
-    importing,
-    invitations,
-    memberships,
-    new_project,
-    polls,
-    settling,
-    stored_estimates,
-    targets,
-    training,
-)
+from webapp.accounts import accounts
+from webapp.db import server_facts
+from webapp.db.database import writing
+from webapp.db.tables.people import Member, User
+from webapp.db.tables.projects import Project
 from webapp.demo import election
 from webapp.demo.annotators import SKILLS, Class
 from webapp.errors import Conflict
+from webapp.estimates import stored_estimates
+from webapp.imports import importing
+from webapp.members import invitations, members
+from webapp.models import training
+from webapp.polls import polls
+from webapp.projects import creation, guidelines, projects
+from webapp.quality import settling
+from webapp.review import adjudication
 from webapp.runner.registry import Progress
-from webapp.store import accounts as users
-from webapp.store import projects, server_facts
-from webapp.store.database import writing
-from webapp.store.tables.people import Member, User
-from webapp.store.tables.projects import Project
+from webapp.targets import targets
 
 NAME = "demo"
 SEED = 1
@@ -62,18 +57,18 @@ def ensure(progress: Progress) -> None:
     if project is None:
         user = visitor()
         with writing():
-            project = new_project.create(NAME, title=TITLE, votes="2-4")
+            project = creation.create(NAME, title=TITLE, votes="2-4")
             server_facts.put("demo-project", str(project.id))
-        _fill(project, memberships.add(project, user.name, "coordinator", user), progress)
+        _fill(project, members.add(project, user.name, "coordinator", user), progress)
         server_facts.put("demo-built", str(project.id))
 
 
 def visitor() -> User:
     """Known by id, so that nobody who took the name is signed in to. It has no rights outside the demo."""
-    if user := users.by_id(int(server_facts.get("demo-user") or 0)):
+    if user := accounts.by_id(int(server_facts.get("demo-user") or 0)):
         return user
     name = next(
-        name for n in range(1, 10**6) if not users.named(name := f"Demo visitor {n}".removesuffix(" 1"))
+        name for n in range(1, 10**6) if not accounts.find(name := f"Demo visitor {n}".removesuffix(" 1"))
     )
     with writing():
         user = accounts.create(name, None)
@@ -97,7 +92,7 @@ def _fill(project: Project, coordinator: Member, progress: Progress) -> None:
     invitations.create_join_link(project, coordinator)
 
     progress(0.2, "Simulating annotators")
-    crowd = Class([memberships.add(project, name) for name in SKILLS], truths, rng, time.time() - 4 * 3600)
+    crowd = Class([members.add(project, name) for name in SKILLS], truths, rng, time.time() - 4 * 3600)
     crowd.label(rounds=10)
     settling.settle(project)
     crowd.label(rounds=20)

@@ -1,1 +1,1 @@
-"""Runs jobs. Their state lives in the store; huey only carries the wake-up call to a worker."""
+"""Runs jobs, in a worker or in the caller's own process."""

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from flask import current_app
 
-from webapp.store.database import db, settings
+from webapp.db.database import db, settings
 
 if TYPE_CHECKING:
     from huey import Huey

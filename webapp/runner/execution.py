@@ -8,13 +8,13 @@ from flask import has_request_context
 from sqlalchemy.exc import OperationalError
 
 from labeling.errors import InputError
+from webapp.db.database import db, describe_failure
+from webapp.db.tables.projects import Project
+from webapp.db.tables.server import Job
 from webapp.errors import JobFailed
-from webapp.runner import bell, heartbeat
+from webapp.projects import projects
+from webapp.runner import bell, heartbeat, job_queue
 from webapp.runner.registry import Cancelled, Progress, Run, kind_named
-from webapp.store import jobs, projects, vote_sheet
-from webapp.store.database import db, describe_failure
-from webapp.store.tables.projects import Project
-from webapp.store.tables.server import Job
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ NICENESS = 10
 
 def request(kind: str, project: Project, **arguments: Any) -> int:
     """Ask a worker to run a job, and return its id. Call it after your own transaction has committed."""
-    job = jobs.add(project.id, kind, arguments, attended=False)
+    job = job_queue.add(project.id, kind, arguments, attended=False)
     ring(job.id)
     return job.id
 
@@ -46,31 +46,31 @@ def run_now(
     """
     if would_slow_clicks(project) or (has_request_context() and kind_named(kind).fits_models):
         return _run_on_worker(kind, project, arguments)
-    job_id = jobs.add(project.id, kind, arguments, attended=True).id
+    job_id = job_queue.add(project.id, kind, arguments, attended=True).id
     while not execute(job_id, progress, raising=True):
-        waiting = jobs.get(job_id)
+        waiting = job_queue.get(job_id)
         if waiting is None or waiting.status != "queued":
             break
         if progress:
             progress(0.0, "Waiting for another job to finish")
         if waiting.seen_at < time.time() - heartbeat.BEAT_SECONDS:
-            jobs.mark_seen(job_id)
-        jobs.recover_dead()
+            job_queue.mark_seen(job_id)
+        job_queue.recover_dead()
         time.sleep(0.1)
     return _result(job_id)
 
 
 def would_slow_clicks(project: Project) -> bool:
     """Whether going through the whole project here would keep a web process busy for seconds."""
-    return has_request_context() and not vote_sheet.is_small(project, MANY_VOTES, MANY_ITEMS)
+    return has_request_context() and not projects.is_small(project, MANY_VOTES, MANY_ITEMS)
 
 
 def _run_on_worker(kind: str, project: Project, arguments: dict[str, Any]) -> dict[str, Any]:
     """Wait for a worker to run the job. If none takes it, run it here after all."""
     job_id, passed_over = request(kind, project, **arguments), 0
-    while (job := jobs.get(job_id)) and job.status in jobs.ACTIVE:
+    while (job := job_queue.get(job_id)) and job.status in job_queue.ACTIVE:
         time.sleep(0.1)
-        jobs.recover_dead()
+        job_queue.recover_dead()
         passed_over = 0 if lane_in_use(job) else passed_over + 1
         if passed_over == 1:
             ring(job_id)
@@ -81,7 +81,7 @@ def _run_on_worker(kind: str, project: Project, arguments: dict[str, Any]) -> di
 
 def _result(job_id: int) -> dict[str, Any]:
     db.session.expire_all()
-    ended = jobs.get(job_id)
+    ended = job_queue.get(job_id)
     if ended is None or ended.status != "done":
         raise JobFailed((ended and ended.message) or "The job was cancelled.")
     return ended.result or {}
@@ -93,13 +93,13 @@ def lane_of(job: Job) -> str:
 
 
 def lane_in_use(job: Job) -> bool:
-    return lane_of(job) in {other.lane for other in jobs.active(job.project_id)}
+    return lane_of(job) in {other.lane for other in job_queue.active(job.project_id)}
 
 
 def execute(job_id: int, listener: Progress | None = None, raising: bool = False) -> bool:
     """Run a queued job here. Returns False if it was taken already or its lane is in use."""
-    queued = jobs.get(job_id)
-    job = queued and jobs.start(job_id, lane_of(queued))
+    queued = job_queue.get(job_id)
+    job = queued and job_queue.start(job_id, lane_of(queued))
     if not job:
         return False
     attempt = job.attempt
@@ -114,11 +114,13 @@ def execute(job_id: int, listener: Progress | None = None, raising: bool = False
         stopped = isinstance(error, Cancelled | KeyboardInterrupt)
         if not raising and not stopped and not isinstance(error, InputError):
             log.exception("Job %s failed.", job_id)
-        jobs.finish(job_id, attempt, "cancelled" if stopped else "failed", "" if stopped else _explain(error))
+        job_queue.finish(
+            job_id, attempt, "cancelled" if stopped else "failed", "" if stopped else _explain(error)
+        )
         if raising and not isinstance(error, Cancelled):
             raise
     else:
-        jobs.finish(job_id, attempt, "done", "", result)
+        job_queue.finish(job_id, attempt, "done", "", result)
     return True
 
 

@@ -10,9 +10,9 @@ from contextvars import Context
 from flask import Flask, current_app
 from sqlalchemy.exc import OperationalError
 
+from webapp.db.database import describe_failure, is_writing, write_guard
+from webapp.runner import job_queue
 from webapp.runner.registry import Cancelled, Progress
-from webapp.store import jobs
-from webapp.store.database import describe_failure, is_writing, write_guard
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ def beating(job_id: int, attempt: int, listener: Progress | None) -> Iterator[Pr
     def guard() -> None:
         if outer:
             outer()
-        if not jobs.still_ours(job_id, attempt):
+        if not job_queue.still_ours(job_id, attempt):
             raise Cancelled
 
     heart = _Heart(job_id, attempt, listener)
@@ -75,7 +75,7 @@ class _Heart:
     def _beat(self) -> None:
         with self.app.app_context():
             try:
-                self.stopping = not jobs.beat(self.job_id, self.attempt, self.fraction, self.message)
+                self.stopping = not job_queue.beat(self.job_id, self.attempt, self.fraction, self.message)
             except OperationalError as error:
                 log.warning("Job %s could not report progress. %s", self.job_id, describe_failure(error))
         self.last_beat = time.monotonic()

@@ -1,12 +1,12 @@
-"""How a module in `webapp.jobs` declares a kind of job, and when one is due."""
+"""How a feature's `jobs.py` declares a kind of job, and when one is due."""
 
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from webapp.discovery import modules_of
-from webapp.store.tables.projects import Project
+from webapp.db.tables.projects import Project
+from webapp.discovery import doors
 
 Progress = Callable[[float, str], None]
 
@@ -46,7 +46,7 @@ WATCHERS: list[Watcher] = []
 @functools.cache
 def load() -> None:
     """Fill `KINDS` and `WATCHERS`. Left until needed, since most commands run no job."""
-    modules_of("webapp.jobs")
+    doors("jobs")
 
 
 def kind_named(name: str) -> Kind:

@@ -16,9 +16,10 @@ from flask import Flask
 
 from training.cores import usable_cores
 from webapp.installation import close_installation
-from webapp.runner import bell, execution
+from webapp.projects import projects
+from webapp.runner import bell, execution, job_queue
 from webapp.runner.registry import WATCHERS, kind_named, load
-from webapp.store import claims, jobs, projects
+from webapp.voting.queries import claims
 
 log = logging.getLogger(__name__)
 
@@ -49,12 +50,12 @@ def work(app: Flask, parent: int | None = None) -> None:
 
 def make_round() -> None:
     load()
-    jobs.recover_dead()
+    job_queue.recover_dead()
     claims.expire_everywhere(time.time())
     _ring_for_waiting(older_than=RING_AGAIN_SECONDS)
     # Nobody can reach such a project to ask again, should removing it have failed.
     for project in projects.being_deleted():
-        if not jobs.active(project.id, "purge"):
+        if not job_queue.active(project.id, "purge"):
             execution.request("purge", project)
     for project in projects.everything():
         if project.status != "archived":
@@ -90,7 +91,7 @@ class _Worker:
             _ring_for_waiting(older_than=0)
 
     def _can_start(self, job_id: int) -> bool:
-        job = jobs.get(job_id)
+        job = job_queue.get(job_id)
         if job is None or job.status != "queued" or job.attended or job_id in self.running:
             return False
         if kind_named(job.kind).needs_spare_core and len(self.running) >= usable_cores():
@@ -105,7 +106,7 @@ class _Worker:
 
 
 def _ring_for_waiting(older_than: float) -> None:
-    for job in jobs.active():
+    for job in job_queue.active():
         if job.status == "queued" and not job.attended and job.seen_at <= time.time() - older_than:
-            jobs.mark_seen(job.id)
+            job_queue.mark_seen(job.id)
             execution.ring(job.id)

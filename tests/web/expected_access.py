@@ -1,0 +1,46 @@
+"""The least that each route asks of its caller. A new route needs a decision here."""
+
+EXPECTED = {
+    "public": """
+        account.enter_by_link account.language account.reset account.setup account.sign_in account.sign_out
+        api.openapi health.check join.page
+    """,
+    "user": """
+        account.new_token account.page account.password account.revoke_token api.cancel_job api.job
+        api.recipes home.page
+    """,
+    "admin": """
+        account.administrator home.new
+    """,
+    "annotator": """
+        api.votes home.start label.read_guidelines label.page practice.page label.recent
+    """,
+    "researcher": """
+        agreement.page annotators.member annotators.page annotators.timeline api.annotator_ranges
+        api.compare_with_polls api.correlate_with_polls api.estimate_chart api.estimate_choices
+        api.estimate_report api.export_file api.extend_lexicon api.list_estimates api.list_imports
+        api.list_leads api.list_models api.list_polls api.list_targets api.one_import api.plan_sample
+        api.project_agreement api.project_annotators api.project_jobs api.project_status api.replace_lexicon
+        api.restore_model api.search_items api.show_lexicon api.show_model api.train_model
+        api.training_settings api.try_model api.unknown_words corpus.page dashboard.page reports.chart
+        estimates.download estimates.page reports.download exports.download exports.page
+        models.clear_lexicon models.compare models.curve models.download_lexicon models.extend_lexicon
+        models.lexicon models.model models.page models.restore models.train models.try_text
+        models.upload_lexicon polls.page
+    """,
+    "coordinator": """
+        annotators.preview annotators.rule api.change_estimate_choices api.change_training_settings
+        api.decide_item api.decision_log api.dismiss_flags api.import_polls api.preview_ruling
+        api.preview_target api.rejected_rows api.remove_poll api.remove_target api.review_queue
+        api.rule_on_annotator api.save_target api.set_check api.start_import api.steer_sample
+        api.take_back_import api.undo_decision audit.page estimates.choose estimates.steer
+        imports.choose_sheet imports.discard imports.one imports.page imports.rejected imports.take_back
+        members.access members.change members.invite members.member members.page members.participation_sheet
+        members.personal_links members.poster members.revoke members.enrol models.settings polls.remove
+        polls.upload review.checks review.decide review.log review.page review.set_checks review.undo
+        settings.add_label settings.delete settings.guide settings.edit_guidelines
+        settings.labels settings.page
+        practice.choose practice.remove practice.require settings.status targets.page
+        targets.remove targets.update
+    """,
+}

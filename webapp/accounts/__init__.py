@@ -1,0 +1,1 @@
+"""Who signs in: accounts, secret links and API tokens."""

@@ -1,1 +1,0 @@
-"""Use cases, each written once. Pages, API routes, commands and jobs only call them."""

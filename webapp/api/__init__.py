@@ -1,1 +1,0 @@
-"""The JSON API. Each module adds routes with `routing.endpoint`, which also documents them."""

@@ -1,0 +1,120 @@
+"""What commands share. Their modules import only click at the top, so that `--help` is instant."""
+
+import atexit
+import gc
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from labeling.errors import InputError
+from webapp.discovery import doors
+
+if TYPE_CHECKING:
+    from webapp.db.tables.projects import Project
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise click.ClickException(str(error)) from None
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise click.ClickException(f"{error.filename or 'System'}: {error.strerror or error}.") from None
+        except Exception as error:
+            from sqlalchemy.exc import DatabaseError, OperationalError
+
+            if type(error) is not DatabaseError and not isinstance(error, OperationalError):
+                raise
+            raise click.ClickException(f"The database refused: {str(error.orig).splitlines()[0]}") from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="tagvote")
+def tagvote() -> None:
+    """Label political tweets, train classifiers and estimate voting intention.
+
+    Data lives in the folder TAGVOTE_DATA (./tagvote-data unless set), or in the PostgreSQL database at
+    TAGVOTE_DATABASE_URL.
+    """
+
+
+@contextmanager
+def opened_data() -> Iterator[None]:
+    from webapp.installation import close_installation, open_installation
+
+    app = open_installation()
+    try:
+        with app.app_context():
+            yield
+    finally:
+        close_installation(app)
+
+
+@contextmanager
+def opened_project(name: str) -> Iterator["Project"]:
+    with opened_data():
+        from webapp.projects import projects
+
+        yield projects.named(name)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[float, str], None]]:
+    """A bar on a terminal; elsewhere a line for each tenth of the way."""
+    if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.markup import escape
+        from rich.progress import Progress
+
+        with Progress(console=Console(stderr=True), transient=True) as bar:
+            task = bar.add_task("Starting", total=1)
+            yield lambda fraction, message: bar.update(task, completed=fraction, description=escape(message))
+        return
+    shown = set()
+
+    def line(fraction: float, message: str) -> None:
+        if (tenth := int(fraction * 10)) not in shown:
+            shown.add(tenth)
+            click.echo(f"{fraction:4.0%} {message}", err=True)
+
+    yield line
+
+
+def print_json(result: Any) -> None:
+    import orjson
+
+    click.echo(orjson.dumps(result, option=orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY))
+
+
+def print_columns(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Aligned plain text, without the columns that are empty throughout."""
+    cells = [
+        ["" if cell is None else "".join(filter(str.isprintable, str(cell))) for cell in row] for row in rows
+    ]
+    columns = [column for column in zip(headings, *cells, strict=True) if any(column[1:])]
+    widths = [max(map(len, column)) for column in columns]
+    lines = ("  ".join(map(str.ljust, line, widths)).rstrip() for line in zip(*columns, strict=True))
+    click.echo("\n".join(lines))
+
+
+def shown(value: float | None, spelling: str = ".1%") -> str:
+    return "-" if value is None else format(value, spelling)
+
+
+def main() -> None:
+    # A thread for each core makes numpy twice as slow to load, and our matrices are too thin to gain.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # At its usual pace the collector takes a tenth of the time to load libraries, read a file or exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    doors("commands")
+    tagvote(prog_name="tagvote")

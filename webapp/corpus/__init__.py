@@ -1,0 +1,1 @@
+"""A project's posts and items, and searching them."""

@@ -1,0 +1,30 @@
+"""Search and filter the items."""
+
+from typing import Any
+
+from flask import Blueprint, g, request
+from flask.typing import ResponseReturnValue
+
+from webapp.corpus import corpus, search
+from webapp.web.access import allow
+from webapp.web.forms import form_page, showing_errors
+
+bp = Blueprint("corpus", __name__, url_prefix="/p/<project>/corpus")
+
+PER_PAGE = 50
+
+
+@bp.get("")
+@allow("researcher")
+def page() -> ResponseReturnValue:
+    found: dict[str, Any] = {"results": [], "after": None}
+    with showing_errors():
+        found = search.find_items(g.project, request.args, PER_PAGE)
+    return form_page(
+        "corpus/page.html",
+        **found,
+        per_page=PER_PAGE,
+        total=corpus.live_items(g.project),
+        targets=[target.name for target in corpus.targets(g.project)],
+        no_target=search.NO_TARGET,
+    )

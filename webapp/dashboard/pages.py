@@ -1,0 +1,31 @@
+"""The dashboard: how far are we, when will we finish, can I trust it, and what needs me?"""
+
+from flask import Blueprint, g, render_template
+
+from webapp.dashboard import progress
+from webapp.members import participation
+from webapp.models import models
+from webapp.quality import crowd_reports, settling
+from webapp.review import adjudication
+from webapp.web.access import allow
+
+bp = Blueprint("dashboard", __name__, url_prefix="/p/<project>")
+
+BUSIEST = 10
+
+
+@bp.get("/dashboard")
+@allow("researcher")
+def page() -> str:
+    if not settling.settle_soon(g.project):
+        return render_template("quality/waiting.html", title="Dashboard")
+    coordinator = g.member.can("coordinator")
+    return render_template(
+        "dashboard/page.html",
+        status=progress.status(g.project),
+        most_counted=adjudication.MOST_COUNTED,
+        people=crowd_reports.annotators(g.project, BUSIEST),
+        model=models.active(g.project),
+        leaning=crowd_reports.leaning_members(g.project) if coordinator else set(),
+        shortage=participation.shortage(g.project) if coordinator else None,
+    )

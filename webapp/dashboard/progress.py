@@ -1,0 +1,62 @@
+"""How far labelling is, and when it will finish."""
+
+import time
+from typing import Any
+
+from webapp.db.tables.projects import Project
+from webapp.gold.vote_sheet import SOURCES
+from webapp.quality import crowd_reports
+from webapp.quality import queries as quality_queries
+from webapp.quality.crowd_summaries import RECENT_SECONDS, WEEK
+from webapp.review import adjudication
+
+_HEADLINE = (
+    "alpha",
+    "alpha_low",
+    "alpha_high",
+    "raw_agreement",
+    "self_agreement",
+    "repeats",
+    "grade",
+    "meaning",
+)
+
+
+def status(project: Project) -> dict[str, Any]:
+    stored = crowd_reports.stored_summary(project, "progress")
+    progress, figures = dict(stored.data), crowd_reports.stored_summary(project, "agreement").data
+    names = [label.name for label in project.labels]
+    pace = progress.pop("pace")
+    # Partisan lean is for coordinators' pages only.
+    del progress["leaning"]
+    return progress | {
+        "as_of": stored.made_at,
+        "sources": dict(zip(SOURCES, progress["sources"], strict=True)),
+        "gold": dict(zip(names, progress["gold"], strict=False)),
+        "majority": dict(zip(names, progress["majority"], strict=False)),
+        "forecast": _forecast(project, progress["votes_left"], pace),
+        "agreement": {key: figures[key] for key in _HEADLINE},
+        "review": adjudication.queue_sizes(project),
+    }
+
+
+def _forecast(project: Project, votes_left: int, pace: dict[str, Any] | None) -> dict[str, Any]:
+    """Until every item is settled or, if that comes first, every quota is met."""
+    quota_left = quality_queries.quota_left(project)
+    left = votes_left if quota_left is None else min(votes_left, quota_left)
+    idle = time.time() - pace["last_vote"] if pace else WEEK
+    basis, per_second = None, 0.0
+    if pace and idle < RECENT_SECONDS and pace["per_hour"]:
+        basis, per_second = "now", pace["per_hour"] / 3600
+    elif pace and idle < WEEK and pace["per_day"]:
+        basis, per_second = "week", pace["per_day"] / 86_400
+    median_ms = pace and pace["median_ms"]
+    return {
+        "goal": "items" if left == votes_left else "quotas",
+        "votes": left,
+        "basis": basis,
+        "votes_per_hour": 3600 * per_second,
+        "seconds": left / per_second if per_second else None,
+        "work_seconds": left * median_ms / 1000 if median_ms else None,
+        "active": pace["active"] if pace and basis == "now" else 0,
+    }

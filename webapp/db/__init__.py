@@ -1,0 +1,1 @@
+"""Connections, transactions, tables and migrations: what every feature's queries stand on."""

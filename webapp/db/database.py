@@ -1,0 +1,173 @@
+"""The connection and its transactions.
+
+Reads need no transaction. Every write happens inside `writing()`, which commits or rolls back as a whole.
+"""
+
+import functools
+import importlib
+import re
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
+from typing import Any, ParamSpec, TypeVar
+
+from flask import Flask, current_app
+from flask_sqlalchemy import SQLAlchemy
+from sqlalchemy import URL, Connection, Table, event, make_url
+from sqlalchemy.exc import ArgumentError, OperationalError
+
+from labeling.errors import InputError
+from webapp.config import Settings
+from webapp.db.tables.base import Base
+from webapp.db.write_lock import write_lock
+
+P = ParamSpec("P")
+T = TypeVar("T")
+_DEADLOCK = "40P01"
+_IN_SNAPSHOT = "in_snapshot"
+
+db = SQLAlchemy(metadata=Base.metadata, session_options={"expire_on_commit": False})
+
+# Set while a job runs, so that a worker which has lost its job can no longer write.
+write_guard: ContextVar[Callable[[], None] | None] = ContextVar("write_guard", default=None)
+_writing_on: ContextVar[Connection | None] = ContextVar("writing_on", default=None)
+
+
+def settings() -> Settings:
+    return current_app.config["SETTINGS"]
+
+
+def on_postgres() -> bool:
+    return bool(settings().database_url)
+
+
+def is_writing() -> bool:
+    return _writing_on.get() is not None
+
+
+def current_connection() -> Connection:
+    """The session's connection, without asking the session again for each statement of a transaction."""
+    return _writing_on.get() or db.session.connection()
+
+
+def threads_for(chosen: Settings) -> int:
+    """Requests that a process serves at once. On SQLite more clicks can then share a commit."""
+    return 8 if chosen.database_url else 16
+
+
+def connect(app: Flask) -> None:
+    chosen: Settings = app.config["SETTINGS"]
+    chosen.data.mkdir(mode=0o700, parents=True, exist_ok=True)
+    options: dict[str, Any] = {"pool_size": threads_for(chosen), "max_overflow": 16, "hide_parameters": True}
+    if chosen.database_url:
+        url = _postgres_url(chosen.database_url)
+        options |= {"pool_pre_ping": True, "connect_args": {"connect_timeout": 10}}
+    else:
+        url = URL.create("sqlite", database=str(chosen.sqlite_file))
+        options |= {"pool_use_lifo": True, "connect_args": {"timeout": 30}}
+    app.config.update(SQLALCHEMY_DATABASE_URI=url, SQLALCHEMY_ENGINE_OPTIONS=options)
+    try:
+        db.init_app(app)
+    except ImportError as error:
+        raise InputError("PostgreSQL needs Tagvote's `postgres` extra: pip install '.[postgres]'.") from error
+    if not chosen.database_url:
+        with app.app_context():
+            event.listen(db.engine, "connect", _tune_sqlite)
+
+
+def _postgres_url(text: str) -> URL:
+    problem = InputError("TAGVOTE_DATABASE_URL must look like postgresql://user:password@host/database.")
+    try:
+        url = make_url(text)
+    except (ArgumentError, ValueError):
+        raise problem from None
+    if url.get_backend_name() not in ("postgres", "postgresql"):
+        raise problem
+    return url.set(drivername="postgresql+psycopg")
+
+
+def _tune_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    connection.executescript(
+        "PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON; PRAGMA journal_size_limit=67108864;"
+    )
+
+
+@contextmanager
+def writing(*, background: bool = False, keep_loaded: bool = False) -> Iterator[None]:
+    """One write transaction. An inner `writing()` joins the outer one.
+
+    Bulk work passes `background` to let waiting clicks go first. Rows loaded earlier are read again when
+    next used, unless `keep_loaded`.
+    """
+    if is_writing():
+        yield
+        return
+    session = db.session()
+    if not keep_loaded:
+        session.expire_all()
+    postgres = on_postgres()
+    lock: AbstractContextManager[None] = (
+        nullcontext() if postgres else write_lock(settings().data, background)
+    )
+    connection = session.connection()
+    with lock:
+        token = _writing_on.set(connection)
+        try:
+            if not postgres:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            if guard := write_guard.get():
+                guard()
+            yield
+            session.commit()
+        except BaseException:
+            session.rollback()
+            raise
+        finally:
+            _writing_on.reset(token)
+
+
+def retrying_deadlocks(action: Callable[P, T]) -> Callable[P, T]:
+    """Run a whole-transaction action again when PostgreSQL picks it to break a deadlock."""
+
+    @functools.wraps(action)
+    def retrying(*args: P.args, **kwargs: P.kwargs) -> T:
+        for _ in range(3):
+            try:
+                return action(*args, **kwargs)
+            except OperationalError as error:
+                if getattr(error.orig, "sqlstate", None) != _DEADLOCK:
+                    raise
+        return action(*args, **kwargs)
+
+    return retrying
+
+
+@contextmanager
+def snapshot() -> Iterator[None]:
+    """Reads that all see one moment, while others go on writing. An inner one joins the outer one."""
+    if db.session.info.get(_IN_SNAPSHOT):
+        yield
+        return
+    db.session.rollback()
+    db.session.connection().exec_driver_sql(
+        "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY" if on_postgres() else "BEGIN"
+    )
+    db.session.info[_IN_SNAPSHOT] = True
+    try:
+        yield
+    finally:
+        del db.session.info[_IN_SNAPSHOT]
+        db.session.rollback()
+
+
+def upsert(table: type[Base] | Table) -> Any:
+    """An INSERT that has `on_conflict_do_update` and `on_conflict_do_nothing`."""
+    return importlib.import_module(f"sqlalchemy.dialects.{db.engine.name}").insert(table)
+
+
+def describe_failure(error: OperationalError) -> str:
+    """Why the database refused, in a sentence that names no address or password."""
+    if re.search("disk is full|No space left|disk I/O error", str(error.orig)):
+        return "The server's disk is full or failing. What was saved before is safe; try again later."
+    return "The database is not available just now. What was saved before is safe; try again shortly."

@@ -1,0 +1,80 @@
+"""Imports, posts, targets and items.
+
+Posts and items are numbered within their project's own range of ids, so they need no index by project and no
+foreign keys, which is much of what makes an import fast. Item ids have no gaps and are never used twice: an
+item whose import was taken back stays as a retired row with no text and a `post_id` of 0.
+"""
+
+import time
+from typing import Any
+
+from sqlalchemy import UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column
+
+from webapp.db.tables.base import NEVER_REUSE_IDS, Base, GivenKey, Key, ProjectId, partial_index
+
+
+class Import(Base):
+    __tablename__ = "imports"
+    __table_args__ = NEVER_REUSE_IDS
+
+    id: Mapped[Key]
+    project_id: Mapped[ProjectId]
+    name: Mapped[str]
+    # draft, running, failed, done, leaving or taken back. Its votes and gold count only while it is done.
+    status: Mapped[str] = mapped_column(default="draft")
+    options: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    account: Mapped[dict[str, Any] | None]
+    created_at: Mapped[float] = mapped_column(default=time.time)
+    uploads: Mapped[list[Any]] = mapped_column(default=list)  # names; the contents are blobs until it is done
+    preview: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
+    problem: Mapped[dict[str, Any] | None]  # why it stopped, and what to ask
+    job_id: Mapped[int | None]
+    # What it published: ranges of post and item ids, and the targets and members that it brought.
+    added: Mapped[dict[str, Any]] = mapped_column(default=dict)
+
+
+class Target(Base):
+    __tablename__ = "targets"
+    __table_args__ = (UniqueConstraint("project_id", "name"), NEVER_REUSE_IDS)
+
+    id: Mapped[Key]
+    project_id: Mapped[ProjectId]
+    name: Mapped[str]
+    aliases: Mapped[list[Any]] = mapped_column(default=list)
+
+
+class Post(Base):
+    __tablename__ = "posts"
+
+    id: Mapped[GivenKey]
+    fingerprint: Mapped[int]
+    external_id: Mapped[str]
+    time: Mapped[float | None]
+    region: Mapped[str | None]
+    author: Mapped[str | None]
+    text: Mapped[str]
+    context: Mapped[str | None]
+    link_words: Mapped[str | None]
+    extra: Mapped[str | None]  # the file's other columns, as JSON
+
+
+class Item(Base):
+    __tablename__ = "items"
+    __table_args__ = (partial_index("ix_items_retired", "id", where="retired"),)
+
+    id: Mapped[GivenKey]
+    fingerprint: Mapped[int]  # of text and context, so the items of one text share it
+    post_id: Mapped[int]  # the first post, whose context, link words, author and region are shown
+    target_id: Mapped[int | None]
+    retired: Mapped[bool] = mapped_column(default=False)
+    unmatched: Mapped[bool | None]  # retired by a change of aliases, which another change can undo
+    text: Mapped[str]
+
+
+class PostItem(Base):
+    __tablename__ = "post_items"
+    __table_args__ = ({"sqlite_with_rowid": False},)
+
+    post_id: Mapped[GivenKey]
+    item_id: Mapped[GivenKey]

@@ -1,0 +1,131 @@
+"""Claims, votes and decisions, and the tallies derived from them."""
+
+import time
+
+from sqlalchemy import Index, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column
+
+from webapp.db.tables.base import Base, GivenKey, Key, ProjectId, partial_index
+
+
+class Claim(Base):
+    __tablename__ = "claims"
+    __table_args__ = (
+        UniqueConstraint("item_id", "member_id", "is_repeat"),
+        Index(None, "member_id", "ordinal"),
+        partial_index("ix_claims_held", "project_id", "member_id", where="status = 'held'"),
+    )
+
+    id: Mapped[Key]
+    token: Mapped[str] = mapped_column(unique=True)
+    project_id: Mapped[int]
+    member_id: Mapped[int]
+    item_id: Mapped[int]
+    ordinal: Mapped[int]  # the member's n-th claim
+    stream: Mapped[str]
+    is_repeat: Mapped[bool]
+    status: Mapped[str]  # held, voted, skipped or expired
+    expires_at: Mapped[float]
+    revision: Mapped[int]  # of the latest answer; -1 before the first
+    label: Mapped[int | None]
+
+
+class Vote(Base):
+    """An answer; one with no label is a skip. Rows are only added: a correction clears `current`."""
+
+    __tablename__ = "votes"
+    __table_args__ = (
+        Index(None, "item_id", "member_id"),
+        Index(None, "project_id", "id"),
+    )
+
+    id: Mapped[Key]
+    project_id: Mapped[int]
+    item_id: Mapped[int]
+    member_id: Mapped[int] = mapped_column(index=True)
+    label: Mapped[int | None]
+    stream: Mapped[str]
+    time: Mapped[float | None]
+    ms: Mapped[int | None]
+    current: Mapped[bool] = mapped_column(default=True)
+    claim_id: Mapped[int | None]
+    revision: Mapped[int] = mapped_column(default=0)
+    guidelines_version: Mapped[int | None]
+    import_id: Mapped[int | None]
+
+
+class Decision(Base):
+    """Gold that does not come from votes. A coordinator's outranks an imported one, a later an earlier."""
+
+    __tablename__ = "decisions"
+    __table_args__ = (partial_index("ix_decisions_log", "project_id", "id", where="source = 'coordinator'"),)
+
+    id: Mapped[Key]
+    project_id: Mapped[ProjectId]
+    item_id: Mapped[int] = mapped_column(index=True)
+    label: Mapped[int]
+    source: Mapped[str]  # coordinator or imported
+    member_id: Mapped[int | None]
+    import_id: Mapped[int | None]
+    undone: Mapped[bool] = mapped_column(default=False)
+    time: Mapped[float] = mapped_column(default=time.time)
+
+
+class Flag(Base):
+    __tablename__ = "flags"
+    __table_args__ = (UniqueConstraint("item_id", "member_id"),)
+
+    id: Mapped[Key]
+    project_id: Mapped[ProjectId]
+    item_id: Mapped[int]
+    member_id: Mapped[int]
+    note: Mapped[str]
+    resolved: Mapped[bool] = mapped_column(default=False)
+    time: Mapped[float] = mapped_column(default=time.time)
+
+
+class KnownAnswer(Base):
+    """An item whose gold is used as a hidden check, or in the practice round, where it is given away."""
+
+    __tablename__ = "known_answers"
+
+    item_id: Mapped[GivenKey]
+    project_id: Mapped[ProjectId]
+    practice: Mapped[bool] = mapped_column(default=False)
+    note: Mapped[str | None]
+
+
+class Tally(Base):
+    """Where an item stands. Items that nobody has touched have no row. Written by `tallies.rejudge`."""
+
+    __tablename__ = "tallies"
+    __table_args__ = (
+        partial_index("ix_tallies_queue", "project_id", "sampled", "queued", where="queued IS NOT NULL"),
+        partial_index(
+            "ix_tallies_regional_queue",
+            *("project_id", "region", "sampled", "queued"),
+            where="queued IS NOT NULL AND region IS NOT NULL",
+        ),
+        partial_index("ix_tallies_contested", "item_id", where="status = 'contested'"),
+        partial_index("ix_tallies_skipped", "item_id", where="skips > 0"),
+    )
+
+    item_id: Mapped[GivenKey]
+    project_id: Mapped[int]
+    status: Mapped[str]  # open, settled or contested
+    label: Mapped[int | None]
+    source: Mapped[str | None]  # consensus, coordinator or imported
+    best: Mapped[int | None]
+    majority: Mapped[int | None]
+    confidence: Mapped[float | None]
+    posterior: Mapped[bytes | None]  # float32, from the votes alone
+    votes: Mapped[int]
+    skips: Mapped[int]
+    wanted: Mapped[int]
+
+    # Unlike the rest, these two are facts and not derived: it was handed out; it belongs to the sample.
+    opened: Mapped[bool]
+    sampled: Mapped[bool]
+    free: Mapped[int]  # claims that may still be issued
+    queued: Mapped[int | None]  # microseconds; set while an opened item has a free slot
+    region: Mapped[str | None]

@@ -1,0 +1,1 @@
+"""Voting intention and the other metrics, with intervals."""

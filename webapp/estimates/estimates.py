@@ -1,0 +1,157 @@
+"""Estimates from the project as it stands now, and the choices that shape them."""
+
+import pickle
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, TypeVar
+
+import numpy as np
+from flask import Flask
+
+from labeling.errors import InputError
+from labeling.export.batches import Column, Columns, Kind, from_rows
+from training.estimates.corpus import NEGATIVE, POSITIVE
+from training.estimates.estimator import Estimator
+from training.estimates.periods import PERIODS, parse_period
+from training.estimates.results import COLUMNS
+from webapp.corpus import corpus
+from webapp.db.database import db, upsert, writing
+from webapp.db.tables.corpus import Target
+from webapp.db.tables.people import Member
+from webapp.db.tables.polls import EstimateSettings
+from webapp.db.tables.projects import Project
+from webapp.estimates.queries import estimate_data
+from webapp.models import training
+from webapp.projects import audit
+from webapp.quality import settling
+from webapp.runner import child_process, execution
+from webapp.runner.registry import Progress
+
+_BATCH = 50_000
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Choices:
+    race: Sequence[Target]  # empty in a project without targets
+    every_post: bool
+    own_dates: str | None
+
+    @property
+    def key(self) -> str:
+        return repr(([(target.id, target.name) for target in self.race], self.every_post, self.own_dates))
+
+    def period(self, name: str) -> str:
+        """The period to compute for a name that a user gave; "own" stands for the saved dates."""
+        if name != "own":
+            return parse_period(name)
+        if not self.own_dates:
+            raise InputError("This project has no dates of its own. Give them, as in 2017-09-01,2017-09-16.")
+        return self.own_dates
+
+
+def choices_of(project: Project, race: Sequence[str] = (), every_post: bool | None = None) -> Choices:
+    """The project's saved choices, but for those given."""
+    saved, targets = _saved(project), corpus.targets(project)
+    running = [target for target in targets if target.id not in saved.out_of_race] or targets
+    every_post = saved.every_post if every_post is None else every_post
+    return Choices(_named(targets, race) or running, every_post, saved.own_dates)
+
+
+def save_choices(
+    project: Project, actor: Member | None, race: Sequence[str], every_post: bool, own_dates: str | None
+) -> None:
+    targets = corpus.targets(project)
+    running = _named(targets, race)
+    if targets and not running:
+        raise InputError("Keep at least one candidate in the race.")
+    own_dates = parse_period(own_dates) if own_dates and own_dates.strip() else None
+    if own_dates in PERIODS:
+        raise InputError("Own dates are the first days of your periods, as in 2017-09-01,2017-09-16.")
+    out = [target.id for target in targets if target not in running]
+    with writing():
+        _save(project, out_of_race=out, every_post=every_post, own_dates=own_dates)
+        counting = "every post" if every_post else "distinct texts"
+        audit.record(project, actor, "settings", f"Estimates count {counting}; {len(out)} out of the race.")
+
+
+def catch_up(project: Project, progress: Progress | None = None) -> None:
+    """Take every vote and import so far into account."""
+    settling.settle(project, progress)
+    training.bring_up_to_date(project, progress)
+
+
+def estimator_for(project: Project, choices: Choices) -> Estimator:
+    return Estimator(estimate_data.load(project, choices.race).corpus, every_post=choices.every_post)
+
+
+def work_out(
+    project: Project, choices: Choices, work: Callable[[Estimator], T], progress: Progress | None = None
+) -> T:
+    """What `work` makes of the current votes. A web process leaves a large project to a child."""
+    catch_up(project, progress)
+    if not execution.would_slow_clicks(project):
+        return work(estimator_for(project, choices))
+    race = [target.name for target in choices.race]
+    return pickle.loads(
+        b"".join(child_process.blocks_of(_in_child, project.id, race, choices.every_post, work))
+    )
+
+
+def _in_child(
+    app: Flask, project_id: int, race: list[str], every_post: bool, work: Callable[[Estimator], object]
+) -> Iterator[bytes]:
+    with app.app_context():
+        project = db.session.get_one(Project, project_id)
+        yield pickle.dumps(work(estimator_for(project, choices_of(project, race, every_post))))
+
+
+def counts(project: Project, period: str = "all") -> Columns:
+    """Positive and negative items per target and period: by gold or else the model, by gold, by the model."""
+    catch_up(project)
+    saved = choices_of(project)
+    estimator = estimator_for(project, Choices(corpus.targets(project), saved.every_post, None))
+    cells, targets = estimator.cells(saved.period(period)), estimator.corpus.targets
+    if not len(cells.period):
+        raise InputError("No post has a date in these periods, so they can only be counted as a whole.")
+    days = [None if np.isnat(day) else str(day) for day in cells.period]
+    sums = {"items": cells.total(cells.weight)}
+    for prefix, found in zip(("", "gold_", "model_"), estimator.counts(cells), strict=True):
+        sums |= {f"{prefix}positive": found[..., POSITIVE], f"{prefix}negative": found[..., NEGATIVE]}
+    return {
+        "target": Column("text", [name for name in targets for _ in days]),
+        "period": Column("text", days * len(targets)),
+        **{name: Column("integer", values.T.ravel().astype(int).tolist()) for name, values in sums.items()},
+    }
+
+
+def as_batches(rows: Iterator[dict[str, Any]]) -> Iterator[Columns]:
+    """Rows of estimates, ready for `labeling.export`."""
+    kinds: dict[str, Kind] = dict.fromkeys(COLUMNS, "number")
+    kinds |= dict.fromkeys(("metric", "period", "region", "target", "reason"), "text")
+    kinds |= dict.fromkeys(("items", "sample"), "integer")
+    yield from_rows(kinds, [])
+    while batch := [tuple(row.values()) for row in islice(rows, _BATCH)]:
+        yield from_rows(kinds, batch)
+
+
+def _named(targets: Sequence[Target], names: Sequence[str]) -> list[Target]:
+    known = {target.name.casefold() for target in targets}
+    wanted = {name.strip().casefold() for name in names}
+    if unknown := [name for name in names if name.strip().casefold() not in known]:
+        listed = ", ".join(target.name for target in targets[:30]) or "none"
+        raise InputError(f"There is no target called “{unknown[0]}”. The project has: {listed}.")
+    return [target for target in targets if target.name.casefold() in wanted]
+
+
+def _saved(project: Project) -> EstimateSettings:
+    """Read-only. A project that has chosen nothing has no row, and gets the defaults."""
+    found = db.session.get(EstimateSettings, project.id, populate_existing=True)
+    return found or EstimateSettings(out_of_race=[], every_post=False, own_dates=None)
+
+
+def _save(project: Project, **columns: Any) -> None:
+    with writing(keep_loaded=True):
+        statement = upsert(EstimateSettings).values(project_id=project.id, **columns)
+        db.session.execute(statement.on_conflict_do_update(index_elements=["project_id"], set_=columns))

@@ -1,0 +1,231 @@
+"""Estimates for every kind of period, worked out by a job so that pages only have to slice them.
+
+A summary holds the small results and names the blobs with the large ones. Scripts get the stored figures
+while those are current, and fresh ones otherwise.
+"""
+
+import hashlib
+import secrets
+from dataclasses import dataclass
+from operator import methodcaller
+from typing import Any
+
+import numpy as np
+
+from training.estimates.annotators import resample_annotators
+from training.estimates.cells import TooManyCells
+from training.estimates.corpus import UNKNOWN, Sides
+from training.estimates.estimator import Estimator
+from training.estimates.periods import PERIODS
+from training.estimates.results import Estimates, joined
+from webapp.db import blobs, summaries
+from webapp.db.tables.projects import Project
+from webapp.errors import NotFound
+from webapp.estimates import estimates
+from webapp.estimates.estimates import Choices
+from webapp.estimates.queries import estimate_data
+from webapp.models import training
+from webapp.models.queries import predictions
+from webapp.quality import settling
+from webapp.runner import execution, job_queue
+from webapp.runner.registry import Progress
+
+KIND = "estimates"
+# Targets times cells. A larger breakdown is left to the command line and the API.
+MAX_STORED_DOMAINS = 50_000
+
+
+@dataclass(frozen=True)
+class Results:
+    project_id: int
+    summary: dict[str, Any]
+    stamp: str
+    made_at: float
+
+    @property
+    def periods(self) -> dict[str, str]:
+        """The kinds of period that have figures: the name for users, and what was computed."""
+        return self.summary["periods"]
+
+    @property
+    def usual_period(self) -> str:
+        """The finest that does not make a chart a blur."""
+        first, last = self.summary["first_day"], self.summary["last_day"]
+        days = (np.datetime64(last) - np.datetime64(first)).astype(int) if first else 0
+        suited = "day" if days <= 21 else "week" if days <= 200 else "month"
+        return next(name for name in ("own", suited, "all") if name in self.periods)
+
+    def annotator_ranges(self) -> list[dict[str, Any]]:
+        return [
+            {"metric": metric, "target": target, "low": low, "high": high}
+            for metric, ranges in self.summary["annotators"].items()
+            for target, (low, high) in zip(self.summary["targets"], ranges, strict=True)
+        ]
+
+    def has(self, period: str, by_region: bool = False) -> bool:
+        return _part(period, by_region) in self.summary["parts"]
+
+    def table(self, period: str = "all", by_region: bool = False) -> Estimates:
+        data = blobs.get(self.project_id, self.summary["folder"] + _part(period, by_region))
+        if data is None:
+            raise NotFound("There are no figures for that choice. Open the estimates page again.")
+        return Estimates.from_bytes(data, self.summary["targets"], self.summary["regions"])
+
+    def within(self, period: str, region: str | None) -> Estimates:
+        if region is None:
+            return self.table(period)
+        table = self.table(period, by_region=True)
+        return table.only(table.region == table.regions.index(region))
+
+
+def stamp(project: Project, choices: Choices | None = None) -> str:
+    """Before the bar is what people set on purpose; after it, what moves while they label."""
+    key = (choices or estimates.choices_of(project)).key
+    revision, answers = summaries.current_stamp(project).split(".")
+    return (
+        f"{revision}.{hashlib.sha256(key.encode()).hexdigest()[:16]}|{answers}.{predictions.stamp(project)}"
+    )
+
+
+def latest(project: Project) -> Results | None:
+    """What was last stored, however old."""
+    stored = summaries.get(project, KIND)
+    return Results(project.id, *stored) if stored else None
+
+
+def current(project: Project, progress: Progress | None = None) -> Results:
+    settling.settle(project, progress)
+    if not _is_current(project, summaries.stamp_of(project, KIND)):
+        estimates.catch_up(project, progress)
+        execution.run_now(KIND, project, progress)
+    results = latest(project)
+    assert results
+    return results
+
+
+def for_page(project: Project) -> tuple[Results | None, int | None, bool]:
+    """The stored results; a job worth waiting for, if there is one; and whether newer labels have come."""
+    if project.last_item_id <= project.id_base:
+        return None, None, False
+    results, now = latest(project), stamp(project)
+    if results and results.stamp == now:
+        return results, None, False
+    running = job_queue.active(project.id, KIND)
+    job_id = running[0].id if running else execution.request(KIND, project)
+    outdated = not results or results.stamp.partition("|")[0] != now.partition("|")[0]
+    return results, job_id if outdated else None, True
+
+
+def table(
+    project: Project, period: str, choices: Choices, regions: bool = True, progress: Progress | None = None
+) -> Estimates:
+    """Current figures for each period, over all regions and then in each."""
+    computed = choices.period(period)
+    name = "own" if computed == choices.own_dates else computed
+    if name in (*PERIODS, "own") and (results := _stored_for(project, choices, progress)):
+        parts = (False, True) if regions and results.summary["regions"] else (False,)
+        if all(results.has(name, by_region) for by_region in parts):
+            return joined(*(results.table(name, by_region) for by_region in parts))
+    return estimates.work_out(project, choices, methodcaller("table", computed, regions=regions), progress)
+
+
+def leads(project: Project, period: str, choices: Choices) -> list[dict[str, Any]]:
+    computed = choices.period(period)
+    if computed == "all" and (results := _stored_for(project, choices)):
+        return results.summary["leads"]
+    return estimates.work_out(project, choices, methodcaller("leads", computed))
+
+
+def _stored_for(project: Project, choices: Choices, progress: Progress | None = None) -> Results | None:
+    """Current results for these choices. In a large project, a request has a worker store them."""
+    if execution.would_slow_clicks(project) and choices.key == estimates.choices_of(project).key:
+        return current(project)
+    settling.settle(project, progress)
+    results = latest(project)
+    return results if results and _is_current(project, results.stamp, choices) else None
+
+
+def _is_current(project: Project, stored_stamp: str | None, choices: Choices | None = None) -> bool:
+    """The stamp alone would miss an import that ended while the job was catching up."""
+    return stored_stamp == stamp(project, choices) and not training.lags_corpus(project)
+
+
+def refresh(project: Project, progress: Progress) -> None:
+    """The job's work."""
+    estimates.catch_up(project)
+    choices, before = estimates.choices_of(project), latest(project)
+    state = stamp(project, choices)
+    if before and before.stamp == state:
+        return
+    progress(0.1, "Reading the corpus")
+    corpus, item_ids, rare_regions = estimate_data.load(project, choices.race)
+    estimator = Estimator(corpus, every_post=choices.every_post)
+    facts = _facts(estimator)
+    periods = {name: name for name in (PERIODS if facts["first_day"] else ("all",))}
+    periods |= {"own": choices.own_dates} if choices.own_dates and facts["first_day"] else {}
+    folder, parts = f"{KIND}/{secrets.token_hex(8)}/", []
+    for done, (name, period) in enumerate(periods.items()):
+        progress(0.3 + 0.6 * done / len(periods), "Estimating")
+        for by_region in (False, True) if corpus.regions else (False,):
+            try:
+                cells = estimator.cells(period, by_region=by_region)
+            except TooManyCells:
+                continue
+            if len(cells.period) and len(cells.period) * cells.n_targets <= MAX_STORED_DOMAINS:
+                parts.append(_part(name, by_region))
+                blobs.put(project.id, folder + parts[-1], estimator.estimate(cells).to_bytes())
+
+    progress(0.9, "Resampling annotators")
+    votes, crowd = estimate_data.votes_on(project, item_ids)
+    rng = np.random.default_rng(0)
+    summary = facts | {
+        "folder": folder,
+        "parts": parts,
+        "periods": {name: period for name, period in periods.items() if name in parts},
+        "targets": corpus.targets,
+        "regions": corpus.regions,
+        "rare_regions": rare_regions,
+        "every_post": choices.every_post,
+        "leads": estimator.leads(),
+        "annotators": {
+            metric: ranges.tolist()
+            for metric, ranges in resample_annotators(
+                estimator, votes, crowd, Sides(project.labels), rng
+            ).items()
+        },
+    }
+    summaries.put(project, KIND, summary, state)
+    # A page that is loading just now may still read the previous results.
+    kept = (folder, before.summary["folder"] if before else folder)
+    for name in blobs.names(project.id, f"{KIND}/"):
+        if not name.startswith(kept):
+            blobs.delete(project.id, name)
+
+
+def _part(period: str, by_region: bool) -> str:
+    return f"{period}-regions" if by_region else period
+
+
+def _facts(estimator: Estimator) -> dict[str, Any]:
+    items, links, design = estimator.corpus.items, estimator.corpus.links, estimator.design
+    counted = items.target >= 0
+    days = links.day[counted[links.item]]
+    dated = days[~np.isnat(days)]
+    settled = items.gold != UNKNOWN
+    marked = {
+        "items": counted,
+        "settled": settled,
+        "sample": design.answered,
+        "unsettled": design.answered & ~settled,
+        "passed_over": design.passed_over,
+        "unsampled": design.blind,
+        "predicted": items.guess != UNKNOWN,
+    }
+    return {name: int((flags & counted).sum()) for name, flags in marked.items()} | {
+        "polar": estimator.corpus.polar,
+        "needs_sample": estimator.needs_sample,
+        "left_out": int((~counted).sum()),
+        "undated": len(days) - len(dated),
+        "first_day": str(dated.min()) if len(dated) else None,
+        "last_day": str(dated.max()) if len(dated) else None,
+    }

@@ -1,0 +1,1 @@
+"""Gold, votes and predictions as files."""

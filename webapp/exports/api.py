@@ -1,0 +1,24 @@
+"""Downloading exports."""
+
+from flask import Response
+
+from webapp.exports import pages
+from webapp.web.routing import endpoint
+
+
+@endpoint(
+    "GET",
+    "/projects/<project>/exports/<kind>",
+    "researcher",
+    returns=bytes,
+    query={
+        "format": "csv (the default), xlsx, jsonl or parquet.",
+        "view": "all (the default), political, polarity or tass.",
+        "all": "true to include unsettled items in gold.",
+        "period": "For counts and chile: all, day, week, half-month or month.",
+        "ids_only": "true to leave the texts out.",
+    },
+)
+def export_file(kind: str) -> Response:
+    """Download gold, votes, predictions or counts, or as a zip the bundle or the chile layout."""
+    return pages.exported(kind)

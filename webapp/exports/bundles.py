@@ -1,0 +1,172 @@
+"""Exports of several files: the gold-standard bundle, and the Chile paper's file per candidate and period."""
+
+import hmac
+import pickle
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import compress
+from tempfile import TemporaryFile
+from typing import IO
+
+import numpy as np
+
+from labeling import export
+from labeling.corpus.copies import text_keys
+from labeling.export import data_card, splits
+from labeling.export.archive import file_names, zipped
+from labeling.export.batches import Column, Columns, from_rows, without
+from labeling.export.views import View, view_of
+from training.estimates.periods import first_days, local_days
+from webapp.db import summaries
+from webapp.db.database import snapshot
+from webapp.db.tables.projects import Project
+from webapp.errors import Conflict
+from webapp.exports import queries
+from webapp.exports.export_tables import Tables
+from webapp.projects import guidelines
+from webapp.sampling import strata
+
+
+def chile(project: Project, period: str, format: str) -> Iterator[bytes]:
+    """Settled items, as text and 1 for positive or 0 for negative."""
+    view = view_of("polarity", project.labels)
+    files: dict[tuple[str, str], list[tuple[str, int]]] = defaultdict(list)
+    for rows in queries.gold(project):
+        times = np.array([row[5] for row in rows], float)
+        days = first_days(local_days(times, project.time_zone), period).astype(str).tolist()
+        for (_, _, text, target, _, _, label, *_), day in zip(rows, days, strict=True):
+            if side := view.names[label]:
+                when = "all" if period == "all" else day.replace("NaT", "undated")
+                files[target or "no target", when].append((text, int(side == "positive")))
+    if not files:
+        raise Conflict("No item is settled as positive or negative yet.")
+    stems = file_names(sorted({target for target, _ in files}))
+    return zipped(
+        (
+            f"{stems[target]}_{when}.{format}",
+            export.stream([from_rows({"text": "text", "label": "integer"}, rows)], format),
+        )
+        for (target, when), rows in sorted(files.items())
+    )
+
+
+def bundle(project: Project, view: View, format: str, ids_only: bool) -> Iterator[bytes]:
+    with TemporaryFile() as kept:
+        # The sample, the gold and the last vote are of one moment. That read ends before the download starts.
+        with snapshot():
+            made = _Bundle(project, view, format, ids_only, kept)
+        yield from zipped(made.files())
+
+
+class _Bundle:
+    def __init__(self, project: Project, view: View, format: str, ids_only: bool, kept: IO[bytes]) -> None:
+        """The gold is read once into `kept`, so that the parts agree although people go on voting."""
+        self._project, self._view, self._format, self._ids_only = project, view, format, ids_only
+        self._tables = Tables(project, view, ids_only)
+        self._design = strata.design(project)
+        settled, keys = [], []
+        for rows in queries.gold(project):
+            pickle.dump([row for row in rows if view.names[row[6]] is not None], kept)
+            settled.append(np.array([(row[0], view.names[row[6]] is not None) for row in rows], np.int64))
+            keys.append(text_keys([row[2] for row in rows]))
+        item_ids, shown = np.concatenate([np.empty((0, 2), np.int64), *settled]).T
+        if not shown.any():
+            raise Conflict("No item is settled yet, so there is no gold to bundle.")
+        sample = self._design.item_ids[self._design.in_sample]
+        self._unsettled_sample = int(np.isin(sample, item_ids, invert=True).sum())
+        self._item_ids = item_ids[shown > 0]
+        self._parts = splits.split(np.concatenate(keys)[shown > 0], np.isin(self._item_ids, sample))
+
+        self._kept, self._batches = kept, len(settled)
+
+        self._moment = queries.now(project)
+        # The order depends on the project's secret, so a pseudonym says nothing about who joined when.
+        secret = str(project.salt).encode()
+        order = sorted(
+            self._moment.voters, key=lambda voter: hmac.digest(secret, str(voter.id).encode(), "sha256")
+        )
+        self._pseudonyms = {voter.id: f"annotator-{place:03}" for place, voter in enumerate(order, 1)}
+        self._labels: dict[str, Counter[str]] = {part: Counter() for part in splits.PARTS}
+        self._sources: Counter[str] = Counter()
+        self._targets: Counter[str] = Counter()
+        self._votes = 0
+
+    def files(self) -> Iterator[tuple[str, Iterator[bytes] | list[bytes]]]:
+        for number, part in enumerate(splits.PARTS):
+            yield f"{part}.{self._format}", export.stream(self._part(number), self._format)
+        yield f"votes.{self._format}", export.stream(self._pseudonymous_votes(), self._format)
+        yield "guidelines.md", [self._guidelines().encode()]
+        # Last, because it reports what was counted while the others were written.
+        yield "README.md", [data_card.write(self._facts()).encode()]
+
+    def _part(self, number: int) -> Iterator[Columns]:
+        item_ids = self._item_ids[self._parts == number]
+        written = 0
+        for columns in self._tables.gold_from(self._rows_of(number)):
+            labels = columns["label"].values
+            self._labels[splits.PARTS[number]].update(labels)
+            self._sources.update(columns["source"].values)
+            self._targets.update(filter(None, columns["target"].values))
+            if number == splits.TEST:
+                places = np.searchsorted(self._design.item_ids, item_ids[written : written + len(labels)])
+                weights = splits.sampling_weights(self._design.stratum, self._design.in_sample)[places]
+                columns["weight"] = Column("number", weights.round(4).tolist())
+            written += len(labels)
+            yield without(columns, "best")
+
+    def _rows_of(self, number: int) -> Iterator[queries.Rows]:
+        self._kept.seek(0)
+        wanted = iter((self._parts == number).tolist())
+        for _ in range(self._batches):
+            if rows := list(compress(pickle.load(self._kept), wanted)):
+                yield rows
+
+    def _pseudonymous_votes(self) -> Iterator[Columns]:
+        for columns in self._tables.votes(self._moment, self._pseudonyms):
+            self._votes += len(columns["label"].values)
+            # Who worked at which hour could give a name away.
+            yield without(columns, "time")
+
+    def _guidelines(self) -> str:
+        written = guidelines.current(self._project)
+        sections = [
+            "# Guidelines",
+            (written and written.markdown) or "No guidelines were written.",
+            "## Labels",
+        ]
+        examples = written.examples if written and not self._ids_only else []
+        for place, label in enumerate(self._project.labels):
+            own = [f"  - {' '.join(text.split())}" for texts in examples[place : place + 1] for text in texts]
+            sections.append("\n".join([f"- `{label.name}`: {label.title}", *own]))
+        return "\n\n".join(sections) + "\n"
+
+    def _facts(self) -> data_card.Facts:
+        project, agreement = self._project, summaries.get(self._project, "agreement")
+        return data_card.Facts(
+            title=project.title,
+            language=project.language,
+            made_on=datetime.now(UTC).date(),
+            ending=self._format,
+            ids_only=self._ids_only,
+            rule=project.rule,
+            classes=self._view.classes,
+            labels=self._labels,
+            sources=self._sources,
+            targets=self._targets,
+            items=len(self._design.item_ids),
+            left_out=int((self._parts == splits.LEFT_OUT).sum()),
+            unsettled_sample=self._unsettled_sample,
+            declared_sample=bool(self._design.declared.any()),
+            votes=self._votes,
+            annotators=len(self._moment.voters),
+            # A coordinator's own words could name the person.
+            exclusions={
+                self._pseudonyms[voter.id]: "A coordinator's decision."
+                if voter.overruled
+                else voter.exclusion_reason
+                for voter in self._moment.voters
+                if voter.excluded
+            },
+            agreement=agreement.data if agreement else {},
+        )

@@ -1,0 +1,134 @@
+"""Exports: gold, votes, predictions and counts, the Chile paper's layout, and the gold-standard bundle."""
+
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, closing, nullcontext
+from contextvars import Context
+from dataclasses import dataclass
+from typing import Any
+
+from flask import Flask, current_app
+
+from labeling import export
+from labeling.errors import InputError
+from labeling.export.views import View, view_of
+from training.estimates.periods import parse_period
+from webapp.corpus import import_records
+from webapp.db.database import db, on_postgres, snapshot
+from webapp.db.tables.people import Member
+from webapp.db.tables.projects import Project
+from webapp.errors import Conflict
+from webapp.exports import bundles, queries
+from webapp.exports.export_tables import Tables
+from webapp.models import training
+from webapp.projects import audit
+from webapp.quality import settling
+from webapp.runner import child_process, execution
+from webapp.runner.registry import Progress
+
+TABLES = ("gold", "votes", "predictions", "counts")
+ARCHIVES = ("bundle", "chile")
+
+
+@dataclass(frozen=True)
+class Request:
+    """`format` is that of the table, or of the tables inside an archive."""
+
+    kind: str
+    format: str = "csv"
+    view: str = "all"
+    everything: bool = False
+    period: str | None = None
+    ids_only: bool = False
+
+    def __post_init__(self) -> None:
+        if self.kind not in (*TABLES, *ARCHIVES):
+            raise InputError(f"An export is one of: {', '.join((*TABLES, *ARCHIVES))}.")
+        export.checked(self.format)
+        if self.period:
+            parse_period(self.period)
+        if self.ids_only and self.kind == "chile":
+            raise InputError("The Chile layout has only texts and labels, so it has no ids-only variant.")
+
+    @classmethod
+    def from_query(cls, kind: str, query: Mapping[str, str]) -> "Request":
+        everything, ids_only = (
+            query.get(name, "").lower() in ("1", "true", "yes") for name in ("all", "ids_only")
+        )
+        format, view = query.get("format") or "csv", query.get("view") or "all"
+        return cls(kind, format, view, everything, query.get("period") or None, ids_only)
+
+    @property
+    def ending(self) -> str:
+        return "zip" if self.kind in ARCHIVES else self.format
+
+    @property
+    def media_type(self) -> str:
+        return export.MEDIA_TYPES.get(self.ending, "application/zip")
+
+
+def content(
+    project: Project, request: Request, actor: Member | None = None, progress: Progress | None = None
+) -> Iterator[bytes]:
+    """The file's bytes. A refusal is raised here, before any of them are sent."""
+    view_of(request.view, project.labels)
+    if request.kind == "predictions":
+        training.model_in_use(project)
+        training.bring_up_to_date(project, progress)
+    else:
+        settling.settle(project, progress)
+    app: Flask = current_app._get_current_object()  # type: ignore[attr-defined]
+    if execution.would_slow_clicks(project):
+        blocks = child_process.blocks_of(_blocks, project.id, request)
+    else:
+        blocks = _in_own_context(_blocks(app, project.id, request))
+    first = next(blocks)
+    audit.record(project, actor, "export", f"Exported {request.kind} as {request.ending}.")
+    return _starting_with(first, blocks)
+
+
+def _in_own_context(blocks: Generator[bytes, None, None]) -> Generator[bytes, None, None]:
+    """A download outlives its request, so it keeps a database session of its own."""
+    context = Context()
+    try:
+        while (block := context.run(next, blocks, None)) is not None:
+            yield block
+    finally:
+        context.run(blocks.close)
+
+
+def _starting_with(first: bytes, rest: Generator[bytes, None, None]) -> Iterator[bytes]:
+    with closing(rest):
+        yield first
+        yield from rest
+
+
+def _blocks(app: Flask, project_id: int, request: Request) -> Generator[bytes, None, None]:
+    with app.app_context(), _reading(request):
+        project = db.session.get_one(Project, project_id)
+        published = set(import_records.published_ids(project))
+        view = view_of(request.view, project.labels)
+        if request.kind == "bundle":
+            yield from bundles.bundle(project, view, request.format, request.ids_only)
+        elif request.kind == "chile":
+            yield from bundles.chile(project, request.period or "half-month", request.format)
+        else:
+            yield from export.stream(_batches(project, request, view), request.format)
+        if not published.issubset(import_records.published_ids(project)):
+            raise Conflict("An import was taken back during the export. Export again.")
+
+
+def _reading(request: Request) -> AbstractContextManager[None]:
+    """PostgreSQL can commit a vote after one with a higher id, so only a snapshot fixes a moment there."""
+    # Counting may store results of its own.
+    return snapshot() if on_postgres() and request.kind != "counts" else nullcontext()
+
+
+def _batches(project: Project, request: Request, view: View) -> Iterable[Any]:
+    if request.kind == "counts":
+        from webapp.estimates import estimates
+
+        return [estimates.counts(project, request.period or "all")]
+    tables = Tables(project, view, request.ids_only)
+    if request.kind == "gold":
+        return tables.gold(request.everything)
+    return tables.votes(queries.now(project)) if request.kind == "votes" else tables.predictions()

@@ -1,0 +1,1 @@
+"""Where each item stands, derived from its votes and decisions."""

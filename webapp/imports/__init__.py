@@ -1,0 +1,1 @@
+"""Files into a project: uploads, importing and taking back."""

@@ -1,0 +1,129 @@
+"""Upload files, choose their columns, answer questions, and read the account."""
+
+from typing import Any
+
+from flask import Blueprint, Response, flash, g, redirect, request, url_for
+from flask.typing import ResponseReturnValue
+
+from labeling import export
+from labeling.corpus import limits
+from labeling.corpus.names import likely_target
+from labeling.corpus.options import COLUMN_ROLES, Options
+from labeling.corpus.targets import parse_aliases
+from labeling.errors import InputError
+from webapp.corpus import import_records
+from webapp.db.tables.corpus import Import
+from webapp.imports import importing, uploads
+from webapp.runner import job_queue
+from webapp.web import downloads
+from webapp.web.access import allow
+from webapp.web.forms import form_page, page_number, showing_errors
+
+bp = Blueprint("imports", __name__, url_prefix="/p/<project>/imports")
+
+PER_PAGE = 30
+NEAR_DUPLICATE_SIMILARITY = 0.9
+# Values of the selects that no column or label can have, since those are trimmed.
+AUTOMATIC, UNANSWERED = " auto", " ?"
+
+
+@bp.route("", methods=["GET", "POST"])
+@allow("coordinator", max_bytes=limits.MAX_UPLOAD_BYTES)
+def page() -> ResponseReturnValue:
+    if request.method == "POST":
+        with showing_errors():
+            files = [(file.filename, file.stream) for file in request.files.getlist("file") if file.filename]
+            import_id = uploads.receive(g.project, files).id
+            uploads.request_preview(g.project, import_id)
+            return _back_to(import_id)
+    number = page_number()
+    records = import_records.listed(g.project, PER_PAGE + 1, (number - 1) * PER_PAGE)
+    return form_page(
+        "imports/list.html",
+        records=records[:PER_PAGE],
+        page=number,
+        more=len(records) > PER_PAGE,
+        most_megabytes=limits.MAX_UPLOAD_BYTES // limits.MEGABYTE,
+    )
+
+
+def _back_to(import_id: int) -> ResponseReturnValue:
+    return redirect(url_for(".one", import_id=import_id), 303)
+
+
+@bp.route("/<int:import_id>", methods=["GET", "POST"])
+@allow("coordinator")
+def one(import_id: int) -> ResponseReturnValue:
+    # The job is read first: if it ends in between, the page shows progress once more and not a stale state.
+    job = job_queue.get(import_records.get(g.project, import_id).job_id or 0)
+    busy = job is not None and job.status in job_queue.ACTIVE
+    record = import_records.get(g.project, import_id)
+    chosen = record.options
+    if request.method == "POST":
+        with showing_errors():
+            chosen = _typed_options(record)
+            uploads.start(g.project, import_id, Options.from_json(chosen), g.member, ask=True)
+            return _back_to(import_id)
+    is_draft = record.status in ("draft", "running") and record.preview and not busy
+    return form_page(
+        "imports/choose.html" if is_draft else "imports/account.html",
+        record=record,
+        chosen=chosen,
+        job=job,
+        busy=busy,
+        likely_target=likely_target,
+        automatic=AUTOMATIC,
+        unanswered=UNANSWERED,
+    )
+
+
+def _typed_options(record: Import) -> dict[str, Any]:
+    form = request.form
+    mapping = dict(zip(form.getlist("old"), form.getlist("new"), strict=False))
+    if UNANSWERED in mapping.values():
+        raise InputError("Say what each of the file's labels means.")
+    return {
+        **{role: None if form.get(role, AUTOMATIC) == AUTOMATIC else form[role] for role in COLUMN_ROLES},
+        **{flag: flag in form for flag in ("random_sample", "drop_replies", "targets_only", "sentences")},
+        "annotator_columns": form.getlist("annotator_columns"),
+        "sheet": record.options.get("sheet"),
+        "dates": form.get("dates") or None,
+        "map": mapping,
+        "near_duplicates": NEAR_DUPLICATE_SIMILARITY if "near_duplicates" in form else None,
+        "min_words": form.get("min_words", 0, type=int),
+        "language": form.get("language", "").strip() or None,
+        "keywords": list(parse_aliases(form.get("keywords", ""))),
+    }
+
+
+@bp.post("/<int:import_id>/sheet")
+@allow("coordinator")
+def choose_sheet(import_id: int) -> ResponseReturnValue:
+    uploads.request_preview(g.project, import_id, request.form.get("sheet") or None)
+    return _back_to(import_id)
+
+
+@bp.post("/<int:import_id>/discard")
+@allow("coordinator")
+def discard(import_id: int) -> ResponseReturnValue:
+    uploads.discard(g.project, import_id)
+    flash("The upload was discarded.")
+    return redirect(url_for(".page"), 303)
+
+
+@bp.post("/<int:import_id>/take-back")
+@allow("coordinator")
+def take_back(import_id: int) -> ResponseReturnValue:
+    uploads.request_take_back(g.project, import_id, g.member)
+    return _back_to(import_id)
+
+
+@bp.get("/<int:import_id>/rejected.csv")
+@allow("coordinator")
+def rejected(import_id: int) -> Response:
+    return rejected_rows_file(import_id)
+
+
+def rejected_rows_file(import_id: int) -> Response:
+    content = export.stream([importing.rejected_rows(g.project, import_id)], "csv")
+    return downloads.attachment(content, export.MEDIA_TYPES["csv"], f"import-{import_id}-rejected.csv")

@@ -1,0 +1,162 @@
+"""Files sent to the server: kept in the database, previewed, then imported by a worker."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path, PureWindowsPath
+from tempfile import TemporaryDirectory
+from typing import IO, Any
+
+from labeling.corpus import limits
+from labeling.corpus.columns import find_columns
+from labeling.corpus.dates import AmbiguousDatesError, depends_on_order, find_order
+from labeling.corpus.options import Options
+from labeling.corpus.rows import Source, Table
+from labeling.corpus.tables import File, open_table, unpacked
+from labeling.errors import InputError
+from webapp.corpus import import_records
+from webapp.db import blobs
+from webapp.db.tables.corpus import Import
+from webapp.db.tables.people import Member
+from webapp.db.tables.projects import Project
+from webapp.errors import Conflict
+from webapp.imports import importing
+from webapp.projects import projects
+from webapp.runner import execution, job_queue
+
+KEPT_SECONDS = 7 * 86_400
+_PREVIEW_ROWS = 5
+_PREVIEW_FILES = 20
+_PREVIEW_LENGTH = 300
+
+
+def receive(project: Project, files: Sequence[tuple[str, IO[bytes]]]) -> Import:
+    """Store named files as a draft import."""
+    projects.check_open(project)
+    if not 0 < len(files) <= limits.MAX_FILES:
+        raise InputError(f"Choose at least one file, and at most {limits.MAX_FILES:,}.")
+    for old in import_records.listed(project):
+        if old.status == "draft" and old.created_at < time.time() - KEPT_SECONDS and not busy(old):
+            discard(project, old.id)
+    names = [
+        "".join(filter(str.isprintable, PureWindowsPath(name).name))[-200:] or "upload" for name, _ in files
+    ]
+    record = import_records.add(project, name=importing.title_of(names), uploads=names)
+    try:
+        for place, (_, content) in enumerate(files):
+            blobs.put(project.id, _blob(record.id, place), content)
+    except BaseException:
+        discard(project, record.id)
+        raise
+    return record
+
+
+def _blob(import_id: int, place: int) -> str:
+    return f"import/{import_id}/file/{place}"
+
+
+def busy(record: Import) -> bool:
+    job = job_queue.get(record.job_id) if record.job_id else None
+    return job is not None and job.status in job_queue.ACTIVE
+
+
+def _draft(project: Project, import_id: int) -> Import:
+    record = import_records.get(project, import_id)
+    if busy(record) or record.status not in ("draft", "running") or not record.uploads:
+        raise Conflict("This import has been started already.")
+    return record
+
+
+def discard(project: Project, import_id: int) -> None:
+    record = import_records.get(project, import_id)
+    if busy(record) or record.status not in ("draft", "failed"):
+        raise Conflict("Only an import that has not started can be discarded.")
+    delete_files(project, record)
+    import_records.remove(import_id)
+
+
+def delete_files(project: Project, record: Import) -> None:
+    for place in range(len(record.uploads)):
+        blobs.delete(project.id, _blob(record.id, place))
+
+
+@contextmanager
+def on_disk(project: Project, record: Import) -> Iterator[list[File]]:
+    with TemporaryDirectory(prefix="tagvote-") as scratch:
+        files: list[File] = []
+        for place, name in enumerate(record.uploads):
+            path = Path(scratch, str(place))
+            with path.open("wb") as file:
+                file.writelines(blobs.parts(project.id, _blob(record.id, place)))
+            files.append((path, name))
+        yield files
+
+
+def request_preview(project: Project, import_id: int, sheet: str | None = None) -> None:
+    _draft(project, import_id)
+    import_records.change(import_id, options={"sheet": sheet}, preview=None, problem=None)
+    import_records.change(import_id, job_id=execution.request("preview", project, import_id=import_id))
+
+
+def make_preview(project: Project, import_id: int) -> None:
+    """The job's work: each file's format, columns and first rows."""
+    record = import_records.get(project, import_id)
+    try:
+        with on_disk(project, record) as files, unpacked(files, record.options.get("sheet")) as sources:
+            shown = [
+                _describe(source) for source in sources[:_PREVIEW_FILES] if source.start or len(sources) == 1
+            ]
+        if not any(file["rows"] for file in shown):
+            raise InputError(
+                f"{record.name} holds no tweets: it has no rows, or only notices, counts or users."
+            )
+    except InputError as error:
+        import_records.change(import_id, problem=importing.problem_of(error))
+    else:
+        import_records.change(
+            import_id, preview={"files": [file for file in shown if file["rows"]], "count": len(sources)}
+        )
+
+
+def _describe(source: Source) -> dict[str, Any]:
+    table = open_table(source)
+    roles = find_columns(table, Options()).roles
+    columns = sorted(table.columns, key=lambda name: name != roles.get("text"))
+    rows = zip(*(table.head.column(name)[:_PREVIEW_ROWS] for name in columns), strict=True)
+    return {
+        "name": source.name,
+        "format": table.format,
+        "sheets": list(table.sheets),
+        "columns": columns,
+        "roles": roles,
+        "dates": _date_question(table, roles.get("time")),
+        "rows": [[cell[:_PREVIEW_LENGTH].replace("\0", "") for cell in row] for row in rows],
+    }
+
+
+def _date_question(table: Table, column: str | None) -> dict[str, str] | None:
+    try:
+        if column and depends_on_order(table.head.column(column)):
+            find_order((cell for rows in table.batches() for cell in rows.column(column)), column)
+    except AmbiguousDatesError as error:
+        return importing.problem_of(error)["dates"]
+    return None
+
+
+def start(project: Project, import_id: int, options: Options, actor: Member, ask: bool = False) -> int:
+    """Queue the import and return its job. With `ask`, bad input ends in a question, not a failure."""
+    projects.check_open(project)
+    _draft(project, import_id)
+    import_records.change(import_id, options=asdict(options), problem=None)
+    job_id = execution.request("import", project, import_id=import_id, actor=actor.id, ask=ask)
+    import_records.change(import_id, job_id=job_id)
+    return job_id
+
+
+def request_take_back(project: Project, import_id: int, actor: Member) -> int:
+    projects.check_open(project)
+    import_records.get(project, import_id)
+    job_id = execution.request("take-back", project, import_id=import_id, actor=actor.id)
+    import_records.change(import_id, job_id=job_id)
+    return job_id

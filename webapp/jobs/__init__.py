@@ -1,1 +1,0 @@
-"""Background work: one kind of job a module. `webapp.runner` runs them."""

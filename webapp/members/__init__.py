@@ -1,0 +1,1 @@
+"""Who takes part in a project: invitations, rosters, roles and quotas."""

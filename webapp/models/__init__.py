@@ -1,0 +1,1 @@
+"""Classifiers: training, evaluation, prediction and the lexicon."""

@@ -1,0 +1,158 @@
+"""Training, models and the lexicon."""
+
+from typing import Any
+
+from flask import g, request
+
+from labeling.errors import InputError
+from training.recipes import summaries
+from training.strategies import STRATEGIES
+from webapp.models import lexicons, models, training
+from webapp.runner.api import JOB, describe
+from webapp.web.routing import PAGING, endpoint, json_body, page_shape, paged, whole_number
+
+FIGURE = ({"value": float, "low": float, "high": float}, None)
+SCORES = dict.fromkeys(("accuracy", "macro_precision", "macro_recall", "macro_f1"), FIGURE)
+MODEL = {
+    "model": int,
+    "recipe": str,
+    "seed": int,
+    "active": bool,
+    "automatic": bool,
+    "created_at": float,
+    "encoder": str | None,
+    "gold": int,
+    "scored": int,
+    "basis": ("sample", "imported", "gold", None),
+    "unsettled": int,
+    **SCORES,
+}
+PART = {"name": str, "items": int, **SCORES}
+LABEL = {"label": str, "items": int, "precision": FIGURE, "recall": FIGURE, "f1": FIGURE, "words": [str]}
+CURVE = {
+    "points": [{"labels": int, "value": float, "low": float, "high": float}],
+    "trend": ("rising", "flat", "unknown"),
+    "gain": float | None,
+}
+DETAILS = {
+    "labels": [LABEL],
+    "confusion": [[int]],
+    "targets": [PART],
+    "periods": [PART],
+    "period": str | None,
+    "curve": (CURVE, None),
+    "choices": dict,
+}
+SETTINGS = {"automatic": bool, "strategy": tuple(STRATEGIES)}
+_MODEL = "/projects/<project>/models/<int:number>"
+_LEXICON = "/projects/<project>/lexicon"
+
+
+@endpoint("GET", "/recipes", "user", returns=[{"name": str, "summary": str}])
+def recipes() -> list[dict[str, str]]:
+    """The recipes that a model can be trained with."""
+    return [{"name": name, "summary": summary} for name, summary in summaries().items()]
+
+
+@endpoint(
+    "POST",
+    "/projects/<project>/train",
+    "researcher",
+    returns=JOB,
+    status=202,
+    body={"recipe?": str, "seed?": int, "use?": bool},
+)
+def train_model() -> tuple[dict[str, Any], int]:
+    """Train a model, by default of the recipe in use. With `use` false it is only scored, for comparison."""
+    body = json_body()
+    seed = whole_number("seed", body.get("seed", 0), 0, training.MAX_SEED)
+    asked = (_typed(body, "recipe", ""), seed, _typed(body, "use", True))
+    return describe(training.request(g.project, g.member, *asked)), 202
+
+
+@endpoint("GET", "/projects/<project>/models", "researcher", returns=page_shape(MODEL), query=PAGING)
+def list_models() -> dict[str, Any]:
+    """The project's models, newest first."""
+    return paged(
+        lambda limit, offset: list(map(training.describe, models.newest_first(g.project, limit, offset)))
+    )
+
+
+@endpoint("GET", _MODEL, "researcher", returns=MODEL | DETAILS)
+def show_model(number: int) -> dict[str, Any]:
+    """A model's scores by label, target and period, with confusions, learning curve and telling words."""
+    return training.describe_fully(g.project, models.numbered(g.project, number))
+
+
+@endpoint("POST", f"{_MODEL}/restore", "researcher", returns=JOB, status=202)
+def restore_model(number: int) -> tuple[dict[str, Any], int]:
+    """Put a model in use for predictions and the ranking."""
+    return describe(training.request_restore(g.project, g.member, number)), 202
+
+
+@endpoint(
+    "POST", f"{_MODEL}/try", "researcher", returns=JOB, status=202, body={"text": str, "target?": str | None}
+)
+def try_model(number: int) -> tuple[dict[str, Any], int]:
+    """Classify one text. The job's result has the label and the probabilities."""
+    body = json_body()
+    return describe(training.request_try(g.project, number, body.get("text"), body.get("target"))), 202
+
+
+@endpoint("GET", "/projects/<project>/training", "researcher", returns=SETTINGS)
+def training_settings() -> dict[str, Any]:
+    """Whether retraining is automatic, and the selection strategy."""
+    settings = models.settings_of(g.project)
+    return {"automatic": settings.automatic, "strategy": settings.strategy}
+
+
+@endpoint(
+    "PATCH",
+    "/projects/<project>/training",
+    "coordinator",
+    returns=SETTINGS,
+    body={f"{name}?": shape for name, shape in SETTINGS.items()},
+)
+def change_training_settings() -> dict[str, Any]:
+    """Change either setting."""
+    body = json_body()
+    chosen = {name: _typed(body, name, present) for name, present in training_settings().items()}
+    training.change_settings(g.project, g.member, **chosen)
+    return training_settings()
+
+
+@endpoint("GET", _LEXICON, "researcher", returns={"entries": dict})
+def show_lexicon() -> dict[str, Any]:
+    """The project's own lexicon, as words and scores."""
+    return {"entries": models.lexicon_of(g.project)}
+
+
+@endpoint("PUT", _LEXICON, "researcher", returns={"size": int}, body=bytes, max_bytes=lexicons.MAX_FILE_BYTES)
+def replace_lexicon() -> dict[str, Any]:
+    """Replace the lexicon with the file in the request's body."""
+    return {"size": lexicons.upload(g.project, g.member, request.stream, "the lexicon", replace=True)}
+
+
+@endpoint("PATCH", _LEXICON, "researcher", returns={"size": int}, body={"entries": dict})
+def extend_lexicon() -> dict[str, Any]:
+    """Add words with their scores."""
+    return {"size": lexicons.extend(g.project, g.member, json_body().get("entries"))}
+
+
+@endpoint(
+    "GET",
+    f"{_LEXICON}/unknown",
+    "researcher",
+    returns={"words": [{"word": str, "count": int, "example": str}], "job": (JOB, None)},
+)
+def unknown_words() -> dict[str, Any]:
+    """Frequent words that the lexicon lacks. `job` is set while a newer list is being made."""
+    words, job_id = lexicons.unknown_words(g.project, models.lexicon_of(g.project))
+    return {"words": words, "job": job_id and describe(job_id)}
+
+
+def _typed(body: dict[str, Any], name: str, default: Any) -> Any:
+    value = body.get(name, default)
+    if type(value) is not type(default):
+        raise InputError(f"“{name}” is {'true or false' if type(default) is bool else 'a text'}.")
+    return value

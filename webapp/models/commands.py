@@ -1,0 +1,144 @@
+"""`tagvote train`, `models`, `lexicon` and `classify`."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from webapp.cli import json_option, opened_project, print_json, progress_bar, tagvote
+
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_BASES = {
+    "sample": "items of the random sample",
+    "imported": "labels, imported ones among them, that are not a known random sample",
+    "gold": "settled items, because the random sample is still too small",
+}
+_ROWS_A_LINE = 100_000
+_ENCODED_ROWS_A_LINE = 1000
+
+
+@tagvote.command()
+@click.argument("name")
+@click.option("--recipe", default="auto", show_default=True, help="`tagvote models NAME` lists the recipes.")
+@click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=0, show_default=True)
+@click.option("--compare-only", is_flag=True, help="Score the model, but keep the present one in use.")
+@click.option("--no-encoder", is_flag=True, help="Train auto without the sentence encoder this time.")
+@json_option
+def train(name: str, recipe: str, seed: int, compare_only: bool, no_encoder: bool, as_json: bool) -> None:
+    """Train a model on the gold, score it, and rank the open items."""
+    from training.recipes import recipe_name
+
+    recipe = recipe_name(recipe)
+    with opened_project(name) as project, progress_bar() as progress:
+        from webapp.models import training
+
+        result = training.train_now(
+            project, recipe, seed, not compare_only, progress, not no_encoder, all_cores=True
+        )
+    if as_json:
+        print_json(result)
+    else:
+        click.echo(_summary(result))
+
+
+@tagvote.command()
+@click.argument("name")
+@click.option(
+    "--restore", type=click.IntRange(1, 10**9), metavar="MODEL", help="Put an earlier model in use."
+)
+@json_option
+def models(name: str, restore: int | None, as_json: bool) -> None:
+    """List a project's models and the recipes, or restore a model."""
+    with opened_project(name) as project:
+        from training.recipes import summaries
+        from webapp.models import training
+        from webapp.models.models import newest_first
+
+        if restore:
+            with progress_bar() as progress:
+                training.restore_now(project, restore, progress)
+        found = [training.describe(model) for model in newest_first(project, 10**6)]
+    if as_json:
+        print_json(found)
+        return
+    click.echo("\n".join(map(_summary, found)) or "There is no model yet.")
+    click.echo("\nRecipes:\n" + "\n".join(f"  {recipe:12} {text}" for recipe, text in summaries().items()))
+
+
+@tagvote.command()
+@click.argument("name")
+@click.argument("file", type=EXISTING_FILE)
+@click.option("--replace", is_flag=True, help="Drop the project's present entries first.")
+def lexicon(name: str, file: Path, replace: bool) -> None:
+    """Add a sentiment lexicon: SentiLex, or a word and a score on each line."""
+    with opened_project(name) as project, file.open("rb") as content:
+        from webapp.models import lexicons
+
+        size = lexicons.upload(project, None, content, file.name, replace)
+    click.echo(f"The lexicon has {size:,} entries. Models use it from their next training.")
+
+
+@tagvote.command()
+@click.argument("name")
+@click.argument("file", type=EXISTING_FILE)
+@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), required=True, metavar="OUT")
+@click.option("--model", "number", type=click.IntRange(1, 10**9), help="The model in use unless given.")
+@click.option(
+    "--encoder/--no-encoder",
+    default=None,
+    help="Whether auto uses the sentence encoder. Unless given, it does on files of up to 4,000 rows.",
+)
+@click.option("--text", metavar="COL")
+@click.option("--id", metavar="COL")
+@click.option("--time", metavar="COL")
+@click.option("--region", metavar="COL")
+@click.option("--target", metavar="COL")
+@click.option("--sheet", help="The sheet of a workbook.")
+@click.option("--dates", type=click.Choice(["day-first", "month-first"]), help="How to read 01/02/2024.")
+def classify(
+    name: str, file: Path, output: Path, number: int | None, encoder: bool | None, **columns: Any
+) -> None:
+    """Label a file of any size with a project's model. OUT ends in .csv, .xlsx, .jsonl or .parquet."""
+    from labeling import export
+    from labeling.corpus.options import Options
+
+    export.format_of(output)
+    if output.exists() and output.samefile(file):
+        raise click.ClickException("OUT is the file to classify. Give it another name.")
+    tell = partial(click.echo, err=True)
+    total = 0
+
+    def counted(tables: Iterator[Any]) -> Iterator[Any]:
+        nonlocal total
+        step = _ENCODED_ROWS_A_LINE if encoder else _ROWS_A_LINE
+        for table in tables:
+            yield table
+            total += len(table)
+            if total // step > (total - len(table)) // step:
+                tell(f"{total:,} rows")
+
+    with opened_project(name) as project:
+        from webapp.models import training
+        from webapp.models.models import numbered
+
+        model = numbered(project, number) if number else training.model_in_use(project)
+        from webapp.models import classifying
+
+        tell(f"Classifying with model {model.number} ({model.recipe})")
+        tables = classifying.classified(project, model, file, Options(**columns), encoder, tell)
+        export.save(counted(tables), output)
+    click.echo(f"Wrote {total:,} rows to {output}.")
+
+
+def _summary(model: dict[str, Any]) -> str:
+    recipe = model["recipe"] + (" with the encoder" if model["encoder"] and model["recipe"] == "auto" else "")
+    opening = f"Model {model['model']} ({recipe}, {model['gold']:,} labels{', in use' * model['active']})"
+    if not model["scored"]:
+        return f"{opening}: no gold to score it on."
+    scores = (
+        "{} {value:.1%} ({low:.1%} to {high:.1%})".format(title, **model[key])
+        for title, key in (("macro-F1", "macro_f1"), ("accuracy", "accuracy"))
+    )
+    return f"{opening}: {', '.join(scores)}, on {model['scored']:,} {_BASES[model['basis']]}."

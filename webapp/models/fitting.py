@@ -1,0 +1,205 @@
+"""Fits a model on a project's gold, scores it on the sample, and fits it again when it no longer loads."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+
+import numpy as np
+
+from labeling.assignment import random_keys
+from labeling.errors import InputError
+from labeling.labels import Label
+from training.archives import DamagedArchive, pack, unpack
+from training.cycle import check_gold, choose_pool, predict_gold
+from training.evaluation import learning_curve, telling_words
+from training.recipe import Progress, Recipe, no_progress, part_of
+from training.recipes import recipe_class
+from training.storage import dump_model, load_model
+from training.text.encoder import configured_encoder, shared_encoder
+from training.text.tweets import Tweets
+from webapp.db import blobs
+from webapp.db.tables.models import Model
+from webapp.db.tables.projects import Project
+from webapp.models import evaluation, models
+from webapp.models.queries import training_data
+from webapp.runner import execution
+from webapp.runner.registry import Progress as JobProgress
+
+_VECTORS = "vectors"
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A recipe and the gold that it was fitted on. A class is a label's position and name: "02 neutral"."""
+
+    recipe: Recipe
+    item_ids: np.ndarray
+    tweets: Tweets
+    labels: np.ndarray
+    weights: np.ndarray  # in the scores; 0 for an item that is not scored
+    pool: np.ndarray  # the items that go through the encoder
+
+    @property
+    def y(self) -> np.ndarray:
+        return np.array([label.name for label in self.recipe.labels or ()])[self.labels]
+
+    @property
+    def in_pool(self) -> np.ndarray:
+        return np.isin(self.item_ids, self.pool)
+
+    def held_out(self, n_labels: int, progress: Progress = no_progress) -> np.ndarray:
+        known = predict_gold(self.recipe, self.tweets, self.y, self.in_pool, progress)
+        return by_label(self.recipe, known, n_labels)
+
+
+def by_label(recipe: Recipe, probabilities: np.ndarray, n_labels: int) -> np.ndarray:
+    """From a column for each class that the model knows to a column for each label."""
+    spread = np.zeros((len(probabilities), n_labels), np.float32)
+    spread[:, _positions(recipe)] = probabilities
+    return spread
+
+
+def begin(project: Project, recipe: str, seed: int, automatic: bool, with_encoder: bool) -> Model:
+    """Record the present gold and settings as a model that is yet to be fitted."""
+    kind, everything = recipe_class(recipe), training_data.gold(project)
+    if kind.needs_labels:
+        check_gold(everything.labels)
+    kept = np.sort(np.argsort(random_keys(everything.item_ids, seed))[: kind.most_labels])
+    gold = training_data.Gold(*(column[kept] for column in everything))
+    weights, facts = evaluation.scoring_plan(project, gold, everything.item_ids)
+    labels = [replace(label, name=f"{at:02} {label.name}") for at, label in enumerate(project.labels)]
+    parameters = {
+        "language": project.language,
+        "targets": training_data.targets(project),
+        "lexicon": models.lexicon_of(project),
+        "labels": [asdict(label) for label in labels],
+        "with_encoder": with_encoder,
+    }
+    # SQLite writes the whole row again with each change to it, while clicks wait.
+    stored = pack(gold._asdict() | {"weights": weights}, compressed=True)
+    columns = {"recipe": recipe, "seed": seed, "automatic": automatic}
+    return models.begin(project, **columns, gold=stored, parameters=parameters, facts=facts)
+
+
+def fit(project: Project, model: Model, progress: Progress) -> Fitted:
+    parameters = {name: model.parameters[name] for name in ("language", "targets", "lexicon")}
+    labels = [Label(**label) for label in model.parameters["labels"]]
+    recipe = recipe_class(model.recipe)(seed=model.seed, labels=labels, **parameters)
+    encoder = None
+    if "encoder" in recipe.parameters():
+        encoder = configured_encoder() if model.parameters["with_encoder"] else None
+        recipe = recipe.unfitted(encoder=encoder or "off")
+    gold = _stored_gold(model)
+    tweets = Tweets.of(training_data.items(gold["item_ids"]))
+    rows = np.flatnonzero(tweets.text != "")  # not taken back
+    if recipe.needs_labels and len(np.unique(gold["labels"][rows])) < 2:
+        raise InputError(f"The gold of model {model.number} has been taken back. Train a new model.")
+    fitted = _with_gold(recipe, gold, rows, tweets[rows], _pool(project, model, encoder))
+    with stored_vectors(project, encoder):
+        recipe.fit(fitted.tweets, fitted.y, training_data.items(fitted.pool), part_of(progress, 0, 0.6))
+    predicted = fitted.held_out(len(labels), part_of(progress, 0.6, 1)).argmax(axis=1)
+    recipe.state_["rows"] = rows
+    blobs.put(project.id, models.blob_name(model, "fitted"), dump_model(recipe))
+
+    scored = fitted.weights > 0
+    cases = (fitted.labels[scored], predicted[scored], fitted.weights[scored])
+    facts, details = evaluation.scores(
+        project, fitted.item_ids[scored], fitted.tweets.target[scored], cases, len(labels), model.seed
+    )
+    facts |= {"gold": len(rows), "scored": int(scored.sum()), "encoder": recipe.choices_.get("encoder")}
+    details["choices"] = recipe.choices_
+    models.change(model, facts=model.facts | facts, details=model.details | details)
+    return fitted
+
+
+def explain(project: Project, model: Model, fitted: Fitted, progress: Progress) -> None:
+    """Add the learning curve and the telling words."""
+    recipe, curve = fitted.recipe, None
+    if not len(fitted.labels):
+        return
+    if recipe.needs_labels:
+        random = np.random.default_rng(model.seed)
+        # Most of a large corpus is scored without the encoder, and so is its curve.
+        form = recipe if fitted.in_pool.all() else recipe.quick()
+        held_out = form.held_out(fitted.tweets, fitted.y)
+        curve = learning_curve(form, fitted.tweets, fitted.y, held_out, fitted.weights, random, progress)
+    found = dict(zip(_positions(recipe), telling_words(recipe, fitted.tweets), strict=True))
+    words = [found.get(position, []) for position in range(len(recipe.labels or ()))]
+    models.change(model, details=model.details | {"curve": curve, "words": words})
+
+
+def load(project: Project, model: Model, progress: JobProgress | None = None) -> Recipe:
+    """The model, ready to predict. One that no longer loads is fitted again first."""
+    try:
+        return load_intact(project, model)
+    except DamagedArchive:
+        execution.run_now("refit", project, progress, model=model.number)
+        return load_intact(project, model)
+
+
+def load_or_fit(project: Project, model: Model, progress: Progress) -> Fitted:
+    """Like `load`, for jobs that hold the training lane themselves."""
+    try:
+        recipe = load_intact(project, model)
+    except DamagedArchive:
+        fit(project, model, progress)
+        recipe = load_intact(project, model)
+    gold, rows = _stored_gold(model), recipe.state_["rows"]
+    tweets = Tweets.of(training_data.items(gold["item_ids"][rows]))
+    return _with_gold(recipe, gold, rows, tweets, _pool(project, model, recipe.choices_.get("encoder")))
+
+
+def load_intact(project: Project, model: Model) -> Recipe:
+    recipe = load_model(blobs.get(project.id, models.blob_name(model, "fitted")))
+    # Only this server's own setting may name weights to load, never a stored or restored model.
+    if recipe.choices_.get("encoder") in (None, configured_encoder()):
+        return recipe
+    if recipe.quick() is recipe:
+        raise InputError(
+            f"Model {model.number} needs the encoder {recipe.choices_['encoder']}. "
+            "Install the encoder extra and set TAGVOTE_ENCODER to it, or train again."
+        )
+    return recipe.quick()
+
+
+def trained_on(model: Model, recipe: Recipe) -> np.ndarray:
+    return _stored_gold(model)["item_ids"][recipe.state_["rows"]]
+
+
+@contextmanager
+def stored_vectors(project: Project, encoder_name: str | None) -> Iterator[None]:
+    """Lend the encoder the project's vectors, and keep the new ones, even if the job is cancelled."""
+    if encoder_name is None:
+        yield
+        return
+    encoder = shared_encoder(encoder_name)
+    encoder.remember(blobs.get(project.id, _VECTORS))
+    before = encoder.computed
+    try:
+        yield
+    finally:
+        if encoder.computed > before:
+            blobs.put(project.id, _VECTORS, encoder.memory())
+
+
+def _stored_gold(model: Model) -> dict[str, np.ndarray]:
+    try:
+        return unpack(model.gold)
+    except DamagedArchive:
+        raise InputError(
+            f"The record of model {model.number}'s gold is damaged. Train a new model."
+        ) from None
+
+
+def _with_gold(
+    recipe: Recipe, gold: dict[str, np.ndarray], rows: np.ndarray, tweets: Tweets, pool: np.ndarray
+) -> Fitted:
+    return Fitted(recipe, gold["item_ids"][rows], tweets, gold["labels"][rows], gold["weights"][rows], pool)
+
+
+def _pool(project: Project, model: Model, encoder: str | None) -> np.ndarray:
+    return choose_pool(training_data.live_ids(project), model.number - 1) if encoder else np.empty(0, int)
+
+
+def _positions(recipe: Recipe) -> list[int]:
+    return [int(name.partition(" ")[0]) for name in recipe.classes_]

@@ -1,0 +1,88 @@
+"""A project's models and training settings."""
+
+from typing import Any
+
+from sqlalchemy import delete, func, select, update
+
+from training.strategies import DEFAULT_STRATEGY
+from webapp.db import blobs
+from webapp.db.database import db, upsert, writing
+from webapp.db.tables.models import Model, Training
+from webapp.db.tables.projects import Project
+from webapp.errors import NotFound
+
+# Older models are refitted when needed.
+_KEPT_FITTED = 5
+
+
+def active(project: Project) -> Model | None:
+    query = select(Model).filter_by(project_id=project.id, active=True)
+    return db.session.scalar(query.execution_options(populate_existing=True))
+
+
+def numbered(project: Project, number: int, ready: bool = True) -> Model:
+    query = select(Model).filter_by(project_id=project.id, number=number)
+    model = db.session.scalar(query.execution_options(populate_existing=True))
+    if model is None or (ready and not model.ready):
+        raise NotFound(f"There is no model {number} in this project.")
+    return model
+
+
+def newest_first(project: Project, limit: int, offset: int = 0) -> list[Model]:
+    query = select(Model).filter_by(project_id=project.id, ready=True).order_by(Model.number.desc())
+    return list(db.session.scalars(query.limit(limit).offset(offset)))
+
+
+def blob_name(model: Model, part: str) -> str:
+    return f"model/{model.id}/{part}"
+
+
+def begin(project: Project, **columns: Any) -> Model:
+    """A model that nobody sees until it is ready. It replaces what an interrupted run left."""
+    with writing(background=True, keep_loaded=True):
+        db.session.execute(delete(Model).filter_by(project_id=project.id, ready=False))
+        last = db.session.scalar(select(func.max(Model.number)).filter_by(project_id=project.id)) or 0
+        model = Model(project_id=project.id, number=last + 1, **columns)
+        db.session.add(model)
+    return model
+
+
+def change(model: Model, **columns: Any) -> None:
+    with writing(background=True, keep_loaded=True):
+        db.session.execute(update(Model).filter_by(id=model.id).values(**columns))
+
+
+def activate(model: Model, predictions: str, corpus: str) -> None:
+    with writing(keep_loaded=True):
+        others = update(Model).filter_by(project_id=model.project_id, active=True)
+        db.session.execute(others.values(active=False, predictions=None, corpus=None))
+        change(model, ready=True, active=True, predictions=predictions, corpus=corpus)
+
+
+def tidy(project: Project) -> None:
+    """Delete the blobs that no model needs. Call it in the training lane."""
+    ready = newest_first(project, 10**9)
+    kept = {model.predictions for model in ready}
+    kept |= {
+        blob_name(model, "fitted") for at, model in enumerate(ready) if at < _KEPT_FITTED or model.active
+    }
+    for name in set(blobs.names(project.id, "model/")) - kept:
+        blobs.delete(project.id, name)
+
+
+def settings_of(project: Project) -> Training:
+    """Read-only. A project that has never trained has no row, and gets the defaults."""
+    found = db.session.get(Training, project.id, populate_existing=True)
+    untried = {"tried_gold": 0, "tried_checksum": 0, "tried_excluded": 0, "tried_corpus": ""}
+    return found or Training(automatic=True, strategy=DEFAULT_STRATEGY, lexicon={}, **untried)
+
+
+def change_settings(project: Project, **columns: Any) -> None:
+    with writing(keep_loaded=True):
+        statement = upsert(Training).values(project_id=project.id, **columns)
+        db.session.execute(statement.on_conflict_do_update(index_elements=["project_id"], set_=columns))
+
+
+def lexicon_of(project: Project, for_update: bool = False) -> dict[str, float]:
+    query = select(Training.lexicon).filter_by(project_id=project.id)
+    return db.session.scalar(query.with_for_update() if for_update else query) or {}

@@ -1,0 +1,154 @@
+"""Predicts a project's items with a model, in shards that other processes may take."""
+
+import os
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from multiprocessing import active_children, get_context
+
+import numpy as np
+
+from training.archives import DamagedArchive
+from training.cores import usable_cores
+from training.recipe import BATCH, Progress, Recipe, part_of
+from training.text.tweets import Tweets
+from webapp.config import Settings
+from webapp.db import blobs
+from webapp.db.database import db, settings
+from webapp.db.tables.models import Model
+from webapp.db.tables.projects import Project
+from webapp.installation import open_installation
+from webapp.models import fitting, models
+from webapp.models.queries import predictions, training_data
+from webapp.models.queries.predictions import Predictions
+from webapp.runner import execution, job_queue
+
+# Items in one scoring job: enough to be worth starting a process for.
+SHARD = 250_000
+_SMALLEST_BATCH = 2500
+# The encoder is slow, and a job can only be cancelled between batches.
+_ENCODED_BATCH = 500
+
+
+def score_corpus(
+    project: Project, model: Model, fitted: fitting.Fitted, name: str, all_cores: bool, progress: Progress
+) -> Predictions:
+    """Items that the model trained on get their cross-fitted predictions. Shards are stored under `name`."""
+    recipe = fitted.recipe
+    with fitting.stored_vectors(project, recipe.choices_.get("encoder")):
+        item_ids, probabilities = _score_shards(project, model, recipe, name, all_cores, progress)
+        n_labels = probabilities.shape[1]
+        if recipe.quick() is not recipe:
+            pooled = np.isin(item_ids, fitted.pool)
+            better = recipe.thorough().predict_proba(training_data.items(item_ids[pooled]))
+            probabilities[pooled] = fitting.by_label(recipe, better, n_labels)
+    present = np.isin(fitted.item_ids, item_ids)
+    probabilities[np.searchsorted(item_ids, fitted.item_ids[present])] = fitted.held_out(n_labels)[present]
+    return Predictions(item_ids, probabilities)
+
+
+def score_shard(project: Project, model: int, after: int, last: int, into: str, progress: Progress) -> None:
+    """One part of a corpus, on whichever worker took the job."""
+    stored = models.numbered(project, model, ready=False)
+    scored = _score(project, stored, fitting.load_intact(project, stored), after, last, progress)
+    blobs.put(project.id, into, predictions.encode(project, scored))
+
+
+def _score_shards(
+    project: Project, model: Model, recipe: Recipe, name: str, all_cores: bool, progress: Progress
+) -> Predictions:
+    """Offer all shards but the first to the workers, and do here whichever they have not taken."""
+    end = project.last_item_id
+    starts = range(project.id_base, end, SHARD) or [end]
+    shards = [(after, min(after + SHARD, end)) for after in starts]
+    offered = {
+        after: execution.request(
+            "score", project, model=model.number, after=after, last=last, into=f"{name}/{after}"
+        )
+        for after, last in shards[1:]
+    }
+    parts = {}
+    # PyTorch spreads the encoder over the cores by itself.
+    spare = usable_cores() - 1 if all_cores and not recipe.quick().choices_.get("encoder") else 0
+    with _on_offer(list(offered.values()), spare):
+        # Workers start at the front of the queue, so this works from the back.
+        for done, (after, last) in enumerate([shards[0], *shards[:0:-1]]):
+            step = part_of(progress, done / len(shards), (done + 1) / len(shards))
+            taken = _collect(project, offered[after], f"{name}/{after}", step) if after in offered else None
+            parts[after] = taken or _score(project, model, recipe, after, last, step)
+    return _joined([parts[after] for after, _ in shards])
+
+
+@contextmanager
+def _on_offer(job_ids: list[int], spare_cores: int) -> Iterator[None]:
+    """A command may have no worker beside it, so it starts its own takers. What is left is withdrawn."""
+    takers = [
+        get_context("spawn").Process(target=_take, args=(settings(), job_ids)) for _ in job_ids[:spare_cores]
+    ]
+    for process in takers:
+        # Inherited, so that Ctrl-C is left to the command, which then cancels the jobs.
+        usual = signal.signal(signal.SIGINT, signal.SIG_IGN)
+        try:
+            process.start()
+        finally:
+            signal.signal(signal.SIGINT, usual)
+    try:
+        yield
+    finally:
+        db.session.rollback()  # Ctrl-C in mid-query leaves the session unusable until then.
+        for job_id in job_ids:
+            job_queue.cancel(job_id)
+        for process in takers:
+            process.join()
+
+
+def _take(chosen: Settings, job_ids: list[int]) -> None:
+    os.nice(execution.NICENESS)
+    with open_installation(chosen).app_context():
+        for job_id in job_ids:
+            execution.execute(job_id)
+
+
+def _collect(project: Project, job_id: int, name: str, progress: Progress) -> Predictions | None:
+    """A worker's result. None if no worker took the job, or if it failed or died."""
+    while (job := job_queue.get(job_id)) and job.status == "running":
+        progress(job.progress)
+        active_children()  # A taker that died would seem alive until it is reaped.
+        job_queue.recover_dead()
+        time.sleep(0.1)
+    job_queue.cancel(job_id)
+    try:
+        return predictions.decode(project, blobs.get(project.id, name))
+    except DamagedArchive:
+        return None
+
+
+def _score(
+    project: Project, model: Model, recipe: Recipe, after: int, last: int, progress: Progress
+) -> Predictions:
+    """Items that the model trained on are left at zero."""
+    quick, n_labels = recipe.quick(), len(project.label_list)
+    trained = fitting.trained_on(model, recipe)
+    size = _batch_size(project, quick, len(trained))
+    parts = [Predictions(np.empty(0, np.int64), np.empty((0, n_labels), np.float32))]
+    for start in range(after, last, size):
+        progress((start - after) / (last - after))
+        table = training_data.items_between(start, min(start + size, last))
+        item_ids = np.array(table["id"], np.int64)
+        new, probabilities = ~np.isin(item_ids, trained), np.zeros((len(item_ids), n_labels), np.float32)
+        probabilities[new] = fitting.by_label(quick, quick.predict_proba(Tweets.of(table)[new]), n_labels)
+        parts.append(Predictions(item_ids, probabilities))
+    return _joined(parts)
+
+
+def _batch_size(project: Project, recipe: Recipe, n_gold: int) -> int:
+    """Large batches are quicker, but take 5 MB a thousand items, so only large studies get them."""
+    if recipe.choices_.get("encoder"):
+        return _ENCODED_BATCH
+    return min(max((project.last_item_id - project.id_base) // 40, n_gold, _SMALLEST_BATCH), BATCH)
+
+
+def _joined(parts: list[Predictions]) -> Predictions:
+    item_ids = np.concatenate([part.item_ids for part in parts])
+    return Predictions(item_ids, np.concatenate([part.probabilities for part in parts]))

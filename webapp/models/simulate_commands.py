@@ -1,0 +1,101 @@
+"""`tagvote simulate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from webapp.cli import json_option, print_json, progress_bar, tagvote
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@tagvote.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--text", metavar="COL")
+@click.option("--label", metavar="COL", help="Found by itself where it is obvious.")
+@click.option("--target", metavar="COL")
+@click.option("--sheet", help="The sheet of a workbook.")
+@click.option("--language", help="Such as es. Unless given, it is guessed from the stop words.")
+@click.option("--recipe", "recipes", multiple=True, default=["auto"], show_default=True, help="Repeatable.")
+@click.option(
+    "--strategy",
+    "strategies",
+    multiple=True,
+    default=["mixed", "random"],
+    show_default=True,
+    help="Repeatable.",
+)
+@click.option("--seeds", type=click.IntRange(1, 100), default=3, show_default=True)
+@click.option(
+    "--budget", type=click.IntRange(20), default=800, show_default=True, help="The most labels to use."
+)
+@click.option(
+    "--rounds", type=click.IntRange(2, 200), default=8, show_default=True, help="Retrainings a run."
+)
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The chart, as .svg or .png; learning-curves.svg unless given.",
+)
+@json_option
+def simulate(
+    file: Path,
+    language: str | None,
+    recipes: tuple[str, ...],
+    strategies: tuple[str, ...],
+    seeds: int,
+    budget: int,
+    rounds: int,
+    output: Path | None,
+    as_json: bool,
+    **columns: Any,
+) -> None:
+    """Replay a labelled file through selection and training, and plot learning curves."""
+    from training.recipes import recipe_name
+    from training.strategies import strategy_name
+
+    recipes = tuple(dict.fromkeys(recipe_name(name) for given in recipes for name in given.split(",")))
+    strategies = tuple(
+        dict.fromkeys(strategy_name(name) for given in strategies for name in given.split(","))
+    )
+    output = output or Path("learning-curves.svg")
+    if output.suffix.lower() not in (".svg", ".png") or not output.parent.is_dir():
+        raise click.ClickException(
+            "The chart needs a name that ends in .svg or .png, in a folder that exists."
+        )
+
+    from labeling.corpus.options import Options
+    from training.simulation import summarize
+    from training.text.languages import guess_language
+    from webapp.models import simulating
+
+    rows, label = simulating.read_labelled(file, Options(**columns))
+    language = language or guess_language(rows.text.tolist())
+    found = f"{len(rows):,} distinct items, labels from the column {label}, language {language}."
+    click.echo(f"{found} A quarter is held out to score.", err=True)
+    with progress_bar() as progress:
+        curves = summarize(
+            simulating.simulate(rows, language, recipes, strategies, seeds, budget, rounds, progress)
+        )
+    _plot(curves, output)
+    if as_json:
+        print_json(curves.round(4).to_dict("records"))
+    else:
+        table = curves.pivot(index="labels", columns=["recipe", "strategy"], values="macro_f1")
+        click.echo(f"Macro-F1 in percent, mean of {seeds} seeds\n{(100 * table).round(1).to_string()}")
+    click.echo(f"The chart is in {output}.", err=as_json)
+
+
+def _plot(curves: "pd.DataFrame", output: Path) -> None:
+    from webapp.models import learning_curves
+    from webapp.web import charts
+
+    value, error = curves.macro_f1, curves.error
+    points = curves.assign(value=value, low=value - error, high=value + error)
+    groups = points.groupby(["recipe", "strategy"], sort=False)
+    figure = learning_curves.draw({", ".join(names): group.to_dict("records") for names, group in groups})
+    figure.axes[0].set_title("Mean over seeds, ± one standard error")
+    output.write_bytes(charts.render(figure, output.suffix.lower()[1:], themed=False))

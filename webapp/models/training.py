@@ -1,0 +1,145 @@
+"""Asking for models, and reading them. The work itself is in `fitting`, `scoring` and `ranking`."""
+
+from typing import Any
+
+from labeling.errors import InputError
+from training.recipes import DEFAULT_RECIPE, recipe_name
+from training.strategies import strategy_name
+from webapp.db.tables.models import Model
+from webapp.db.tables.people import Member
+from webapp.db.tables.projects import Project
+from webapp.errors import Conflict, TooMany
+from webapp.models import models
+from webapp.models.queries import predictions, training_data
+from webapp.projects import audit
+from webapp.runner import execution, job_queue
+from webapp.runner.registry import Progress
+
+MAX_SEED = 2**31 - 1
+MAX_TRIED_TEXT = 5000
+_MOST_WAITING = 20
+
+
+def request(
+    project: Project, actor: Member | None, recipe: str | None = None, seed: int = 0, use: bool = True
+) -> int:
+    """Queue a training, by default with the recipe in use. Without `use`, the model is only for comparing."""
+    name = recipe_name(recipe) if recipe else recipe_in_use(project)
+    job_id = _queue("train", project, recipe=name, seed=seed, use=use)
+    if use:
+        _cancel_automatic(project)
+    audit.record(project, actor, "model", f"Asked for a model of the recipe {name}.")
+    return job_id
+
+
+def train_now(
+    project: Project,
+    recipe: str = DEFAULT_RECIPE,
+    seed: int = 0,
+    use: bool = True,
+    progress: Progress | None = None,
+    with_encoder: bool = True,
+    all_cores: bool = False,
+) -> dict[str, Any]:
+    options = {"recipe": recipe_name(recipe), "seed": seed, "use": use, "with_encoder": with_encoder}
+    if use:
+        _cancel_automatic(project)
+    trained = execution.run_now("train", project, progress, **options, all_cores=all_cores)
+    audit.record(
+        project, None, "model", f"Trained model {trained['model']} of the recipe {trained['recipe']}."
+    )
+    return describe_fully(project, models.numbered(project, trained["model"]))
+
+
+def restore_now(project: Project, number: int, progress: Progress | None = None) -> None:
+    model = models.numbered(project, number)
+    _cancel_automatic(project)
+    execution.run_now("rank", project, progress, model=model.number)
+    audit.record(project, None, "model", f"Put model {number} in use.")
+
+
+def request_restore(project: Project, actor: Member | None, number: int) -> int:
+    job_id = _queue("rank", project, model=models.numbered(project, number).number)
+    _cancel_automatic(project)
+    audit.record(project, actor, "model", f"Put model {number} in use.")
+    return job_id
+
+
+def request_try(project: Project, number: int, text: Any, target: Any = None) -> int:
+    if not isinstance(text, str) or not 0 < len(text.strip()) <= MAX_TRIED_TEXT or not _storable(text):
+        raise InputError(f"Type a text of 1 to {MAX_TRIED_TEXT:,} characters.")
+    if target and target not in list(training_data.targets(project)):
+        raise InputError("The target is not one of this project's.")
+    model = models.numbered(project, number).number
+    return _queue("try-text", project, model=model, text=text.strip(), target=target or "")
+
+
+def change_settings(project: Project, actor: Member | None, automatic: bool, strategy: str) -> None:
+    strategy = strategy_name(strategy)
+    changed = strategy != models.settings_of(project).strategy
+    models.change_settings(project, automatic=automatic, strategy=strategy)
+    retraining = "automatic" if automatic else "on demand"
+    audit.record(project, actor, "settings", f"Retraining is {retraining}, and the strategy is {strategy}.")
+    if changed and models.active(project):
+        execution.request("rank", project)
+
+
+def bring_up_to_date(project: Project, progress: Progress | None = None) -> None:
+    """Score the corpus now if items came or went since the last scoring, or if predictions are damaged."""
+    if lags_corpus(project) or (models.active(project) and predictions.load(project) is None):
+        execution.run_now("rank", project, progress)
+
+
+def lags_corpus(project: Project) -> bool:
+    """Whether items came or went since the model in use scored them."""
+    model = models.active(project)
+    return model is not None and model.corpus != training_data.corpus_state(project)
+
+
+def recipe_in_use(project: Project) -> str:
+    model = models.active(project)
+    return model.recipe if model else DEFAULT_RECIPE
+
+
+def model_in_use(project: Project) -> Model:
+    model = models.active(project)
+    if model is None:
+        raise Conflict(f"{project.name} has no model yet. Train one first.")
+    return model
+
+
+def describe(model: Model) -> dict[str, Any]:
+    columns = ("recipe", "seed", "active", "automatic", "created_at")
+    return {"model": model.number, **{name: getattr(model, name) for name in columns}, **model.facts}
+
+
+def describe_fully(project: Project, model: Model) -> dict[str, Any]:
+    """Details are stored by label position, and get the labels' present names here."""
+    details: dict[str, Any] = {"labels": [], "confusion": [], "targets": [], "periods": []}
+    details |= {"period": None, "curve": None}
+    details |= model.details
+    details.pop("chart", None)  # Release 0.1 stored the curve as a picture too.
+    stored = details["labels"]
+    words = details.pop("words", None) or [[]] * len(stored)
+    details["labels"] = [
+        {"label": label.name, "title": label.title, **scores, "words": own}
+        for label, scores, own in zip(project.labels, stored, words, strict=False)
+    ]
+    return describe(model) | details
+
+
+def _queue(kind: str, project: Project, **arguments: Any) -> int:
+    if len(job_queue.active(project.id, kind)) >= _MOST_WAITING:
+        raise TooMany(f"{_MOST_WAITING} such requests are waiting already. Is a worker running?")
+    return execution.request(kind, project, **arguments)
+
+
+def _cancel_automatic(project: Project) -> None:
+    """Its model would be replaced at once, and meanwhile it holds the lane."""
+    for job in job_queue.active(project.id, "train"):
+        if job.arguments.get("automatic"):
+            job_queue.cancel(job.id)
+
+
+def _storable(text: str) -> bool:
+    return not any(letter == "\0" or "\ud800" <= letter <= "\udfff" for letter in text)

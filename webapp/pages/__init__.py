@@ -1,1 +1,0 @@
-"""Server-rendered pages: one blueprint, `bp`, a module."""

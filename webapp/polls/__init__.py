@@ -1,0 +1,1 @@
+"""Published polls, and the estimates held against them."""

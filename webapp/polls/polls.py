@@ -1,0 +1,156 @@
+"""Importing and removing polls and results."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO, Any
+
+from sqlalchemy import delete, func, insert, select
+
+from labeling.corpus.dates import ORDERS
+from labeling.errors import InputError
+from training.polls.poll import Poll, match_answers, other_candidates, plain
+from webapp.corpus import corpus
+from webapp.db.database import db, writing
+from webapp.db.tables.people import Member
+from webapp.db.tables.polls import StoredPoll
+from webapp.db.tables.projects import Project
+from webapp.errors import NotFound
+from webapp.projects import audit
+
+MAX_POLLS = 10_000
+MAX_FILE_BYTES = 20 << 20
+
+
+def import_file(
+    project: Project,
+    actor: Member | None,
+    path: Path,
+    name: str,
+    kind: str | None = None,
+    day: str | None = None,
+    order: str | None = None,
+) -> dict[str, Any]:
+    """Polls that the project already has are not added again."""
+    from training.polls.reading import read_polls
+
+    if order and order not in ORDERS:
+        raise InputError(f"The order of dates is {' or '.join(ORDERS)}.")
+    given_order: Any = order or None
+    name = "".join(filter(str.isprintable, name))[:200] or "polls"
+    found = read_polls(path, name=name, kind=kind or "intention", day=parse_day(day), order=given_order)
+    with writing():
+        known = {_identity(poll) for poll in by_id(project).values()}
+        new = list({key: poll for poll in found if (key := _identity(poll)) not in known}.values())
+        if len(known) + len(new) > MAX_POLLS:
+            raise InputError(f"A project may hold {MAX_POLLS:,} polls. Import only those of this election.")
+        _add(project, name, new)
+        audit.record(project, actor, "polls", f"Imported {len(new):,} polls from {name}.")
+    matches = targets_behind(project, found)
+    return {
+        "polls": len(new),
+        "known": len(found) - len(new),
+        "matched": matches,
+        "unmatched": other_candidates(found, matches),
+    }
+
+
+def import_upload(
+    project: Project, actor: Member, upload: IO[bytes], name: str | None, options: Mapping[str, str]
+) -> dict[str, Any]:
+    with TemporaryDirectory(prefix="tagvote-") as scratch:
+        path = Path(scratch, "polls")
+        path.write_bytes(upload.read())
+        kind, day, order = map(options.get, ("kind", "date", "dates"))
+        return import_file(project, actor, path, name or "polls", kind, day, order)
+
+
+def account(imported: dict[str, Any]) -> str:
+    """What `import_file` did, in words."""
+    text = f"Added {imported['polls']:,} poll{'s' * (imported['polls'] != 1)}"
+    text += f"; {imported['known']:,} were there already." if imported["known"] else "."
+    if matched := sorted(set(imported["matched"].values())):
+        text += f" They cover {', '.join(matched[:20])}."
+    if imported["unmatched"]:
+        text += f" Not among the targets: {', '.join(imported['unmatched'][:20])}."
+    return text
+
+
+def remove(project: Project, actor: Member | None, **matching: Any) -> int:
+    """Remove the poll with this `id`, or all with this `file_name`."""
+    with writing():
+        if not (removed := _delete(project, **matching)):
+            raise NotFound("There is no such poll.")
+        audit.record(project, actor, "polls", f"Removed {removed:,} polls.")
+    return removed
+
+
+def describe(poll: Poll) -> dict[str, Any]:
+    return vars(poll) | {"start": poll.start.isoformat(), "end": poll.end.isoformat()}
+
+
+def targets_behind(project: Project, polls: list[Poll]) -> dict[str, str]:
+    aliases = {target.name: target.aliases for target in corpus.targets(project)}
+    return match_answers({answer for poll in polls for answer in poll.shares}, aliases)
+
+
+def _identity(poll: Poll) -> tuple[object, ...]:
+    shares = sorted((plain(answer), share) for answer, share in poll.shares.items())
+    return (plain(poll.pollster), poll.start, poll.end, poll.kind, poll.sample_size, poll.region, *shares)
+
+
+def parse_day(text: str | None) -> date | None:
+    try:
+        return date.fromisoformat(text.strip()) if text else None
+    except ValueError:
+        raise InputError(f"“{text}” is not a day. Write it as YYYY-MM-DD.") from None
+
+
+def by_id(project: Project) -> dict[int, Poll]:
+    """Newest first."""
+    query = select(StoredPoll.__table__).filter_by(project_id=project.id)
+    day = date.fromisoformat
+    return {
+        row.id: Poll(
+            row.pollster,
+            day(row.first_day),
+            day(row.last_day),
+            row.shares,
+            row.kind,
+            row.sample_size,
+            row.region,
+        )
+        for row in db.session.execute(query.order_by(StoredPoll.last_day.desc(), StoredPoll.id))
+    }
+
+
+def files(project: Project) -> dict[str, int]:
+    query = select(StoredPoll.file_name, func.count()).filter_by(project_id=project.id)
+    return dict(db.session.execute(query.group_by(StoredPoll.file_name).order_by(StoredPoll.file_name)).all())
+
+
+def _add(project: Project, file_name: str, polls: Sequence[Poll]) -> None:
+    rows = [
+        {
+            "project_id": project.id,
+            "file_name": file_name,
+            "pollster": poll.pollster,
+            "first_day": poll.start.isoformat(),
+            "last_day": poll.end.isoformat(),
+            "kind": poll.kind,
+            "sample_size": poll.sample_size,
+            "region": poll.region,
+            "shares": poll.shares,
+        }
+        for poll in polls
+    ]
+    if rows:
+        with writing(keep_loaded=True):
+            db.session.execute(insert(StoredPoll), rows)
+
+
+def _delete(project: Project, **matching: Any) -> int:
+    with writing(keep_loaded=True):
+        statement = delete(StoredPoll).filter_by(project_id=project.id, **matching)
+        return db.session.connection().execute(statement).rowcount

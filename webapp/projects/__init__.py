@@ -1,0 +1,1 @@
+"""Projects: making and finding them, their guidelines and their audit log."""

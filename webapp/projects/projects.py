@@ -1,0 +1,94 @@
+"""Finding, touching and removing projects."""
+
+import functools
+from typing import Any
+
+import orjson
+from sqlalchemy import JSON, delete, func, select, update
+
+from webapp.db import blobs, bulk
+from webapp.db.database import db, writing
+from webapp.db.query import Query
+from webapp.db.schema import all_tables
+from webapp.db.tables.corpus import Target
+from webapp.db.tables.labelling import Vote
+from webapp.db.tables.people import Member
+from webapp.db.tables.projects import ID_BITS, Project
+from webapp.errors import Conflict, NotFound
+
+# Tables with no project column, and the column that lies in the project's range of ids.
+_RANGED = {"posts": "id", "items": "id", "post_items": "post_id", "tallies": "item_id", "claims": "item_id"}
+_COLUMNS = {column.name: isinstance(column.type, JSON) for column in Project.__table__.columns}
+_ROW = Query(f"""
+    SELECT {", ".join(f"CAST({name} AS TEXT)" if is_json else name for name, is_json in _COLUMNS.items())}
+    FROM projects WHERE id = :project""")
+_COUNT_VOTES = Query("SELECT count(*) FROM (SELECT 1 FROM votes WHERE project_id = :project LIMIT :most) v")
+
+
+def find(name: str) -> Project | None:
+    return db.session.scalar(select(Project).filter_by(name=name.lower()))
+
+
+def named(name: str) -> Project:
+    project = find(name)
+    if project is None or project.status == "deleting":
+        raise NotFound(f"There is no project called “{name}”.")
+    return project
+
+
+def check_open(project: Project) -> None:
+    if project.status == "archived":
+        raise Conflict("The project is archived. Reopen it in its settings first.")
+
+
+def by_id(project_id: int) -> Project | None:
+    return db.session.get(Project, project_id, populate_existing=True)
+
+
+def read_only(project_id: int) -> Project:
+    """The project as it is now, outside the session and shared between threads."""
+    return _from_row(_ROW.row(project=project_id))
+
+
+@functools.lru_cache(64)
+def _from_row(row: Any) -> Project:
+    cells = zip(_COLUMNS.items(), row, strict=True)
+    return Project(**{name: orjson.loads(cell) if is_json else cell for (name, is_json), cell in cells})
+
+
+def everything() -> list[Project]:
+    query = select(Project).where(Project.status != "deleting").order_by(Project.name)
+    return list(db.session.scalars(query))
+
+
+def being_deleted() -> list[Project]:
+    return list(db.session.scalars(select(Project).filter_by(status="deleting")))
+
+
+def touch(project: Project) -> None:
+    """Mark derived results as stale. On PostgreSQL this also locks the project until the commit."""
+    db.session.execute(update(Project).filter_by(id=project.id).values(revision=Project.revision + 1))
+
+
+def purge(project_id: int) -> None:
+    """Remove everything stored for a project. It can be run again after an interruption."""
+    tables = all_tables().tables
+    base = project_id << ID_BITS
+    for name, column in _RANGED.items():
+        in_range = tables[name].c[column].between(base, base + (1 << ID_BITS) - 1)
+        bulk.delete_in_batches(tables[name], column, in_range)
+    for name in ("votes", "decisions"):
+        bulk.delete_in_batches(tables[name], "id", tables[name].c.project_id == project_id)
+    for name in blobs.names(project_id):
+        blobs.delete(project_id, name)
+    with writing():
+        db.session.execute(delete(Project).filter_by(id=project_id))
+
+
+def count(project: Project, table: type[Member | Vote | Target]) -> int:
+    return db.session.scalar(select(func.count()).where(table.project_id == project.id)) or 0
+
+
+def is_small(project: Project, votes: int, items: int) -> bool:
+    few_items = project.last_item_id - project.id_base <= items
+    return few_items and _COUNT_VOTES(project=project.id, most=votes).scalar_one() < votes

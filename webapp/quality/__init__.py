@@ -1,0 +1,1 @@
+"""How good the annotators are: settling, agreement and discarding."""

@@ -1,0 +1,81 @@
+"""Agreement and annotators. Each answer takes every vote so far into account."""
+
+from typing import Any
+
+from flask import g
+
+from webapp.quality import crowd_reports, overruling, queries, settling
+from webapp.web.routing import PAGING, endpoint, json_body, page_shape, paged
+
+FIGURE = float | None
+_RULING = tuple(overruling.RULINGS)
+_MEMBER = "/projects/<project>/annotators/<int:member_id>"
+HEADLINE = {
+    **dict.fromkeys(("alpha", "alpha_low", "alpha_high", "raw_agreement", "self_agreement"), FIGURE),
+    "repeats": int,
+    "grade": ("unknown", "weak", "moderate", "tentative", "reliable"),
+    "meaning": str,
+}
+ANNOTATOR = {
+    "name": str,
+    **dict.fromkeys(("id", "votes", "skips", "shared", "repeats", "checks", "longest_run"), int),
+    **dict.fromkeys(("agreement", "kappa", "self_agreement", "self_kappa", "check_accuracy"), FIGURE),
+    **dict.fromkeys(("median_ms", "favourite_share"), FIGURE),
+    "excluded": bool,
+    "suspect": bool,
+    "ruling": _RULING,
+    "reason": str | None,
+    "evidence": str | None,
+}
+AGREEMENT = {
+    **HEADLINE,
+    **dict.fromkeys(("ordinal_alpha", "ordinal_alpha_low", "ordinal_alpha_high", "fleiss_kappa"), FIGURE),
+    **dict.fromkeys(("alpha_all_votes", "alpha_with_excluded", "self_kappa"), FIGURE),
+    "items": int,
+    "undefined": dict,
+    "labels": [{"name": str, "title": str, "votes": int, "raw": FIGURE, "alpha": FIGURE}],
+    "coincidences": [[float]],
+    "pairs": [{"first": str, "second": str, "items": int, "raw": float, "kappa": FIGURE}],
+    "annotators": [ANNOTATOR],
+}
+PREVIEW = {
+    "ruling": _RULING,
+    **dict.fromkeys(("gold_before", "gold_after", "unsettled", "settled", "relabelled"), int),
+}
+
+
+@endpoint("GET", "/projects/<project>/agreement", "researcher", returns=AGREEMENT)
+def project_agreement() -> dict[str, Any]:
+    """Agreement figures and every annotator, as `tagvote agreement --json` prints them."""
+    settling.settle(g.project)
+    return crowd_reports.agreement(g.project) | {"annotators": crowd_reports.annotators(g.project)}
+
+
+@endpoint("GET", "/projects/<project>/annotators", "researcher", returns=page_shape(ANNOTATOR), query=PAGING)
+def project_annotators() -> dict[str, Any]:
+    """Those who have voted, with the evidence on their quality."""
+    settling.settle(g.project)
+    return paged(lambda limit, offset: crowd_reports.annotators(g.project)[offset : offset + limit])
+
+
+@endpoint("GET", f"{_MEMBER}/preview", "coordinator", returns=PREVIEW)
+def preview_ruling(member_id: int) -> dict[str, Any]:
+    """How the gold would change if this annotator were discarded or, if discarded now, kept."""
+    member = queries.member(g.project, member_id)
+    settling.settle(g.project)
+    return overruling.preview(g.project, member)
+
+
+@endpoint(
+    "PUT",
+    f"{_MEMBER}/ruling",
+    "coordinator",
+    returns={"ruling": _RULING, "excluded": bool},
+    body={"ruling": _RULING},
+)
+def rule_on_annotator(member_id: int) -> dict[str, Any]:
+    """Discard an annotator, keep them, or leave it to the automatic rule."""
+    member, ruling = queries.member(g.project, member_id), json_body().get("ruling")
+    overruling.rule(g.project, g.member, member, ruling)
+    settling.settle(g.project)
+    return {"ruling": ruling, "excluded": member.excluded}

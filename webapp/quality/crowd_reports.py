@@ -1,0 +1,93 @@
+"""Progress, agreement and annotators as the last settling left them. Settle first for current figures.
+
+Names are added here and never stored in a summary, so that anonymising a member takes effect at once.
+"""
+
+from bisect import bisect_left
+from heapq import nlargest
+from typing import Any
+
+from webapp.db import summaries
+from webapp.db.tables.people import Member
+from webapp.db.tables.projects import Project
+from webapp.quality import queries
+from webapp.quality.overruling import ruling_of
+
+_SIDES = ("first", "second")
+
+
+def is_ready(project: Project) -> bool:
+    return summaries.stamp_of(project, "progress") is not None
+
+
+def agreement(project: Project) -> dict[str, Any]:
+    figures = stored_summary(project, "agreement").data
+    roster = queries.roster(project, {pair[who] for pair in figures["pairs"] for who in _SIDES})
+    pairs = [
+        pair | {who: roster[pair[who]].name for who in _SIDES}
+        for pair in figures["pairs"]
+        if all(pair[who] in roster for who in _SIDES)
+    ]
+    return figures | {"pairs": pairs}
+
+
+def annotators(project: Project, busiest: int | None = None) -> list[dict[str, Any]]:
+    """Everyone who has voted or is discarded, in order of joining; or only the busiest few."""
+    columns = stored_summary(project, "annotators").data
+    table = list(zip(*columns.values(), strict=True))
+    if busiest:
+        table = [table[row] for row in nlargest(busiest, range(len(table)), columns["votes"].__getitem__)]
+    rows = [dict(zip(columns, values, strict=True)) for values in table]
+    roster = queries.roster(project, [row["id"] for row in rows])
+    return [_with_member(row, roster[row["id"]]) for row in rows if row["id"] in roster]
+
+
+def annotator(project: Project, member: Member) -> dict[str, Any] | None:
+    """One annotator's figures, confusion matrix [others' label][own label] and stretches of work."""
+    columns, details = (
+        stored_summary(project, "annotators").data,
+        stored_summary(project, "annotator-details").data,
+    )
+    if member.id not in columns["id"] or member.id not in details["id"]:
+        return None
+    row, place, size = columns["id"].index(member.id), details["id"].index(member.id), details["labels"]
+    start, end = (bisect_left(details["cells"], n * size**2) for n in (place, place + 1))
+    confusion = [[0] * size for _ in range(size)]
+    for cell, count in zip(details["cells"][start:end], details["counts"][start:end], strict=True):
+        confusion[cell // size % size][cell % size] = count
+    timeline = {name: rows[place] for name, rows in details["timeline"].items()}
+    stretches = [dict(zip(timeline, values, strict=True)) for values in zip(*timeline.values(), strict=True)]
+    return _with_member({name: column[row] for name, column in columns.items()}, member) | {
+        "confusion": confusion,
+        "timeline": [stretch for stretch in stretches if stretch["votes"]],
+    }
+
+
+def leaning_members(project: Project) -> set[int]:
+    """For coordinators' pages only."""
+    return set(stored_summary(project, "progress").data["leaning"])
+
+
+def leans(project: Project, member: Member) -> list[dict[str, Any]]:
+    """For coordinators' pages only."""
+    columns, targets = stored_summary(project, "leans").data, queries.target_names(project)
+    own = [row for row, member_id in enumerate(columns["member"]) if member_id == member.id]
+    found = [{name: column[row] for name, column in columns.items()} for row in own]
+    named = [lean | {"target": targets[lean["target"]]} for lean in found if lean["target"] in targets]
+    return sorted(named, key=lambda lean: lean["shift"])
+
+
+def stored_summary(project: Project, kind: str) -> summaries.Stored:
+    stored = summaries.get(project, kind)
+    assert stored is not None, "Settle the project first."
+    return stored
+
+
+def _with_member(row: dict[str, Any], member: Any) -> dict[str, Any]:
+    return {
+        "name": member.name,
+        **row,
+        "excluded": bool(member.excluded),
+        "ruling": ruling_of(member.excluded, member.overruled),
+        "reason": member.exclusion_reason,
+    }

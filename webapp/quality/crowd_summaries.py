@@ -1,0 +1,206 @@
+"""What settling leaves for the pages, so that none of them has to read the votes."""
+
+import time
+from typing import Any
+
+import numpy as np
+
+from labeling.agreement.alpha import alpha
+from labeling.agreement.report import measure_agreement, scale_of
+from labeling.arrays import Flags
+from labeling.quality.answers import Answers
+from labeling.quality.lean import measure_lean
+from labeling.quality.review import Review
+from labeling.quality.timeline import measure_timeline
+from labeling.votes import Votes
+from webapp.db import summaries
+from webapp.db.tables.projects import Project
+from webapp.gold import vote_sheet
+from webapp.gold.vote_sheet import CONSENSUS, CONTESTED, IMPORTED, OPEN, SAMPLE, SETTLED, Sheet, Standing
+
+RECENT_SECONDS = 600
+WEEK = 7 * 86_400
+MOST_LISTED = 5000
+
+
+def store(project: Project, sheet: Sheet, review: Review, standing: Standing, stamp: str) -> None:
+    leans = _leans(project, sheet, review)
+    split = (standing.status == OPEN) & (standing.votes >= 2) & ~sheet.retired
+    split &= (standing.majority < 0) | (standing.votes >= sheet.rule.min_votes)
+    progress = _progress(sheet, review, standing) | {"leaning": np.unique(leans["member"][leans["marked"]])}
+    # The stamp of "progress" stands for all of them, so it goes last.
+    for kind, data in (
+        ("agreement", _agreement(sheet, review.excluded)),
+        ("annotators", _annotators(sheet, review)),
+        ("annotator-details", _details(sheet, review)),
+        ("leans", leans),
+        ("split-items", sheet.item_ids[split][:MOST_LISTED]),
+        ("progress", progress),
+    ):
+        summaries.put(project, kind, data, stamp)
+
+
+def _progress(sheet: Sheet, review: Review, standing: Standing) -> dict[str, Any]:
+    live, size = ~sheet.retired, len(sheet.labels)
+    settled, waiting = live & (standing.status == SETTLED), live & (standing.status == OPEN)
+    contested = live & (standing.status == CONTESTED)
+    by_votes = settled & (standing.source == CONSENSUS)
+    finished = standing.votes[by_votes | contested]
+    per_item = np.clip(finished.mean() if len(finished) else 0, sheet.rule.min_votes, sheet.rule.max_votes)
+    started = np.maximum(standing.wanted, per_item)[waiting] - standing.votes[waiting]
+    return {
+        "items": sheet.live_items,
+        "settled": int(settled.sum()),
+        "contested": int(contested.sum()),
+        "started": int((waiting & (standing.votes > 0)).sum()),
+        "sources": np.bincount(standing.source[settled], minlength=3),
+        "gold": np.bincount(standing.best[settled], minlength=size),
+        "majority": np.bincount(standing.majority[live & (standing.majority >= 0)], minlength=size),
+        "against_majority": int((by_votes & (standing.best != standing.majority)).sum()),
+        "confidence": float(standing.confidence[by_votes].mean()) if by_votes.any() else None,
+        "votes": int(sheet.cast.sum()),
+        "votes_per_item": float(finished.mean()) if len(finished) else None,
+        "votes_left": round((sheet.live_items - live.sum()) * per_item + started.sum()),
+        "annotators": int((sheet.cast > 0).sum()),
+        "excluded": int(review.excluded.sum()),
+        "suspect": int(_to_watch(sheet, review).sum()),
+        "pace": _pace(sheet, review.excluded),
+    }
+
+
+def _pace(sheet: Sheet, excluded: Flags) -> dict[str, Any] | None:
+    """Of votes cast on this server that count."""
+    live = (sheet.stream != IMPORTED) & ~excluded[sheet.votes.annotator]
+    if not live.any():
+        return None
+    now, times, ms = time.time(), sheet.time[live], sheet.ms[live]
+    recent, week = times > now - RECENT_SECONDS, times[times > now - WEEK]
+    return {
+        "last_vote": int(times.max()),
+        "active": len(np.unique(sheet.votes.annotator[live][recent])),
+        "per_hour": 3600 * recent.sum() / max(now - times[recent].min(initial=int(now)), 60),
+        "per_day": 86_400 * len(week) / max(now - week.min(initial=int(now)), 86_400),
+        "median_ms": float(np.median(ms[ms >= 0])) if (ms >= 0).any() else None,
+    }
+
+
+def _unbiased(sheet: Sheet, among: Flags) -> Votes:
+    """Without the votes that doubt asked for, or on items that the model chose for being hard."""
+    votes, stream = sheet.votes.select(among), sheet.stream[among]
+    planned = (stream == IMPORTED) | (votes.turns() < max(sheet.rule.min_votes, 2))
+    fair = sheet.sampled.copy()
+    fair[votes.item[(stream == SAMPLE) | (stream == IMPORTED)]] = True
+    chosen = votes.select(planned & fair[votes.item])
+    return chosen if np.bincount(chosen.item, minlength=1).max() >= 2 else votes.select(planned)
+
+
+def _agreement(sheet: Sheet, excluded: Flags) -> dict[str, Any]:
+    counted = ~excluded[sheet.votes.annotator]
+    report = measure_agreement(_unbiased(sheet, counted), scale_of(sheet.labels))
+    figures = {
+        "alpha": report.alpha,
+        "ordinal_alpha": report.ordinal_alpha,
+        "fleiss_kappa": report.fleiss_kappa,
+    }
+    everyone = report.alpha if counted.all() else alpha(_unbiased(sheet, np.ones_like(counted)).counts())
+    own = ~excluded[sheet.repeats.annotator]
+    repeats = Answers(np.zeros(own.sum(), int), sheet.repeats.label[own], sheet.repeats.reference[own]).score(
+        1
+    )
+    ids = sheet.member_ids.tolist()
+    return {
+        **{name: figure.value for name, figure in figures.items()},
+        "alpha_low": report.alpha.low,
+        "alpha_high": report.alpha.high,
+        "ordinal_alpha_low": report.ordinal_alpha.low,
+        "ordinal_alpha_high": report.ordinal_alpha.high,
+        "undefined": {name: figure.undefined for name, figure in figures.items() if figure.undefined},
+        "grade": report.grade,
+        "meaning": report.meaning,
+        "raw_agreement": report.raw,
+        "items": report.items,
+        "alpha_all_votes": alpha(sheet.votes.select(counted).counts()).value,
+        "alpha_with_excluded": everyone.value,
+        "repeats": repeats.n[0],
+        "self_agreement": repeats.raw[0],
+        "self_kappa": repeats.kappa[0],
+        "labels": [
+            {"name": label.name, "title": label.title, **own_figures._asdict()}
+            for label, own_figures in zip(sheet.labels, report.labels, strict=True)
+        ],
+        "coincidences": report.coincidences.tolist(),
+        "pairs": [
+            pair._asdict() | {"first": ids[pair.first], "second": ids[pair.second]} for pair in report.pairs
+        ],
+    }
+
+
+def _to_watch(sheet: Sheet, review: Review) -> Flags:
+    return (review.suspect | review.pace.hasty) & ~review.excluded & (sheet.overrule == 0)
+
+
+def _listed(sheet: Sheet, review: Review) -> Flags:
+    return (sheet.cast > 0) | review.excluded
+
+
+def _annotators(sheet: Sheet, review: Review) -> dict[str, Any]:
+    """One list a column, which is smaller and quicker to read than one object an annotator."""
+    listed, titles = _listed(sheet, review), [label.title for label in sheet.labels]
+    columns = {
+        "id": sheet.member_ids,
+        "votes": sheet.cast,
+        "skips": np.bincount(sheet.skips.annotator, minlength=len(listed)),
+        "suspect": _to_watch(sheet, review),
+        "shared": review.others.n,
+        "agreement": review.others.raw,
+        "kappa": review.others.kappa,
+        "repeats": review.repeats.n,
+        "self_agreement": review.repeats.raw,
+        "self_kappa": review.repeats.kappa,
+        "checks": review.checks.n,
+        "check_accuracy": review.checks.raw,
+        "median_ms": review.pace.median_ms,
+        "favourite_share": review.pace.favourite_share,
+        "longest_run": review.pace.longest_run,
+    }
+    noted = review.suspect | review.guessing | review.pace.hasty
+    return {
+        **{
+            name: column[listed].round(4) if column.dtype == float else column[listed]
+            for name, column in columns.items()
+        },
+        "evidence": [
+            review.reason(int(a), titles) or None if noted[a] else None for a in np.flatnonzero(listed)
+        ],
+    }
+
+
+def _details(sheet: Sheet, review: Review) -> dict[str, Any]:
+    listed = _listed(sheet, review)
+    confusion = review.answers.confusion(len(listed))[listed].ravel()
+    cells = np.flatnonzero(confusion)
+    timeline = measure_timeline(sheet.votes, sheet.ms, review)
+    return {
+        "id": sheet.member_ids[listed],
+        "labels": len(sheet.labels),
+        "cells": cells,
+        "counts": confusion[cells],
+        "timeline": {name: rows[listed] for name, rows in timeline._asdict().items()},
+    }
+
+
+def _leans(project: Project, sheet: Sheet, review: Review) -> dict[str, Any]:
+    votes = sheet.votes.select(~review.excluded[sheet.votes.annotator])
+    shared = np.bincount(votes.item, minlength=votes.n_items) >= 2
+    target = np.full(votes.n_items, -1)
+    target[shared] = vote_sheet.targets(project, sheet.item_ids[shared])
+    polarity = np.array([label.polarity for label in sheet.labels])
+    leans = measure_lean(votes, target if polarity.any() else np.full_like(target, -1), polarity)
+    return {
+        "member": sheet.member_ids[leans.annotator],
+        "target": leans.target,
+        "items": leans.items,
+        "shift": leans.shift.round(3),
+        "error": leans.error.round(3),
+        "marked": leans.marked,
+    }

@@ -1,0 +1,1 @@
+"""Charts of the estimates, and the report that stands alone."""

@@ -1,0 +1,34 @@
+"""Charts and the report."""
+
+from flask import Response, g, request
+
+from webapp.errors import NotFound
+from webapp.estimates import stored_estimates
+from webapp.estimates.views import CHARTS, OPTIONS, View
+from webapp.reports import report
+from webapp.web import security
+from webapp.web.routing import endpoint
+
+
+@endpoint(
+    "GET",
+    "/projects/<project>/estimates/charts/<name>",
+    "researcher",
+    returns=bytes,
+    query=OPTIONS | {"measure": "For a correlation: intention or rejection."},
+)
+def estimate_chart(name: str) -> Response:
+    """A chart: `targets`, `time`, `regions` or `correlation`, followed by `.svg` or `.png`."""
+    from webapp.web.charts import MEDIA_TYPES
+
+    name, _, ending = name.partition(".")
+    if name not in CHARTS or ending not in MEDIA_TYPES:
+        raise NotFound(f"The charts are {', '.join(CHARTS)}, each as .svg or .png.")
+    view = View.of(g.project, stored_estimates.current(g.project), request.args)
+    return Response(view.chart(name, ending, request.args), mimetype=MEDIA_TYPES[ending])
+
+
+@endpoint("GET", "/projects/<project>/report", "researcher", returns=bytes, query=OPTIONS)
+def estimate_report() -> Response:
+    """The self-contained HTML report."""
+    return security.self_contained(Response(report.write(g.project, request.args), mimetype="text/html"))

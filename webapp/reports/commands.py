@@ -1,0 +1,43 @@
+"""`tagvote report`."""
+
+from pathlib import Path
+
+import click
+
+from labeling.errors import InputError
+from webapp.cli import opened_project, progress_bar, tagvote
+from webapp.estimates.commands import OUT
+
+
+@tagvote.command("report")
+@click.argument("name")
+@click.option(
+    "-o", "--output", "out", type=OUT, required=True, help="An .html report, or an .svg or .png chart."
+)
+@click.option("--chart", type=click.Choice(["time", "targets", "regions", "correlation"]), default="time")
+@click.option("--metric", help="Voting intention unless given.")
+@click.option(
+    "--period", help="all, day, week, half-month, month or own; chosen by the time span unless given."
+)
+@click.option("--region", help="Only this region.")
+@click.option("--target", help="Whose regions or correlation to draw; the leader's unless given.")
+@click.option("--rescale", flag_value="1", help="Rescale polls to the candidates in the race.")
+def write_report(name: str, out: Path, chart: str, **options: str) -> None:
+    """Write a self-contained report with the figures and the methods, or one of its charts."""
+    ending = out.suffix.lower().removeprefix(".")
+    if ending not in ("html", "htm", "svg", "png"):
+        raise InputError("The file's ending picks what is written: use .html, .svg or .png.")
+    with opened_project(name) as project, progress_bar() as progress:
+        from labeling import export
+        from webapp.estimates import stored_estimates
+        from webapp.estimates.views import View
+        from webapp.reports import report
+
+        if ending in ("svg", "png"):
+            content = View.of(project, stored_estimates.current(project, progress), options).chart(
+                chart, ending, {}
+            )
+        else:
+            content = report.write(project, options, progress).encode()
+        export.save_bytes([content], out)
+    click.echo(f"Wrote {out}.")

@@ -1,0 +1,192 @@
+"""The charts of estimates and polls. Importing this loads matplotlib."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from training.estimates.metrics import Metric
+from training.estimates.results import Estimates
+from training.polls.correlation import Correlation
+from training.polls.poll import Poll
+from webapp.web.charts import INK, MUTED, PAPER, colour, new_chart
+
+MOST_LINES = 8
+MOST_RANKED = 40
+WIDE, NARROW = 10.0, 4.2
+# By the ticks' spacing: years, months, days, and the finer ones, which never occur.
+_TICKS, _OFFSETS = ["%Y", "%b %Y", *["%d %b"] * 4], ["", "", *["%Y"] * 4]
+_NEARBY = np.timedelta64(30, "D")
+
+
+def name_of(target: str | None) -> str:
+    name = target or "All items"
+    return name if len(name) <= 26 else f"{name[:25]}…"
+
+
+def over_time(
+    table: Estimates, metric: Metric, lasts: np.ndarray, polls: Sequence[Poll] = (), width: float = WIDE
+) -> Figure:
+    """A line and a band per target, drawn at the middle of each period. `lasts` are their last days."""
+    figure, axes = new_chart(width, 4.2)
+    middle = table.period + (lasts - table.period).astype("timedelta64[h]") / 2
+    reading = reading_of(table, metric)
+    value, low, high = (table.read(metric.name, name) for name in (reading, "low", "high"))
+    if np.isnan(value).all():
+        return _saying(figure, axes, "No figures yet")
+    first, last = table.period.min() - _NEARBY, lasts.max() + _NEARBY
+    nearby = [poll for poll in polls if first <= np.datetime64(poll.end) <= last]
+    handles = []
+    for target in np.sort(np.argsort(-table.items.sum(0), kind="stable")[:MOST_LINES]):
+        name, paint = table.targets[target], colour(target)
+        marker = "o" if len(middle) <= 60 else None
+        style = "-" if reading == "estimate" else "--"
+        handles += axes.plot(
+            middle, value[:, target], style, marker=marker, ms=4, color=paint, label=name_of(name)
+        )
+        axes.fill_between(middle, low[:, target], high[:, target], color=paint, alpha=0.14, linewidth=0)
+        # A band needs two neighbours, so a period that stands alone gets a bar.
+        known = np.pad(~np.isnan(value[:, target]), 1)
+        alone = known[1:-1] & ~known[:-2] & ~known[2:]
+        axes.vlines(
+            middle[alone], low[alone, target], high[alone, target], color=paint, alpha=0.3, linewidth=7
+        )
+        axes.plot(middle[alone], value[alone, target], "o", ms=4, color=paint)
+        for kind, look in _POLL_MARKS.items():
+            marks = [
+                (poll.end, poll.shares[name]) for poll in nearby if poll.kind == kind and name in poll.shares
+            ]
+            if marks:
+                axes.plot(*zip(*marks, strict=True), linestyle="", color=paint, **look)
+    handles += [
+        Line2D([], [], linestyle="", color=MUTED, **look)
+        for kind, look in _POLL_MARKS.items()
+        if any(poll.kind == kind for poll in nearby)
+    ]
+    if metric.odds:
+        # One thin period's upper limit must not flatten all the lines.
+        axes.set_ylim(0, min(axes.get_ylim()[1], max(2.5 * np.nanmax(value), 1)))
+    else:
+        axes.set_ylim(max(axes.get_ylim()[0], 0), min(axes.get_ylim()[1], 1.02))
+        axes.yaxis.set_major_formatter(_percent)
+    _date_axis(axes, width)
+    _finish(figure, _title(metric, reading), handles, width)
+    return figure
+
+
+_POLL_MARKS: dict[str, dict] = {
+    "intention": {"marker": "D", "ms": 4.5, "markerfacecolor": PAPER, "label": "Poll"},
+    "result": {"marker": "*", "ms": 12, "label": "Result"},
+}
+
+
+def by_target(table: Estimates, metric: Metric, width: float = WIDE) -> Figure:
+    """The targets of a table's one cell, ranked."""
+    figures = [
+        table.read(metric.name, name)[0] for name in (reading_of(table, metric), "low", "high", "counted")
+    ]
+    paints = [colour(target) for target in range(len(table.targets))]
+    names = [name_of(target) for target in table.targets]
+    return _ranked(
+        names, figures, table.items[0], paints, metric, _title(metric, reading_of(table, metric)), width
+    )
+
+
+def by_region(table: Estimates, metric: Metric, target: int, width: float = WIDE) -> Figure:
+    reading = reading_of(table, metric)
+    figures = [table.read(metric.name, name)[:, target] for name in (reading, "low", "high", "counted")]
+    names = [name_of(region) for _, region in table.places()]
+    title = f"{name_of(table.targets[target])}: {_title(metric, reading).lower()}"
+    return _ranked(names, figures, table.items.sum(1), [colour(target)] * len(names), metric, title, width)
+
+
+def correlation(found: Correlation, metric: Metric, target: str, measure: str, width: float = WIDE) -> Figure:
+    figure, axes = new_chart(width, 3.4)
+    if found.r is None:
+        return _saying(figure, axes, found.reason or "")
+    handles = axes.plot(found.days, found.metric_scores, color=colour(0), label=metric.title)
+    handles += axes.plot(
+        found.days, found.poll_scores, "--", color=INK, linewidth=1.5, label=f"{measure}, polls"
+    )
+    axes.set_ylabel("z-score")
+    _date_axis(axes, width)
+    _finish(figure, f"{name_of(target)}: r = {found.r:.2f}, {found.polls} polls", handles, width)
+    return figure
+
+
+def reading_of(table: Estimates, metric: Metric) -> str:
+    return "counted" if np.isnan(table.read(metric.name)).all() else "estimate"
+
+
+def _ranked(
+    names: list[str],
+    figures: list[np.ndarray],
+    sizes: np.ndarray,
+    paints: list[str],
+    metric: Metric,
+    title: str,
+    width: float,
+) -> Figure:
+    value, low, high, counted = figures
+    largest = np.argsort(-sizes, kind="stable")
+    shown = largest[~np.isnan(value[largest])][:MOST_RANKED]
+    shown = shown[np.argsort(value[shown], kind="stable")]
+    figure, axes = new_chart(width, 1.3 + 0.32 * max(len(shown), 1))
+    if not len(shown):
+        return _saying(figure, axes, "No figures yet")
+    rows, colours = np.arange(len(shown)), [paints[row] for row in shown]
+    axes.hlines(rows, low[shown], high[shown], colours, alpha=0.35, linewidth=9)
+    axes.scatter(value[shown], rows, 42, colours, zorder=3, clip_on=False)
+    handles = []
+    if not np.isnan(low).all():
+        handles = [Line2D([], [], color=MUTED, marker="o", linewidth=1, label="Corrected, 95% interval")]
+        handles += axes.plot(counted[shown], rows, "|", ms=11, mew=1.5, color=INK, label="Counted", zorder=4)
+    axes.set_yticks(rows, [names[row] for row in shown], color=INK)
+    axes.set_ylim(-0.6, len(shown) - 0.4)
+    ceiling = max(2.5 * np.nanmax(value), 1) if metric.odds else 1
+    start, end = axes.get_xlim()
+    axes.set_xlim(max(start - 0.02, 0), min(end + 0.02, ceiling))
+    axes.xaxis.set_major_locator(MaxNLocator(int(width), steps=[1, 2, 5, 10]))
+    if not metric.odds:
+        axes.xaxis.set_major_formatter(_percent)
+    axes.grid(axis="x", visible=True)
+    axes.grid(axis="y", visible=False)
+    _finish(figure, title, handles, width)
+    return figure
+
+
+def _percent(share: float, position: float) -> str:
+    return f"{round(100 * share, 2):zg}%"
+
+
+def _title(metric: Metric, reading: str) -> str:
+    return metric.title if reading == "estimate" else f"{metric.title}, counted only"
+
+
+def _date_axis(axes: Axes, width: float) -> None:
+    start, end = axes.get_xlim()
+    # Wide enough for the ticks to be days, never hours.
+    slack = max(3 - (end - start), 0) / 2
+    axes.set_xlim(start - slack, end + slack)
+    days = AutoDateLocator(minticks=2, maxticks=9 if width > NARROW else 5)
+    axes.xaxis.set_major_locator(days)
+    axes.xaxis.set_major_formatter(ConciseDateFormatter(days, None, _TICKS, _OFFSETS, _TICKS))
+
+
+def _finish(figure: Figure, title: str, handles: list[Line2D], width: float) -> None:
+    figure.suptitle(title, x=0.01, ha="left", fontsize=11)
+    if handles:
+        names = [str(handle.get_label()) for handle in handles]
+        columns = 2 if width == NARROW else 6 if max(map(len, names)) <= 14 else 4
+        figure.legend(handles, names, loc="outside lower center", ncols=columns)
+
+
+def _saying(figure: Figure, axes: Axes, text: str) -> Figure:
+    figure.set_figheight(1)
+    axes.set_axis_off()
+    axes.text(0.5, 0.5, text, color=MUTED, ha="center", va="center", wrap=True)
+    return figure

@@ -1,0 +1,37 @@
+"""A report that stands alone: one HTML file with its figures and its methods."""
+
+from base64 import b64encode
+from collections.abc import Mapping
+from datetime import UTC, datetime
+
+from flask import render_template
+
+from training.estimates.metrics import METRICS
+from webapp.db import summaries
+from webapp.db.tables.projects import Project
+from webapp.estimates import stored_estimates
+from webapp.estimates.views import View
+from webapp.models import models
+from webapp.runner.registry import Progress
+
+
+def write(project: Project, options: Mapping[str, str], progress: Progress | None = None) -> str:
+    """It names no annotator and quotes no post, so it can be passed on."""
+    view = View.of(project, stored_estimates.current(project, progress), options)
+    charts = {name: b64encode(view.chart(name, "svg", {})).decode() for name in view.charts}
+    crowd, agreement = (summaries.get(project, kind) for kind in ("progress", "agreement"))
+    assert crowd and agreement  # settling stored them
+    return render_template(
+        "reports/report.html",
+        project=project,
+        view=view,
+        facts=view.results.summary,
+        charts=charts,
+        metrics=METRICS,
+        comparison=view.published.comparison(view.period, rescale=view.rescale),
+        correlations=view.published.correlation_rows(),
+        crowd=crowd.data,
+        agreement=agreement.data,
+        model=models.active(project),
+        made=datetime.fromtimestamp(view.results.made_at, UTC).strftime("%Y-%m-%d %H:%M UTC"),
+    )

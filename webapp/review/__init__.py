@@ -1,0 +1,1 @@
+"""What a coordinator decides: contested and flagged items, and checks."""

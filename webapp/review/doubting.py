@@ -1,0 +1,28 @@
+"""Lists the gold that the active model most doubts, once for each new set of predictions."""
+
+import numpy as np
+
+from labeling.consensus.doubts import most_doubted
+from webapp.db import summaries
+from webapp.db.tables.projects import Project
+from webapp.models.queries import predictions
+from webapp.review import queries
+
+KIND = "doubted-items"
+MOST_LISTED = 200
+
+
+def is_current(project: Project) -> bool:
+    return (summaries.stamp_of(project, KIND) or "") == predictions.stamp(project)
+
+
+def refresh(project: Project) -> None:
+    if is_current(project):
+        return
+    stamp, predicted, listed = predictions.stamp(project), predictions.load(project), []
+    if predicted is not None:
+        items, gold = queries.unreviewed_gold(project)
+        _, own, theirs = np.intersect1d(items, predicted.item_ids, assume_unique=True, return_indices=True)
+        doubted = own[most_doubted(gold[own], predicted.probabilities[theirs])[:MOST_LISTED]]
+        listed = np.column_stack([items[doubted], gold[doubted]]).tolist()
+    summaries.put(project, KIND, listed, stamp)

@@ -1,0 +1,17 @@
+"""Follows each new model with the gold that it doubts."""
+
+from webapp.db.tables.projects import Project
+from webapp.review import doubting
+from webapp.runner import execution, job_queue
+from webapp.runner.registry import Run, job, watcher
+
+
+@job("doubts", lane="doubts")
+def doubts(run: Run) -> None:
+    doubting.refresh(run.project)
+
+
+@watcher
+def doubt_when_due(project: Project) -> None:
+    if not doubting.is_current(project) and not job_queue.active(project.id, "doubts"):
+        execution.request("doubts", project)

@@ -1,0 +1,1 @@
+"""Which new item is handed out next, and which items form the random sample."""

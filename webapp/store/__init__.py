@@ -1,1 +1,0 @@
-"""Tables and queries. All SQL lives here, and runs on SQLite and PostgreSQL alike."""

@@ -1,0 +1,1 @@
+"""The candidates or parties that items are about."""

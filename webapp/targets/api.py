@@ -1,0 +1,63 @@
+"""Targets and their aliases."""
+
+from typing import Any
+
+from flask import g, request
+
+from labeling.errors import InputError
+from webapp.runner import execution
+from webapp.runner.api import JOB, describe
+from webapp.targets import targets
+from webapp.web.routing import endpoint, json_body
+
+_TARGETS = "/projects/<project>/targets"
+TARGET_EDIT = {"name": str, "aliases?": [str], "was?": str}
+_CHANGE = {"count": int, "examples": [str]}
+
+
+def _target_edit() -> dict[str, Any]:
+    body = json_body()
+    name, aliases, was = body.get("name"), body.get("aliases", []), body.get("was")
+    if not isinstance(aliases, list) or not all(
+        isinstance(each, str) for each in (name, was or "", *aliases)
+    ):
+        raise InputError('Send a target as {"name": "Ana Ruiz", "aliases": ["ruiz", "@anaruiz"]}.')
+    return {"name": name, "aliases": aliases, "was": was}
+
+
+@endpoint("GET", _TARGETS, "researcher", returns={"targets": [{"name": str, "aliases": [str], "items": int}]})
+def list_targets() -> dict[str, Any]:
+    """The project's targets."""
+    return {"targets": targets.listed(g.project)}
+
+
+@endpoint("POST", _TARGETS, "coordinator", returns=JOB, status=202, body=TARGET_EDIT)
+def save_target() -> tuple[dict[str, Any], int]:
+    """Add a target or replace its aliases; `was` renames one. The job brings the items in line."""
+    targets.save(g.project, g.member, **_target_edit())
+    return describe(targets.request_update(g.project)), 202
+
+
+@endpoint(
+    "POST",
+    f"{_TARGETS}/preview",
+    "coordinator",
+    body=TARGET_EDIT,
+    returns={
+        **dict.fromkeys(("texts", "matches", "named_by_column", "labelled_to_retire"), int),
+        "estimated": bool,
+        "aliases": [{"alias": str, "matches": int}],
+        "gained": _CHANGE,
+        "lost": _CHANGE,
+    },
+)
+def preview_target() -> dict[str, Any]:
+    """What saving a target would match. Nothing is changed."""
+    return targets.preview(g.project, **_target_edit())
+
+
+@endpoint("DELETE", _TARGETS, "coordinator", returns=JOB, status=202, query={"name": "The target's name."})
+def remove_target() -> tuple[dict[str, Any], int]:
+    """Remove a target whose items have no votes or gold."""
+    target = targets.check_removable(g.project, request.args.get("name", ""))
+    return describe(execution.request("retarget", g.project, remove=target.name)), 202

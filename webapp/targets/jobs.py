@@ -1,0 +1,22 @@
+"""Brings the items in line with the targets."""
+
+from typing import Any
+
+from webapp.db.tables.projects import Project
+from webapp.runner import execution
+from webapp.runner.registry import Run, job, watcher
+
+
+@job("retarget", lane="corpus")
+def retarget(run: Run) -> dict[str, Any]:
+    from webapp.targets import retargeting
+
+    return retargeting.apply(run.project, run.progress, run.arguments.get("remove"))
+
+
+@watcher
+def count_ahead_of_the_page(project: Project) -> None:
+    from webapp.targets import targets
+
+    if project.last_item_id - project.id_base > execution.MANY_ITEMS:
+        targets.item_counts(project)

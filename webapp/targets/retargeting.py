@@ -1,0 +1,94 @@
+"""Gives each text the items that the aliases call for."""
+
+from typing import Any
+
+import numpy as np
+from sqlalchemy import delete
+
+from labeling.corpus import targets as aliasing
+from labeling.corpus.keys import NO_TARGET, KeyIndex, item_keys
+from webapp.corpus import corpus
+from webapp.db import batching
+from webapp.db.batching import Ids
+from webapp.db.database import db, writing
+from webapp.db.tables.corpus import Target
+from webapp.db.tables.projects import Project
+from webapp.imports.queries import additions, removal
+from webapp.projects import audit, projects
+from webapp.runner.registry import Progress
+from webapp.sampling import strata
+from webapp.targets import queries, targets
+
+
+def apply(project: Project, progress: Progress, remove: str | None = None) -> dict[str, Any]:
+    """The job's work: give each text the items that the aliases call for. Running it again is safe."""
+    removal.sweep(project)
+    if remove and corpus.find_target(project, remove):
+        with writing():
+            projects.touch(project)
+            db.session.execute(delete(Target).filter_by(id=targets.check_removable(project, remove).id))
+            audit.record(project, None, "target", f"Removed the target {remove}.")
+    known = corpus.targets(project)
+    ids, fingerprints, places, retired, unmatched = corpus.items(project, [target.id for target in known])
+    subject = (~targets.in_named_imports(project, ids) | (places == corpus.REMOVED_TARGET)) & (
+        retired <= unmatched
+    )
+    # One item speaks for each text.
+    speakers = np.flatnonzero(subject)[np.sort(np.unique(fingerprints[subject], return_index=True)[1])]
+    matcher, found = aliasing.Matcher(corpus.as_aliases(known)), [np.empty((2, 0), np.int64)]
+    for number, texts in enumerate(queries.texts(ids[speakers])):
+        progress(0.6 * number * batching.WINDOW / len(speakers), "Matching aliases")
+        about = matcher.match(texts)
+        rows, columns = np.nonzero(np.column_stack([~about.any(axis=1), about]))
+        found.append(np.array([speakers[rows + number * batching.WINDOW], columns + NO_TARGET]))
+    originals, wanted_places = np.concatenate(found, axis=1)
+
+    index, keys = KeyIndex(), item_keys(fingerprints, places)
+    index.load(keys, np.arange(len(ids)))
+    existing = index.find(item_keys(fingerprints[originals], wanted_places))
+    # By key, since copies that got their text after their votes are separate items.
+    is_wanted = np.isin(index.find(keys), existing)
+    new_ids = _add_items(project, ids[originals[existing < 0]], wanted_places[existing < 0], known)
+    arriving = np.concatenate([ids[is_wanted & (unmatched > 0)], new_ids])
+    leaving = ids[subject & ~is_wanted & (retired == 0)]
+
+    progress(0.7, "Updating items")
+    arriving_texts = np.concatenate(
+        [fingerprints[is_wanted & (unmatched > 0)], fingerprints[originals[existing < 0]]]
+    )
+    _share_posts(project, ids[subject], fingerprints[subject], arriving, arriving_texts)
+    queries.set_unmatched(project, arriving, False)
+    queries.set_unmatched(project, leaving, True)
+    with writing():
+        projects.touch(project)
+    strata.refresh(project)
+    return {"added": len(arriving), "retired": len(leaving), "labelled": queries.count_labelled(leaving)}
+
+
+def _add_items(project: Project, originals: Ids, places: Ids, known: list[Target]) -> Ids:
+    first, target_ids = project.last_item_id + 1, [*(target.id for target in known), None]
+    queries.copy_items(originals, [target_ids[place] for place in places.tolist()], first)
+    new_ids = first + np.arange(len(originals))
+    prepared = strata.prepare(project, new_ids)
+    with writing():
+        projects.touch(project)
+        project.last_item_id = first + len(new_ids) - 1
+        strata.publish(project, prepared)
+    return new_ids
+
+
+def _share_posts(project: Project, ids: Ids, fingerprints: Ids, arriving: Ids, arriving_texts: Ids) -> None:
+    """Link each arriving item to all the posts of its text. `ids` are sorted."""
+    if not len(arriving):
+        return
+    posts, items = corpus.links(project)
+    known = np.isin(items, ids)
+    posts, texts = posts[known], fingerprints[np.searchsorted(ids, items[known])]
+    order = np.argsort(arriving_texts)
+    start, end = (np.searchsorted(arriving_texts[order], texts, side) for side in ("left", "right"))
+    for turn in range(int((end - start).max(initial=0))):
+        more = np.flatnonzero(start + turn < end)
+        for part in np.array_split(more, len(more) // 100_000 + 1):
+            additions.write_links(
+                np.column_stack([posts[part], arriving[order[start[part] + turn]]]), may_exist=True
+            )

@@ -1,0 +1,1 @@
+"""The click: claims, votes and the labelling page."""

@@ -1,0 +1,118 @@
+"""Chooses an annotator's next item: one that others have started if there is any, else a new one.
+
+Each annotator keeps a place in the queue and only moves forward, so a click never passes the same items
+twice, however far ahead of the others they are.
+"""
+
+from random import Random
+from typing import Any
+
+from labeling import assignment
+from webapp.db.tables.projects import Project
+from webapp.gold import tallies
+from webapp.sampling import lineups
+from webapp.voting.queries import claims
+from webapp.voting.queries.answers import Seat
+
+# Places trail the clock by this much (microseconds), for transactions that have not committed yet.
+_TRAIL = 50_000
+# New items that one claim may open in search of the annotator's region, while the queue is this short.
+_REGION_TRIES = 8
+_REGION_BACKLOG = 100
+# New items that may turn out to be settled already, or the annotator's own, before a click gives up.
+_MOST_OPENED = 200
+
+
+class Dealer:
+    def __init__(self, project: Project, seat: Seat, rng: Random, now: float) -> None:
+        self.project, self.seat, self.rng, self.now = project, seat, rng, now
+
+    def top_up(self, held: int, wanted: int) -> None:
+        for count in range(held, wanted):
+            dealt = self._hidden_test() or self._work(thorough=not count)
+            if dealt is None:
+                return
+            self.seat.issued += 1
+            claims.issue(self.project, self.seat.id, *dealt, self.seat.issued, self.now)
+
+    def _hidden_test(self) -> tuple[int, str] | None:
+        stream = assignment.hidden_stream(self.rng, self.project.repeat_share, self.project.check_share)
+        # Tests come only among real work, or asking again would turn "all done" back into a tweet.
+        if stream is None or not self._work_remains():
+            return None
+        item = None
+        if stream == "repeat" and (ordinal := assignment.repeat_ordinal(self.rng, self.seat.issued)):
+            item = claims.repeatable(self.seat.id, ordinal)
+        elif stream == "check":
+            item = claims.unseen_check(self.project, self.seat.id)
+        return (item, stream) if item else None
+
+    def _work_remains(self) -> bool:
+        return lineups.any_left(self.project) or any(
+            claims.first_in_queue(self.project, self.seat.id, sampled, self._place(sampled, None), None)
+            for sampled in (True, False)
+        )
+
+    def _place(self, sampled: bool, region: str | None) -> int:
+        return self.seat.places.get(_lane(sampled, region), 0)
+
+    def _work(self, thorough: bool) -> tuple[int, str] | None:
+        dealt = None
+        if self.seat.region and self.rng.random() >= assignment.CROSS_REGION_SHARE:
+            dealt = self._from_queue(self.seat.region) or self._new_from_own_region()
+        dealt = dealt or self._from_queue(None) or self._new()
+        if dealt is None and thorough:
+            claims.expire_overdue(self.project, self.now)
+            self.seat.places.clear()
+            dealt = self._from_queue(None)
+        return dealt
+
+    def _from_queue(self, region: str | None) -> tuple[int, str] | None:
+        for sampled in (True, False):
+            after = self._place(sampled, region)
+            place = tallies.queue_time() - _TRAIL
+            dealt = None
+            while not dealt and (
+                entry := claims.first_in_queue(self.project, self.seat.id, sampled, after, region)
+            ):
+                # Stay before the first candidate, in case somebody else has it locked just now.
+                place = min(place, entry.queued - 1)
+                after = entry.queued
+                dealt = self._take(entry.item_id)
+            self.seat.places[_lane(sampled, region)] = place
+            if dealt:
+                return dealt
+        return None
+
+    def _new(self) -> tuple[int, str] | None:
+        for _ in range(_MOST_OPENED):
+            if (tally := self._open()) is None:
+                break
+            if dealt := self._take(tally["item_id"]):
+                return dealt
+        return None
+
+    def _new_from_own_region(self) -> tuple[int, str] | None:
+        # Items are still opened in their stream's order. Those of other regions wait in the queue.
+        room = _REGION_BACKLOG - claims.queue_length(self.project, _REGION_BACKLOG)
+        for _ in range(min(_REGION_TRIES, room)):
+            tally = self._open()
+            if tally is None or tally["region"] is None:
+                break
+            if tally["region"] == self.seat.region and (dealt := self._take(tally["item_id"])):
+                return dealt
+        return None
+
+    def _open(self) -> dict[str, Any] | None:
+        for stream in assignment.new_item_streams(self.rng, self.project.sample_share):
+            if tally := lineups.open_next(self.project, stream):
+                return tally
+        return None
+
+    def _take(self, item_id: int) -> tuple[int, str] | None:
+        stream = claims.take_slot(self.seat.id, item_id)
+        return (item_id, stream) if stream else None
+
+
+def _lane(sampled: bool, region: str | None) -> str:
+    return f"{int(sampled)}{region or ''}"

@@ -1,0 +1,1 @@
+"""What every page and API route stands on: the app factory, access, errors, charts and the server."""

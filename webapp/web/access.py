@@ -1,0 +1,120 @@
+"""Who may call what. Every route says so with `allow`; one that does not is closed to all.
+
+A route with `<project>` in its address finds `g.project` and `g.member` set, and does not get the argument.
+A `lean` route finds only `g.membership`.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from flask import (
+    Flask,
+    current_app,
+    g,
+    request,
+)
+from flask_login import LoginManager, current_user
+from flask_wtf.csrf import CSRFProtect
+
+from webapp.accounts import identities
+from webapp.db.tables.people import ROLES, User, covers
+from webapp.errors import Forbidden, NotFound, SignedOut
+from webapp.members import members
+from webapp.web import security
+
+View = TypeVar("View", bound=Callable[..., Any])
+
+# "user" is anybody who is signed in or, on the API, has a token.
+LEVELS = ("public", "user", "admin", *ROLES)
+
+
+def allow(level: str, max_bytes: int | None = None, lean: bool = False) -> Callable[[View], View]:
+    if level not in LEVELS:
+        raise ValueError(f"Unknown access level {level!r}.")
+
+    def mark(view: View) -> View:
+        view.__dict__.update(access=level, max_bytes=max_bytes, lean=lean)
+        return view
+
+    return mark
+
+
+def install(app: Flask) -> None:
+    app.config.update(WTF_CSRF_CHECK_DEFAULT=False, WTF_CSRF_TIME_LIMIT=None, WTF_CSRF_SSL_STRICT=False)
+    CSRFProtect(app)
+    LoginManager(app).user_loader(identities.user_for_session)
+    app.url_value_preprocessor(_take_project_name)
+    app.url_defaults(_fill_project_name)
+    app.before_request(_enforce)
+
+
+def enter(project_name: str, role: str, lean: bool = False) -> None:
+    """Admit the caller to a project, if they have at least this role there."""
+    membership = _membership_in(project_name.lower())
+    # The same answer whether or not the project exists.
+    if membership is None:
+        raise NotFound("There is no such project, or you are not a member of it.")
+    g.membership = membership
+    if not lean:
+        g.member = identities.member_at(membership)
+        g.project = g.member.project
+    if not covers(membership.role, role):
+        raise Forbidden(f"This needs the {role} role in the project.")
+
+
+def _membership_in(project_name: str) -> identities.Membership | None:
+    if holder := g.get("token_holder"):
+        return holder if holder.project_name == project_name else None
+    return members.membership_of(current_user._get_current_object(), project_name)
+
+
+def _take_project_name(_endpoint: str | None, values: dict[str, Any] | None) -> None:
+    g.project_name = values.pop("project", None) if values else None
+
+
+def _fill_project_name(endpoint: str, values: dict[str, Any]) -> None:
+    if (
+        "project" in g
+        and "project" not in values
+        and current_app.url_map.is_endpoint_expecting(endpoint, "project")
+    ):
+        values["project"] = g.project.name
+
+
+def _enforce() -> None:
+    if request.endpoint in (None, "static"):
+        return
+    view: Any = current_app.view_functions[request.endpoint]
+    level = getattr(view, "access", None)
+    if level is None:
+        raise Forbidden("This address is closed.")
+    security.refuse_nul(request.path, *request.args.values())
+    if level != "public":
+        _identify()
+    if level == "admin" and ("token_holder" in g or not current_user.is_admin):
+        raise Forbidden("This needs an administrator.")
+    if level in ROLES:
+        enter(g.project_name, level, view.lean)
+    # Only now, so that a stranger cannot make the server read a large body.
+    if view.max_bytes:
+        request.max_content_length = view.max_bytes
+    if request.method not in ("GET", "HEAD", "OPTIONS"):
+        if "token_holder" not in g:
+            current_app.extensions["csrf"].protect()
+        # curl calls any body a form, and reading it as one would use up a file sent to the API.
+        if request.blueprint != "api" or request.mimetype == "multipart/form-data":
+            security.refuse_nul(*(text for texts in request.form.listvalues() for text in texts))
+
+
+def _identify() -> None:
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    if request.blueprint == "api" and scheme.lower() == "bearer":
+        if (holder := identities.membership_for_token(token.strip())) is None:
+            raise SignedOut("This token is not valid. It may have been revoked.")
+        g.token_holder = holder
+    elif not current_user.is_authenticated:
+        raise SignedOut("Sign in first, or send an API token as “Authorization: Bearer TOKEN”.")
+
+
+def me() -> User:
+    return current_user._get_current_object()
