@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from benchmarks.crowds import CrowdSet, load_crowds, print_table
-from benchmarks.simulated_crowd import simulate_spam
+from benchmarks.simulated_crowd import simulate_spam, simulate_votes
 from labeling.arrays import Flags
 from labeling.consensus.fit import fit_crowd
 from labeling.consensus.verdict import Rule, Verdicts, judge
@@ -98,6 +98,17 @@ def spam(spam_share: float, key: float, shares: tuple[float, ...], seed: int) ->
     return [100 * flags.mean() for flags in (votes.annotator >= 20, excluded[20:], excluded[:20], right)]
 
 
+def made_up_crowd(seed: int) -> CrowdSet:
+    """Thirty annotators of mixed skill, none of them a spammer, with ten votes on each of 500 items."""
+    return CrowdSet("Made up", None, *simulate_votes(np.linspace(0.4, 0.95, 30), 500, 10, seed=seed))
+
+
+def ever_discarded(votes: Votes) -> Flags:
+    """Who is discarded at any time, when the votes are reviewed after every 30 items."""
+    looks = (votes.select(votes.item < n) for n in range(30, votes.n_items + 1, 30))
+    return np.any([review_annotators(so_far).excluded for so_far in looks], axis=0)
+
+
 def is_deep(votes: Votes) -> bool:
     """Enough items to learn from, and so many votes on each that a replay never runs out."""
     return votes.n_items >= 200 and len(votes) >= 15 * votes.n_items
@@ -125,6 +136,18 @@ def main() -> None:
             with_mean([crowd.name for crowd in deep], rows),
             digits=2,
         )
+
+    five, adaptive, cost, *_ = np.transpose([replay(made_up_crowd(seed), Rule(), 0) for seed in range(20)])
+    gap = adaptive - five
+    print_table(
+        "20 made-up crowds: majority of five | Adaptive | Worst gap | Best gap | Votes an item",
+        [[five.mean(), adaptive.mean(), gap.min(), gap.max(), cost.mean()]],
+        digits=2,
+    )
+
+    honest = np.linspace(0.65, 0.95, 30)
+    wronged = [ever_discarded(simulate_votes(honest, 1500, 2, seed=seed)[0]) for seed in range(100)]
+    print_table("Honest annotators | Ever discarded", [[np.size(wronged), np.sum(wronged)]])
 
     for each in (50, 100):
         totals = [np.sum([discarding(crowd, each, seed) for seed in SEEDS], axis=0) for crowd in crowds]

@@ -14,9 +14,13 @@ from labeling.quality.pace import Pace, measure_pace
 from labeling.votes import Votes
 
 MIN_ANSWERS = 20
-DISCARD_ODDS = 100
+# A discarded person gets no more items with which to clear themselves, whereas a guesser who stays a
+# little longer weighs next to nothing. At 100 to 1, one honest annotator in 70 was discarded at some time.
+DISCARD_ODDS = 1000
 # Far below DISCARD_ODDS, so that nobody goes in and out with every vote.
 SUSPECT_ODDS = 10
+# The odds of beating chance that spare someone weak, and those that bring a discarded one back.
+SPARING_MERIT, RESTORING_MERIT = 10, 100
 # Haste multiplies the odds by less than it takes to be discarded, or even suspected.
 HASTE_ODDS = 5
 ONE_KEY_SHARE = 0.9
@@ -92,9 +96,9 @@ def review_annotators(
     odds = odds + pace.hasty * np.log(HASTE_ODDS)
     suspect = enough & (odds >= np.log(SUSPECT_ODDS))
     # Someone weak who clearly reads the items gets a low weight instead.
-    guessing = enough & (odds >= np.log(DISCARD_ODDS)) & (merit < np.log(SUSPECT_ODDS))
+    guessing = enough & (odds >= np.log(DISCARD_ODDS)) & (merit < np.log(SPARING_MERIT))
     if excluded is not None:
-        guessing |= excluded & suspect & (merit < np.log(DISCARD_ODDS))
+        guessing |= excluded & suspect & (merit < np.log(RESTORING_MERIT))
 
     excluded = banned | (guessing & (overrule != KEEP))
     # The fit already gives guessers next to no weight. Refitting without them would only make everybody

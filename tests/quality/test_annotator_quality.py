@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from benchmarks.consensus import ever_discarded
 from benchmarks.simulated_crowd import simulate_spam, simulate_votes
 from labeling.consensus.verdict import Rule, judge
 from labeling.quality.answers import Answers
@@ -99,13 +100,15 @@ def test_repeats_or_checks_expose_a_clicker_without_any_overlap(source):
 
 
 def test_looking_after_every_few_votes_does_not_wear_honest_annotators_down():
-    """Odds of 100 to 1 wrong one in a hundred at some moment, however often they are looked at."""
-    wronged = 0
-    for seed in range(4):
-        votes, _ = simulate_votes(np.linspace(0.65, 0.95, 30), 1500, 2, seed=seed)
-        wronged += len({a for n in range(240, 1500, 60) for a in discarded(votes.select(votes.item < n))})
-        assert discarded(votes) == []
-    assert wronged <= 2
+    votes, _ = simulate_votes(np.linspace(0.65, 0.95, 30), 1500, 2)
+    assert not any(discarded(votes.select(votes.item < n)) for n in range(30, 1500, 30))
+
+
+def test_under_one_honest_annotator_in_a_hundred_is_ever_discarded():
+    """No test of chance can promise none. The docs give the measured rate."""
+    skills = np.linspace(0.65, 0.95, 30)
+    crowds = [simulate_votes(skills, 900, 2, seed=seed)[0] for seed in range(12)]
+    assert np.mean([ever_discarded(votes) for votes in crowds]) < 0.01
 
 
 def test_a_coordinator_can_overrule_either_way():

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.consensus import replay
+from benchmarks.consensus import made_up_crowd, replay
 from benchmarks.crowds import CrowdSet
 from benchmarks.simulated_crowd import simulate_votes
 from labeling.consensus.crowd import Crowd
@@ -98,11 +98,10 @@ def test_known_answers_tell_which_of_two_annotators_is_right():
     assert np.mean(verdicts_of(votes, Rule(), known=known).best == good.label) > 0.95
 
 
-def test_adaptive_votes_beat_a_majority_of_three_at_less_cost():
-    votes, truth = simulate_votes(np.linspace(0.4, 0.95, 30), 500, 10)
-    crowd = CrowdSet("", None, votes, truth)
-    _, adaptive, cost, *_ = replay(crowd, Rule(), seed=0)
-    assert adaptive > crowd.majority_accuracy(votes.select(votes.turns() < 3))
+def test_adaptive_votes_come_within_two_points_of_five_on_average_for_under_three():
+    """Between crowds of 500 items the gap varies by a point either way, so one crowd cannot show it."""
+    five, adaptive, cost, *_ = np.mean([replay(made_up_crowd(seed), Rule(), 0) for seed in range(6)], axis=0)
+    assert adaptive > five - 2
     assert cost < 3
 
 
