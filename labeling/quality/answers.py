@@ -1,13 +1,12 @@
-"""Votes set beside a reference: the others' consensus, one's own earlier vote, or a known answer."""
+"""Votes set beside a reference: the others' votes or consensus, one's own earlier vote, a known answer."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from labeling.agreement.kappa import beyond_chance
-from labeling.arrays import Flags, Floats, Ints
+from labeling.arrays import Flags, Floats, Ints, sum_rows, take_rows
 from labeling.consensus.crowd import Crowd
 from labeling.votes import Votes
 
@@ -39,32 +38,42 @@ class Answers:
     def none(cls, n_labels: int) -> "Answers":
         return cls(np.zeros(0, np.intp), np.zeros(0, np.intp), np.zeros((0, n_labels)))
 
-    @cached_property
-    def expected(self) -> Ints:
-        """The reference's likeliest label."""
-        return self.reference.argmax(axis=1)
+    def matches(self) -> Floats:
+        """For each vote, the reference's share for the same label."""
+        return self.reference[np.arange(len(self.label)), self.label]
 
-    def confusion(self, n_annotators: int) -> Ints:
-        """Counts [annotator, reference's likeliest label, voted]."""
+    def confusion(self, n_annotators: int) -> Floats:
+        """Counts [annotator, reference's label, voted]. A vote is divided as its reference is."""
         n_labels = self.reference.shape[1]
-        cell = (self.annotator.astype(np.intp) * n_labels + self.expected) * n_labels
-        return np.bincount(cell + self.label, minlength=n_annotators * n_labels**2).reshape(
-            -1, n_labels, n_labels
-        )
+        cell = self.annotator.astype(np.intp) * n_labels + self.label
+        table = sum_rows(cell, self.reference, n_annotators * n_labels)
+        return table.reshape(-1, n_labels, n_labels).transpose(0, 2, 1)
 
     def score(self, n_annotators: int) -> Score:
         """Cohen's kappa with the reference. Always pressing one key scores zero, or is undefined."""
         table = self.confusion(n_annotators)
-        n = table.sum(axis=(1, 2))
+        n = np.bincount(self.annotator, minlength=n_annotators)
         size = np.where(n > 0, n, np.nan)
         raw = np.einsum("akk->a", table) / size
         chance = (table.sum(axis=1) * table.sum(axis=2)).sum(axis=1) / size**2
         return Score(n, raw, chance, beyond_chance(raw, chance))
 
 
-def against_others(votes: Votes, crowd: Crowd, ignored: Flags) -> tuple[Answers, Flags]:
-    """Each vote beside the consensus without it or any `ignored` annotator, and which votes have one."""
+def against_consensus(votes: Votes, crowd: Crowd, ignored: Flags) -> Answers:
+    """Each vote beside the weighted consensus without it or any `ignored` annotator, if there is one."""
     reference, others = crowd.without_own_vote(votes, ~ignored[votes.annotator])
+    shared = np.flatnonzero(others)
+    return Answers(votes.annotator[shared], votes.label[shared], take_rows(reference, shared))
+
+
+def against_others(votes: Votes, ignored: Flags) -> tuple[Answers, Flags]:
+    """Each vote beside the other votes on its item as they were cast, and which votes have any."""
+    counted = ~ignored[votes.annotator]
+    counts = votes.select(counted).counts()
+    others = counts.sum(axis=1)[votes.item] - counted
     shared = others > 0
-    reference = reference if shared.all() else reference.T.compress(shared, axis=1).T
-    return Answers(votes.annotator[shared], votes.label[shared], reference), shared
+    own = votes.select(shared)
+    reference = take_rows(counts.astype(float), own.item)
+    reference[np.arange(len(own)), own.label] -= counted[shared]
+    reference /= others[shared, None]
+    return Answers(own.annotator, own.label, reference), shared

@@ -52,5 +52,5 @@ def _log_likelihoods(answers: Answers, n_annotators: int) -> Floats:
     key = who * n_labels + answers.label
     # The habit comes from the annotator's other votes: with this one in it, guessing would fit too well.
     habit = (np.bincount(key)[key] - 0.5) / (np.bincount(who)[who] - 1 + n_labels / 2)
-    gain = answers.reference[np.arange(len(who)), answers.label] / habit - 1
+    gain = answers.matches() / habit - 1
     return np.stack([np.bincount(who, np.log1p(skill * gain), n_annotators) for skill in SKILLS], axis=1)

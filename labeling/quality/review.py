@@ -8,7 +8,7 @@ import numpy as np
 from labeling.arrays import Flags, Floats, Ints
 from labeling.consensus.crowd import Crowd
 from labeling.consensus.fit import fit_crowd
-from labeling.quality.answers import Answers, Score, against_others
+from labeling.quality.answers import Answers, Score, against_consensus, against_others
 from labeling.quality.guessing import weigh_guessing
 from labeling.quality.pace import Pace, measure_pace
 from labeling.votes import Votes
@@ -89,8 +89,7 @@ def review_annotators(
     busy = np.bincount(votes.annotator, minlength=size) >= MIN_ANSWERS
     ignored = banned | (busy & (pace.favourite_share >= UNVARYING_SHARE))
     crowd = fit_crowd(votes.select(~ignored[votes.annotator]), known)
-    answers, shared = against_others(votes, crowd, ignored)
-    sources = (answers, repeats, checks)
+    sources = (against_consensus(votes, crowd, ignored), repeats, checks)
     odds, merit = weigh_guessing(sources, size)
     enough = sum(np.bincount(source.annotator, minlength=size) for source in sources) >= MIN_ANSWERS
     odds = odds + pace.hasty * np.log(HASTE_ODDS)
@@ -105,8 +104,8 @@ def review_annotators(
     # else's weights, and gold that they never touched, jump whenever one crosses the threshold.
     if (ignored & ~excluded).any():
         crowd = fit_crowd(votes.select(~(ignored & excluded)[votes.annotator]), known)
-    if (excluded != ignored).any():
-        answers, shared = against_others(votes, crowd, excluded)
+    # People are shown plain agreement. The weighted consensus can be a label that nobody voted for.
+    answers, shared = against_others(votes, excluded)
     return Review(
         crowd=crowd,
         excluded=excluded,

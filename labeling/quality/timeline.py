@@ -18,7 +18,7 @@ class Timeline(NamedTuple):
 
     votes: Ints
     shared: Ints
-    agreed: Ints
+    agreed: Floats
     median_ms: Floats
 
 
@@ -27,6 +27,7 @@ def measure_timeline(votes: Votes, ms: Floats, review: Review) -> Timeline:
     load = np.bincount(who)[who]
     stretch = who * STRETCHES + places_within(who) * np.clip(load // MIN_STRETCH, 1, STRETCHES) // load
     shared = stretch[review.shared]
-    agreed = shared[review.answers.expected == review.answers.label]
-    counts = [np.bincount(part, minlength=size) for part in (stretch, shared, agreed)]
-    return Timeline._make(row.reshape(-1, STRETCHES) for row in (*counts, median_times(stretch, ms, size)[0]))
+    cast, compared = (np.bincount(part, minlength=size) for part in (stretch, shared))
+    agreed = np.bincount(shared, review.answers.matches(), size).round(2)
+    rows = (cast, compared, agreed, median_times(stretch, ms, size)[0])
+    return Timeline._make(row.reshape(-1, STRETCHES) for row in rows)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.metrics import cohen_kappa_score, confusion_matrix
 
 from benchmarks.consensus import ever_discarded
 from benchmarks.simulated_crowd import simulate_spam, simulate_votes
@@ -109,6 +110,22 @@ def test_under_one_honest_annotator_in_a_hundred_is_ever_discarded():
     skills = np.linspace(0.65, 0.95, 30)
     crowds = [simulate_votes(skills, 900, 2, seed=seed)[0] for seed in range(12)]
     assert np.mean([ever_discarded(votes) for votes in crowds]) < 0.01
+
+
+def test_with_two_annotators_agreement_is_how_often_they_match():
+    votes, _ = simulate_votes([0.9, 0.1], 300, 2, (0.7, 0.2, 0.1))
+    first, second = (votes.label[votes.annotator == who] for who in range(2))
+    review = review_annotators(votes)
+    assert review.others.raw == pytest.approx([np.mean(first == second)] * 2)
+    assert review.others.kappa == pytest.approx([cohen_kappa_score(first, second)] * 2)
+    assert review.answers.confusion(2)[0].tolist() == confusion_matrix(second, first).tolist()
+
+
+def test_a_vote_is_compared_with_each_other_counted_vote_on_its_item():
+    votes = Votes(np.array([0, 0, 0, 0, 1]), np.array([0, 1, 2, 3, 0]), np.array([0, 0, 1, 0, 1]), 2, 4, 2)
+    others = review_annotators(votes, overrule=np.array([0, 0, 0, DISCARD])).others
+    assert others.n.tolist() == [1, 1, 1, 1]
+    assert others.raw == pytest.approx([1 / 2, 1 / 2, 0, 2 / 3])
 
 
 def test_a_coordinator_can_overrule_either_way():
