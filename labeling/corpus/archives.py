@@ -80,9 +80,7 @@ class Unpacker:
 
     def _count(self, size: int, name: str) -> None:
         self._unpacked += size
-        allowed = max(limits.ALWAYS_UNPACKED_BYTES, self._packed * limits.MAX_PACKING_RATIO)
-        allowed = min(allowed, limits.MAX_UNPACKED_BYTES)
-        if self._unpacked > allowed:
+        if self._unpacked > (allowed := limits.unpacked_bytes(self._packed)):
             raise InputError(
                 f"{name} unpacks to more than {allowed // limits.MEGABYTE:,} MB, the limit for an archive "
                 "of its size. Unpack it first, or import it in parts."

@@ -1,7 +1,7 @@
 """Excel and OpenDocument workbooks."""
 
-import re
-import zipfile
+import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -11,12 +11,11 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from labeling.corpus import limits
 from labeling.corpus.archives import ZIP_ERRORS
+from labeling.corpus.formats import workbook_trial
 from labeling.corpus.formats.grid import Grid, names_a_column, to_columns
 from labeling.corpus.names import USUAL_NAMES, plain_name
 from labeling.corpus.rows import BATCH_ROWS, Rows, Source, Table, as_texts
 from labeling.errors import InputError
-
-_DIMENSION = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,8})"')
 
 
 def recognises(source: Source) -> bool:
@@ -25,6 +24,7 @@ def recognises(source: Source) -> bool:
 
 def open_table(source: Source) -> Table:
     """The named sheet, or else the first that looks most like the data."""
+    _check_size(source)
     with _workbook(source) as workbook:
         sheets = workbook.sheet_names
     if source.sheet is None:
@@ -47,30 +47,22 @@ def _likeness(table: Table) -> tuple[bool, bool, bool, int]:
 
 
 def _check_size(source: Source) -> None:
-    """A sheet is loaded whole, as a rectangle: one stray cell in a far corner would fill the memory."""
-    if not zipfile.is_zipfile(source.path):
-        return
-    with zipfile.ZipFile(source.path) as archive:
-        for member in archive.infolist():
-            if "worksheets/" not in member.filename and member.file_size <= limits.MAX_WORKBOOK_BYTES:
-                continue
-            with archive.open(member) as file:
-                corner = _DIMENSION.search(file.read(4096))
-            columns = (
-                sum(26**power * (code - 64) for power, code in enumerate(corner[1][::-1])) if corner else 0
-            )
-            cells = columns * int(corner[2]) if corner else 0
-            if cells > limits.MAX_SHEET_CELLS or member.file_size > limits.MAX_WORKBOOK_BYTES:
-                raise InputError(
-                    f"{source.name} has a sheet of more than {limits.MAX_SHEET_CELLS:,} cells or "
-                    f"{limits.MAX_WORKBOOK_BYTES // limits.MEGABYTE:,} MB. Save it as CSV."
-                )
+    allowed = limits.unpacked_bytes(source.path.stat().st_size)
+    allowed = min(max(allowed, limits.LEAST_SHEET_BYTES), limits.MAX_SHEET_BYTES)
+    sheet = [] if source.sheet is None else [source.sheet.replace("\0", "").strip().casefold()[:200]]
+    command = [sys.executable, "-P", workbook_trial.__file__, str(source.path), str(allowed), *sheet]
+    ending = subprocess.run(command, capture_output=True, check=False).returncode
+    # Any other failure is met again, and explained, on reading.
+    if ending < 0 or ending == workbook_trial.OUT_OF_MEMORY:
+        raise InputError(
+            f"{source.name} has a sheet that takes more than {allowed // limits.MEGABYTE:,} MB to load, the "
+            "limit for a workbook of its size. A stray cell in a far corner can do that. Save it as CSV."
+        )
 
 
 @contextmanager
 def _workbook(source: Source) -> Iterator[CalamineWorkbook]:
     try:
-        _check_size(source)
         with source.path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
             yield workbook
     except (CalamineError, OSError, *ZIP_ERRORS) as error:

@@ -1,10 +1,14 @@
 """Parquet."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
 from labeling.corpus import limits
 from labeling.corpus.rows import BATCH_ROWS, Rows, Source, Table, as_texts
 from labeling.errors import InputError
+
+_CELL_BYTES = 8
 
 
 def recognises(source: Source) -> bool:
@@ -12,29 +16,82 @@ def recognises(source: Source) -> bool:
 
 
 def open_table(source: Source) -> Table:
+    _check_size(source)
     return Table(source, "Parquet", lambda: _batches(source))
 
 
-def _batches(source: Source) -> Iterator[Rows]:
+@contextmanager
+def _opened(source: Source, **options: Any) -> Iterator[Any]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     try:
-        with pq.ParquetFile(source.path, pre_buffer=False) as file:
-            groups = map(file.metadata.row_group, range(file.num_row_groups))
-            if sum(group.total_byte_size for group in groups) > limits.MAX_UNPACKED_BYTES:
-                megabytes = limits.MAX_UNPACKED_BYTES // limits.MEGABYTE
-                raise InputError(f"{source.name} unpacks to more than {megabytes:,} MB. Import it in parts.")
-            read = 0
-            for batch in file.iter_batches(BATCH_ROWS, use_threads=False):
-                table = pa.Table.from_batches([batch])
-                while any(pa.types.is_struct(kind) for kind in table.schema.types):
-                    table = table.flatten()
-                cells: dict[str, Sequence[str]] = {
-                    name: as_texts(column.to_pylist())
-                    for name, column in zip(table.column_names, table.columns, strict=True)
-                }
-                first, read = read + 1, read + len(batch)
-                yield Rows(range(first, read + 1), cells, read / file.metadata.num_rows)
+        with pq.ParquetFile(source.path, pre_buffer=False, **options) as file:
+            yield file
     except (pa.ArrowException, OSError, UnicodeDecodeError, OverflowError) as error:
         raise InputError(f"{source.name} is a damaged or incomplete Parquet file ({error}).") from error
+
+
+def _batches(source: Source) -> Iterator[Rows]:
+    import pyarrow as pa
+
+    with _opened(source) as file:
+        read = 0
+        for batch in file.iter_batches(BATCH_ROWS, use_threads=False):
+            table = pa.Table.from_batches([batch])
+            while any(pa.types.is_struct(kind) for kind in table.schema.types):
+                table = table.flatten()
+            cells: dict[str, Sequence[str]] = {
+                name: as_texts(column.to_pylist())
+                for name, column in zip(table.column_names, table.columns, strict=True)
+            }
+            first, read = read + 1, read + len(batch)
+            yield Rows(range(first, read + 1), cells, read / file.metadata.num_rows)
+
+
+def _check_size(source: Source) -> None:
+    """A file keeps a repeated value once, so the sizes that it declares do not say what reading it takes."""
+    with _opened(source) as file:
+        batches = max(file.metadata.num_rows // BATCH_ROWS, 1)
+        allowed = limits.unpacked_bytes(source.path.stat().st_size)
+        allowed, size = min(allowed, batches * limits.MAX_PARQUET_BATCH_BYTES), 0
+        for part in _sizes(source, file):
+            if (size := size + part) > allowed:
+                raise InputError(
+                    f"{source.name} unpacks to more than {allowed // limits.MEGABYTE:,} MB, the limit for a "
+                    "Parquet file of its size. Save it as CSV, or import it in parts."
+                )
+
+
+def _sizes(source: Source, file: Any) -> Iterator[int]:
+    """What each column unpacks to, in parts. None is read before its declared size has been accepted."""
+    for group in range(file.num_row_groups):
+        for place in range(len(file.schema)):
+            chunk, width = file.metadata.row_group(group).column(place), file.schema.column(place).length
+            yield chunk.total_uncompressed_size + chunk.num_values * max(width, _CELL_BYTES)
+            if chunk.physical_type != "BYTE_ARRAY":
+                continue
+            if "DELTA_BYTE_ARRAY" in chunk.encodings:
+                # A value may repeat the one before it, and be as long as the whole chunk.
+                rows, as_dictionary = limits.MAX_PARQUET_BATCH_BYTES // 2 // chunk.total_uncompressed_size, []
+            elif chunk.has_dictionary_page:
+                rows, as_dictionary = 100 * BATCH_ROWS, [chunk.path_in_schema]
+            else:
+                continue
+            with _opened(source, metadata=file.metadata, read_dictionary=as_dictionary) as again:
+                for batch in again.iter_batches(max(rows, 1), [group], [chunk.path_in_schema], False):
+                    yield sum(map(_spelled_out, batch.columns))
+
+
+def _spelled_out(array: Any) -> int:
+    """The bytes of an array's values, with every repeat counted."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    if isinstance(array, pa.ExtensionArray):
+        return _spelled_out(array.storage)
+    if pa.types.is_dictionary(array.type):
+        return pc.sum(pc.binary_length(array.dictionary).take(array.indices)).as_py() or 0
+    if pa.types.is_struct(array.type):
+        return sum(map(_spelled_out, array.flatten()))
+    return _spelled_out(array.values) if pa.types.is_nested(array.type) else array.nbytes
