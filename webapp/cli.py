@@ -60,11 +60,14 @@ def opened_data() -> Iterator[None]:
 
 
 @contextmanager
-def opened_project(name: str) -> Iterator["Project"]:
+def opened_project(name: str, *, while_archived: bool = False) -> Iterator["Project"]:
     with opened_data():
-        from webapp.projects import projects
+        from webapp.projects import archive, projects
 
-        yield projects.named(name)
+        project = projects.named(name)
+        if not while_archived:
+            archive.refuse_change(project)
+        yield project
 
 
 @contextmanager

@@ -38,7 +38,7 @@ def estimate(
     """Estimate voting intention and the other metrics, with 95% intervals."""
     if leads and out:
         raise InputError("Leads are printed, as text or with --json. Leave out -o.")
-    with opened_project(name) as project:
+    with opened_project(name, while_archived=not save) as project:
         from labeling import export
         from training.estimates.metrics import METRICS, headline, metric_named
         from training.estimates.periods import PERIODS
@@ -104,7 +104,7 @@ def _print_leads(rows: list[dict], as_json: bool) -> None:
 @json_option
 def plan(name: str, points: float, period: str, regions: bool, as_json: bool) -> None:
     """Say about how many more sample labels a narrower interval takes."""
-    with opened_project(name) as project:
+    with opened_project(name, while_archived=True) as project:
         from webapp.estimates import estimates, steering, stored_estimates
 
         rows = steering.plan(

@@ -17,7 +17,7 @@ REST_PER_SECOND_OF_WORK = 20
 LEAST_REST_SECONDS = 120
 
 
-@job("estimates", lane="estimates", role="researcher")
+@job("estimates", lane="estimates", role="researcher", while_archived=True)
 def estimates(run: Run) -> None:
     stored_estimates.refresh(run.project, run.progress)
 

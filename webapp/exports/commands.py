@@ -47,7 +47,7 @@ def export_file(
     inner: str,
 ) -> None:
     """Write labels to a file."""
-    with opened_project(name) as project, progress_bar() as progress:
+    with opened_project(name, while_archived=True) as project, progress_bar() as progress:
         from labeling import export
         from webapp.exports import exporting
 

@@ -112,17 +112,15 @@ def _in_words(account: dict[str, Any]) -> str:
 @json_option
 def list_imports(name: str, take_back: int | None, rejected: tuple[int, Path] | None, as_json: bool) -> None:
     """List a project's imports, or take one back."""
-    with opened_project(name) as project:
+    with opened_project(name, while_archived=take_back is None) as project:
         from labeling import export
         from webapp.corpus import import_records
         from webapp.imports import importing
-        from webapp.projects import projects
         from webapp.runner import execution
 
         if rejected:
             export.save([importing.rejected_rows(project, rejected[0])], rejected[1])
         if take_back is not None:
-            projects.check_open(project)
             with progress_bar() as progress:
                 execution.run_now("take-back", project, progress, import_id=take_back)
         records = [import_records.describe(record) for record in reversed(import_records.listed(project))]

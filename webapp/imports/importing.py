@@ -49,7 +49,6 @@ def import_files(
     progress: Progress | None = None,
 ) -> dict[str, Any]:
     """Import files of this machine, in this process. Returns the account, with the import's id."""
-    projects.check_open(project)
     given = asdict(options or Options())
     return execution.run_now("import", project, progress, paths=[str(path) for path in paths], options=given)
 

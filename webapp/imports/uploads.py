@@ -22,7 +22,6 @@ from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
 from webapp.errors import Conflict
 from webapp.imports import importing
-from webapp.projects import projects
 from webapp.runner import execution, job_queue
 
 KEPT_SECONDS = 7 * 86_400
@@ -33,7 +32,6 @@ _PREVIEW_LENGTH = 300
 
 def receive(project: Project, files: Sequence[tuple[str, IO[bytes]]]) -> Import:
     """Store named files as a draft import."""
-    projects.check_open(project)
     if not 0 < len(files) <= limits.MAX_FILES:
         raise InputError(f"Choose at least one file, and at most {limits.MAX_FILES:,}.")
     for old in import_records.listed(project):
@@ -146,7 +144,6 @@ def _date_question(table: Table, column: str | None) -> dict[str, str] | None:
 
 def start(project: Project, import_id: int, options: Options, actor: Member, ask: bool = False) -> int:
     """Queue the import and return its job. With `ask`, bad input ends in a question, not a failure."""
-    projects.check_open(project)
     _draft(project, import_id)
     import_records.change(import_id, options=asdict(options), problem=None)
     job_id = execution.request("import", project, import_id=import_id, actor=actor.id, ask=ask)
@@ -155,7 +152,6 @@ def start(project: Project, import_id: int, options: Options, actor: Member, ask
 
 
 def request_take_back(project: Project, import_id: int, actor: Member) -> int:
-    projects.check_open(project)
     import_records.get(project, import_id)
     job_id = execution.request("take-back", project, import_id=import_id, actor=actor.id)
     import_records.change(import_id, job_id=job_id)

@@ -14,7 +14,7 @@ from webapp.accounts import accounts, secret_links, tokens
 from webapp.address import base_url
 from webapp.db.tables.people import Member
 from webapp.members import invitations, members, participation, queries, regions, roster
-from webapp.web.access import allow
+from webapp.web.access import allow, while_archived
 from webapp.web.downloads import attachment
 from webapp.web.forms import form_page, page_number, posted_number, showing_errors
 
@@ -72,6 +72,7 @@ def poster(link_id: int) -> str:
 
 @bp.post("/invite/<int:link_id>/revoke")
 @allow("coordinator")
+@while_archived
 def revoke(link_id: int) -> ResponseReturnValue:
     invitations.revoke(g.project, g.member, link_id)
     flash("The link no longer works. Those who joined with it stay.")
@@ -148,12 +149,12 @@ def access(member_id: int) -> ResponseReturnValue:
     return _member_page(found, link)
 
 
-@bp.post("/<int:member_id>/<any(remove, restore, anonymise, revoke_tokens):step>")
+@bp.post("/<int:member_id>/<any(remove, anonymise, revoke_tokens):step>")
 @allow("coordinator")
+@while_archived
 def change(member_id: int, step: str) -> ResponseReturnValue:
     action, done = {
         "remove": (members.remove, "Removed. Their votes still count."),
-        "restore": (members.restore, "They are a member again."),
         "anonymise": (members.anonymise, "Anonymised. Their votes still count."),
         "revoke_tokens": (tokens.revoke_tokens, "Their API tokens no longer work."),
     }[step]
@@ -161,4 +162,12 @@ def change(member_id: int, step: str) -> ResponseReturnValue:
     with showing_errors():
         action(found, g.member)
         flash(done)
+    return _back_to(member_id)
+
+
+@bp.post("/<int:member_id>/restore")
+@allow("coordinator")
+def restore(member_id: int) -> ResponseReturnValue:
+    members.restore(members.find(g.project, member_id), g.member)
+    flash("They are a member again.")
     return _back_to(member_id)

@@ -9,6 +9,7 @@ from training.recipes import summaries
 from training.strategies import STRATEGIES
 from webapp.models import lexicons, models, training
 from webapp.runner.api import JOB, describe
+from webapp.web.access import while_archived
 from webapp.web.routing import PAGING, endpoint, json_body, page_shape, paged, whole_number
 
 FIGURE = ({"value": float, "low": float, "high": float}, None)
@@ -93,6 +94,7 @@ def restore_model(number: int) -> tuple[dict[str, Any], int]:
 @endpoint(
     "POST", f"{_MODEL}/try", "researcher", returns=JOB, status=202, body={"text": str, "target?": str | None}
 )
+@while_archived
 def try_model(number: int) -> tuple[dict[str, Any], int]:
     """Classify one text. The job's result has the label and the probabilities."""
     body = json_body()

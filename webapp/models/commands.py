@@ -51,7 +51,7 @@ def train(name: str, recipe: str, seed: int, compare_only: bool, no_encoder: boo
 @json_option
 def models(name: str, restore: int | None, as_json: bool) -> None:
     """List a project's models and the recipes, or restore a model."""
-    with opened_project(name) as project:
+    with opened_project(name, while_archived=not restore) as project:
         from training.recipes import summaries
         from webapp.models import training
         from webapp.models.models import newest_first
@@ -119,7 +119,7 @@ def classify(
             if total // step > (total - len(table)) // step:
                 tell(f"{total:,} rows")
 
-    with opened_project(name) as project:
+    with opened_project(name, while_archived=True) as project:
         from webapp.models import training
         from webapp.models.models import numbered
 

@@ -15,7 +15,7 @@ from webapp.errors import NotFound
 from webapp.models import lexicons, models, training
 from webapp.models.queries import training_data
 from webapp.runner import job_queue
-from webapp.web.access import allow
+from webapp.web.access import allow, while_archived
 from webapp.web.downloads import attachment
 from webapp.web.forms import page_number, showing_errors
 
@@ -111,6 +111,7 @@ def restore(number: int) -> ResponseReturnValue:
 
 @bp.post(f"{_MODEL}/try")
 @allow("researcher")
+@while_archived
 def try_text(number: int) -> ResponseReturnValue:
     job_id = None
     with showing_errors():

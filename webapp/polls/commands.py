@@ -54,7 +54,7 @@ def remove(name: str, file: str) -> None:
 @json_option
 def compare(name: str, start: str | None, as_json: bool, **options: str) -> None:
     """Show estimate, polls and result side by side, with mean absolute errors."""
-    with opened_project(name) as project, progress_bar() as progress:
+    with opened_project(name, while_archived=True) as project, progress_bar() as progress:
         from webapp.estimates import stored_estimates
         from webapp.estimates.views import View
 
@@ -94,7 +94,7 @@ def compare(name: str, start: str | None, as_json: bool, **options: str) -> None
 @json_option
 def correlate(name: str, reading: str, as_json: bool) -> None:
     """Correlate each daily metric with vote intention and rejection."""
-    with opened_project(name) as project, progress_bar() as progress:
+    with opened_project(name, while_archived=True) as project, progress_bar() as progress:
         from webapp.estimates import stored_estimates
         from webapp.polls.comparisons import Published
 

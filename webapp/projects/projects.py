@@ -14,7 +14,7 @@ from webapp.db.tables.corpus import Target
 from webapp.db.tables.labelling import Vote
 from webapp.db.tables.people import Member
 from webapp.db.tables.projects import ID_BITS, Project
-from webapp.errors import Conflict, NotFound
+from webapp.errors import NotFound
 
 # Tables with no project column, and the column that lies in the project's range of ids.
 _RANGED = {"posts": "id", "items": "id", "post_items": "post_id", "tallies": "item_id", "claims": "item_id"}
@@ -34,11 +34,6 @@ def named(name: str) -> Project:
     if project is None or project.status == "deleting":
         raise NotFound(f"There is no project called “{name}”.")
     return project
-
-
-def check_open(project: Project) -> None:
-    if project.status == "archived":
-        raise Conflict("The project is archived. Reopen it in its settings first.")
 
 
 def by_id(project_id: int) -> Project | None:

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def settled_project(name: str) -> Iterator["Project"]:
-    with opened_project(name) as project:
+def settled_project(name: str, while_archived: bool = True) -> Iterator["Project"]:
+    with opened_project(name, while_archived=while_archived) as project:
         from webapp.quality import settling
 
         with progress_bar() as progress:
@@ -83,7 +83,7 @@ def discard(name: str, user: str, keep: bool, automatic: bool, preview: bool) ->
     """Stop counting an annotator's votes. They stay stored."""
     if keep and automatic:
         raise click.UsageError("Give --keep or --automatic, not both.")
-    with settled_project(name) as project:
+    with settled_project(name, while_archived=preview) as project:
         from webapp.quality import overruling, queries, settling
 
         member = queries.member(project, user)

@@ -37,7 +37,6 @@ def rule(project: Project, actor: Member | None, member: Member, ruling: Any) ->
     if not isinstance(ruling, str) or ruling not in RULINGS:
         raise InputError(f"The ruling is one of: {', '.join(RULINGS)}.")
     with writing():
-        projects.check_open(project)
         if ruling == ruling_of(member.excluded, member.overruled):
             return
         member.overruled, member.excluded = ruling != "automatic", ruling == "discard"

@@ -27,7 +27,7 @@ def write_report(name: str, out: Path, chart: str, **options: str) -> None:
     ending = out.suffix.lower().removeprefix(".")
     if ending not in ("html", "htm", "svg", "png"):
         raise InputError("The file's ending picks what is written: use .html, .svg or .png.")
-    with opened_project(name) as project, progress_bar() as progress:
+    with opened_project(name, while_archived=True) as project, progress_bar() as progress:
         from labeling import export
         from webapp.estimates import stored_estimates
         from webapp.estimates.views import View

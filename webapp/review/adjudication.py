@@ -83,7 +83,6 @@ def undo_latest(project: Project, actor: Member | None, item_id: int) -> None:
 
 def dismiss_flags(project: Project, actor: Member | None, item_id: int, dismissed: bool = True) -> None:
     with writing():
-        projects.check_open(project)
         case(project, item_id)
         queries.resolve_flags(item_id, dismissed)
         verb = "Dismissed" if dismissed else "Brought back"
@@ -92,7 +91,6 @@ def dismiss_flags(project: Project, actor: Member | None, item_id: int, dismisse
 
 def set_check(project: Project, actor: Member | None, item_id: int, wanted: bool) -> None:
     with writing():
-        projects.check_open(project)
         source = case(project, item_id)["source"]
         if wanted and source not in ("coordinator", "imported"):
             raise Conflict("A check needs a known answer. Decide the item first.")
@@ -107,7 +105,6 @@ def set_check(project: Project, actor: Member | None, item_id: int, wanted: bool
 
 
 def _hold(project: Project, item_id: int) -> None:
-    projects.check_open(project)
     case(project, item_id)
     projects.touch(project)
     tallies.lock([item_id])

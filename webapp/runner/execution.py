@@ -12,7 +12,7 @@ from webapp.db.database import db, describe_failure
 from webapp.db.tables.projects import Project
 from webapp.db.tables.server import Job
 from webapp.errors import JobFailed
-from webapp.projects import projects
+from webapp.projects import archive, projects
 from webapp.runner import bell, heartbeat, job_queue
 from webapp.runner.registry import Cancelled, Progress, Run, kind_named
 
@@ -107,6 +107,8 @@ def execute(job_id: int, listener: Progress | None = None, raising: bool = False
         project = projects.by_id(job.project_id)
         if project is None:
             raise Cancelled
+        if not kind_named(job.kind).while_archived:
+            archive.refuse_change(project)
         with heartbeat.beating(job_id, attempt, listener) as progress:
             result = kind_named(job.kind).handler(Run(job_id, project, job.arguments, progress))
     except BaseException as error:

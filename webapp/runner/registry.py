@@ -37,6 +37,7 @@ class Kind:
     role: str
     fits_models: bool = False
     needs_spare_core: bool = False
+    while_archived: bool = False
 
 
 KINDS: dict[str, Kind] = {}
@@ -61,14 +62,15 @@ def job(
     role: str = "coordinator",
     fits_models: bool = False,
     needs_spare_core: bool = False,
+    while_archived: bool = False,
 ) -> Callable[[Handler], Handler]:
     """A project runs one job of a `lane` at a time, and `role` may cancel it. A handler must be safe to run
     again. One that `fits_models` is kept out of web processes. One that `needs_spare_core` only speeds up
-    another job, so a busy worker passes it over.
+    another job, so a busy worker passes it over. One that only derives results may run `while_archived`.
     """
 
     def register(handler: Handler) -> Handler:
-        KINDS[name] = Kind(handler, lane, role, fits_models, needs_spare_core)
+        KINDS[name] = Kind(handler, lane, role, fits_models, needs_spare_core, while_archived)
         return handler
 
     return register

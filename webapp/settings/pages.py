@@ -11,7 +11,7 @@ from webapp.db.tables.corpus import Target
 from webapp.db.tables.people import Member
 from webapp.projects import guidelines, projects
 from webapp.settings import project_settings
-from webapp.web.access import allow
+from webapp.web.access import allow, while_archived
 from webapp.web.forms import form_page, showing_errors
 from webapp.web.languages import tweet_languages
 
@@ -55,6 +55,7 @@ def saved(endpoint: str, message: str = "Saved.") -> ResponseReturnValue:
 
 @bp.route("/guide", methods=["GET", "POST"])
 @allow("coordinator")
+@while_archived
 def guide() -> ResponseReturnValue:
     if request.method == "POST":
         session.pop("guide", None)
@@ -119,6 +120,7 @@ def edit_guidelines() -> ResponseReturnValue:
 
 @bp.route("/status", methods=["GET", "POST"])
 @allow("coordinator")
+@while_archived
 def status() -> ResponseReturnValue:
     if request.method == "POST":
         project_settings.set_status(g.project, g.member, request.form["status"])
@@ -128,6 +130,7 @@ def status() -> ResponseReturnValue:
 
 @bp.post("/delete")
 @allow("coordinator")
+@while_archived
 def delete() -> ResponseReturnValue:
     with showing_errors():
         project_settings.delete(g.project, request.form["name"])

@@ -20,7 +20,8 @@ from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
 from webapp.members import members
 from webapp.projects import audit, creation, projects
-from webapp.runner import execution
+from webapp.runner import execution, job_queue
+from webapp.runner.registry import kind_named
 
 # What a label counts as: its polarity, and whether it is political.
 MEANINGS = {"none": (0, True), "positive": (1, True), "negative": (-1, True), "not-political": (0, False)}
@@ -158,6 +159,9 @@ def set_status(project: Project, actor: Member | None, status: str) -> None:
     with writing():
         project.status = status
         audit.record(project, actor, "project", _STATUS_CHANGES[status])
+        for job in job_queue.active(project.id) if status == "archived" else []:
+            if not kind_named(job.kind).while_archived:
+                job_queue.cancel(job.id)
 
 
 def delete(project: Project, confirmation: str) -> None:

@@ -8,6 +8,7 @@ from labeling.errors import InputError
 from webapp.runner import execution
 from webapp.runner.api import JOB, describe
 from webapp.targets import targets
+from webapp.web.access import while_archived
 from webapp.web.routing import endpoint, json_body
 
 _TARGETS = "/projects/<project>/targets"
@@ -51,6 +52,7 @@ def save_target() -> tuple[dict[str, Any], int]:
         "lost": _CHANGE,
     },
 )
+@while_archived
 def preview_target() -> dict[str, Any]:
     """What saving a target would match. Nothing is changed."""
     return targets.preview(g.project, **_target_edit())

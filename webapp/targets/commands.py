@@ -25,7 +25,7 @@ def edit_targets(
     if preview and (remove or not settings):
         raise InputError("--preview shows what --set would match. Give it --set alone.")
     wanted = [setting.partition("=")[::2] for setting in settings]
-    with opened_project(name) as project:
+    with opened_project(name, while_archived=preview or not (wanted or remove)) as project:
         from webapp.db.database import writing
         from webapp.runner import execution
         from webapp.targets import targets

@@ -61,7 +61,6 @@ def save(
     was: str | None = None,
 ) -> None:
     """Add a target, or change the one called `was` (else `name`). Follow it with the "retarget" job."""
-    projects.check_open(project)
     wanted = _checked(name, aliases)
     with writing():
         projects.touch(project)
@@ -89,7 +88,6 @@ def request_update(project: Project) -> int:
 
 
 def check_removable(project: Project, name: str) -> Target:
-    projects.check_open(project)
     target = corpus.target_named(project, name)
     if queries.has_labels(project, target.id):
         raise Conflict(

@@ -8,6 +8,7 @@ from labeling.errors import InputError
 from webapp.db import group_commit
 from webapp.errors import Conflict
 from webapp.voting import voting
+from webapp.web.access import while_archived
 from webapp.web.routing import endpoint, json_body, whole_number
 
 _VOTE = {"claim": str, "label": str | None, "ms?": float, "revision?": int, "keep?": bool, "flag?": str}
@@ -38,6 +39,7 @@ _CLAIM = {
     },
     lean=True,
 )
+@while_archived
 def votes() -> dict[str, Any]:
     """Store votes and top the caller's claims up to `hold`.
 

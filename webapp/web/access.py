@@ -7,12 +7,7 @@ A `lean` route finds only `g.membership`.
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from flask import (
-    Flask,
-    current_app,
-    g,
-    request,
-)
+from flask import Flask, current_app, g, request
 from flask_login import LoginManager, current_user
 from flask_wtf.csrf import CSRFProtect
 
@@ -20,6 +15,7 @@ from webapp.accounts import identities
 from webapp.db.tables.people import ROLES, User, covers
 from webapp.errors import Forbidden, NotFound, SignedOut
 from webapp.members import members
+from webapp.projects import archive, projects
 from webapp.web import security
 
 View = TypeVar("View", bound=Callable[..., Any])
@@ -37,6 +33,12 @@ def allow(level: str, max_bytes: int | None = None, lean: bool = False) -> Calla
         return view
 
     return mark
+
+
+def while_archived(view: View) -> View:
+    """Lets a route take more than a GET on an archived project. See `webapp.projects.archive`."""
+    view.__dict__.update(while_archived=True)
+    return view
 
 
 def install(app: Flask) -> None:
@@ -104,6 +106,8 @@ def _enforce() -> None:
         # curl calls any body a form, and reading it as one would use up a file sent to the API.
         if request.blueprint != "api" or request.mimetype == "multipart/form-data":
             security.refuse_nul(*(text for texts in request.form.listvalues() for text in texts))
+        if level in ROLES and not hasattr(view, "while_archived"):
+            archive.refuse_change(projects.read_only(g.membership.project_id))
 
 
 def _identify() -> None:
