@@ -8,7 +8,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from benchmarks.clicking import print_table
 from labeling.corpus.copies import essences
-from labeling.corpus.keys import hash_texts
+from labeling.corpus.hashes import hash_texts
 from labeling.corpus.near_duplicates import MIN_WORDS, WORD, NearDuplicates
 from labeling.corpus.posts import read_posts
 

@@ -17,7 +17,7 @@ import requests
 
 from benchmarks.clicking import print_table
 from benchmarks.studies import PROJECT, opened, tagvote
-from labeling.corpus.copies import text_keys
+from labeling.corpus.copies import text_hashes
 from labeling.corpus.targets import means_no_target
 from tests.support.processes import Server
 from webapp.config import Settings
@@ -39,11 +39,11 @@ def truths(file):
     """An item's commonest label among its copies."""
     seen = defaultdict(Counter)
     rows = read(file)
-    for key, row in zip(text_keys([row["text"] for row in rows]), rows, strict=True):
+    for key, row in zip(text_hashes([row["text"] for row in rows]), rows, strict=True):
         seen[key, "" if means_no_target(row["candidate"]) else row["candidate"]][
             row["sentiment"].lower()
         ] += 1
-    return lambda item: seen[text_keys([item["text"]])[0], item["target"] or ""].most_common(1)[0][0]
+    return lambda item: seen[text_hashes([item["text"]])[0], item["target"] or ""].most_common(1)[0][0]
 
 
 def main():

@@ -9,8 +9,8 @@ from multiprocessing import get_context
 import numpy as np
 import pandas as pd
 
-from labeling.corpus.names import fold
 from labeling.corpus.targets import Matcher, Target
+from labeling.names import plain_letters
 from training.cores import usable_cores
 from training.recipe import Recipe
 from training.recipes.auto import ENCODE_LIMIT
@@ -53,10 +53,12 @@ def _classify(model: Recipe, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarra
     targets = table["target"].to_numpy(dtype=object, copy=True)
     if model.targets:
         spelling = {
-            fold(alias): name for name, aliases in model.targets.items() for alias in (*aliases, name)
+            plain_letters(alias): name
+            for name, aliases in model.targets.items()
+            for alias in (*aliases, name)
         }
         targets = np.array(
-            [target and spelling.get(fold(target), target) for target in targets], dtype=object
+            [target and spelling.get(plain_letters(target), target) for target in targets], dtype=object
         )
         blank = np.flatnonzero(targets == "")
         matcher = Matcher([Target(name, tuple(aliases)) for name, aliases in model.targets.items()])

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from statistics import fmean
 
+from labeling.corpus.column_names import USUAL_NAMES, plain_heading
 from labeling.corpus.dates import parse_time
-from labeling.corpus.names import USUAL_NAMES, fold, plain_name
 from labeling.corpus.options import COLUMN_ROLES, Options
 from labeling.corpus.rows import Table
 from labeling.errors import InputError
+from labeling.names import plain_letters
 
 _SAMPLE = 200
 _SOME_WORDS, _PROSE_WORDS = 2, 4
@@ -45,7 +46,7 @@ def find_columns(table: Table, options: Options) -> Columns:
     if options.label == "" and not options.annotator:
         roles.pop("annotator", None)
     taken = {*roles.values(), *annotators}
-    free = {plain_name(name): name for name in reversed(table.columns) if name not in taken}
+    free = {plain_heading(name): name for name in reversed(table.columns) if name not in taken}
     for role, usual in USUAL_NAMES.items():
         found = [free[name] for name in usual if name in free]
         if role not in roles and (found := [name for name in found if _suits(role, _sample(table, name))]):
@@ -102,11 +103,11 @@ def _named(table: Table, name: str) -> str:
     if name in table.columns:
         return name
     for column in table.columns:
-        if plain_name(column) == plain_name(name) != "":
+        if plain_heading(column) == plain_heading(name) != "":
             return column
     # A platform's fields are renamed on reading, so `full_text` or `created_at` mean what they became.
     for role, column in table.roles.items():
-        if column == role and column in table.columns and plain_name(name) in USUAL_NAMES.get(role, ()):
+        if column == role and column in table.columns and plain_heading(name) in USUAL_NAMES.get(role, ()):
             return column
     raise InputError(f'{table.source.name} has no column "{name}". {_listing(table)}')
 
@@ -142,7 +143,7 @@ def _is_sparse(table: Table, name: str) -> bool:
 def _is_remark(table: Table, roles: dict[str, str]) -> bool:
     """Beside ids and labels, a mostly empty `comment` is the annotator's and not the tweet."""
     text = roles.get("text", "")
-    return bool(roles.get("label")) and bool(_REMARK.search(plain_name(text))) and _is_sparse(table, text)
+    return bool(roles.get("label")) and bool(_REMARK.search(plain_heading(text))) and _is_sparse(table, text)
 
 
 def _called_text(table: Table, names: Sequence[str]) -> str | None:
@@ -150,7 +151,7 @@ def _called_text(table: Table, names: Sequence[str]) -> str | None:
     found = [
         name
         for name in names
-        if any(plain_name(word) in USUAL_NAMES["text"] for word in re.split(r"[\W_]+", name))
+        if any(plain_heading(word) in USUAL_NAMES["text"] for word in re.split(r"[\W_]+", name))
         and not _NOT_THE_POST.search(name.lower())
         and _words(_sample(table, name)) >= _SOME_WORDS
     ]
@@ -170,7 +171,7 @@ def _is_dated(table: Table, name: str) -> bool:
     if not cells or _NOT_A_POST_TIME.search(name.lower()):
         return False
     # Most numbers could be Excel's days or Unix times, so they take a name that says so.
-    says_date = bool(_DATE_WORD.search(fold(name)))
+    says_date = bool(_DATE_WORD.search(plain_letters(name)))
     return all(
         (says_date or not cell.replace(".", "", 1).isdigit())
         and len(cell) < 40

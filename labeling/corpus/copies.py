@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from labeling.corpus.keys import Keys, combine, hash_texts
+from labeling.corpus.hashes import Hashes, combine, hash_texts
 from labeling.corpus.platforms.post import ENTITY, decode_entities
 
 NO_TEXT = "(no text) "
@@ -60,13 +60,13 @@ def essences(texts: Sequence[str]) -> list[str]:
     return list(map(distinct.__getitem__, texts))
 
 
-def text_keys(texts: Sequence[str]) -> Keys:
-    """Copies share a key."""
+def text_hashes(texts: Sequence[str]) -> Hashes:
+    """Copies share a hash."""
     return hash_texts(essences(texts))
 
 
-def with_context(keys: Keys, contexts: Sequence[str]) -> Keys:
+def with_context(hashes: Hashes, contexts: Sequence[str]) -> Hashes:
     """The same words under another tweet mean something else."""
     if not any(contexts):
-        return keys
-    return combine(keys, np.where([bool(context) for context in contexts], text_keys(contexts), 0))
+        return hashes
+    return combine(hashes, np.where([bool(context) for context in contexts], text_hashes(contexts), 0))

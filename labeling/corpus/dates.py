@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from operator import attrgetter, itemgetter
 from typing import Literal
 
-from labeling.corpus.names import fold
 from labeling.errors import InputError
+from labeling.names import plain_letters
 
 Order = Literal["day-first", "month-first"]
 ORDERS: tuple[Order, ...] = ("day-first", "month-first")
@@ -139,7 +139,7 @@ def _moment(value: str, order: Order | None) -> datetime:
         raise ValueError(value)
     if value[8:9] == "T" and value[:8].isdigit():
         return datetime.fromisoformat(value)
-    value = fold(value)
+    value = plain_letters(value)
     if not (time := _CLOCK.search(value)):
         return datetime(*_day(value, order))
     hour, minute, second, half, zone, sign, zone_hours, zone_minutes = time.groups()

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from labeling.arrays import places_within
 from labeling.corpus import limits
-from labeling.corpus.keys import combine
+from labeling.corpus.hashes import combine
 from labeling.corpus.label_names import NONE, LabelNames
 from labeling.corpus.posts import PostReader, Posts
 from labeling.errors import InputError

@@ -1,6 +1,6 @@
 """Add posts to a corpus: which are new, which items they belong to, and which labels they bring.
 
-Posts, items and targets are numbered from 0, continuing from those that the corpus has. Only 64-bit keys
+Posts, items and targets are numbered from 0, continuing from those that the corpus has. Only 64-bit hashes
 stay in memory; texts pass through a batch at a time.
 """
 
@@ -17,7 +17,7 @@ from labeling.corpus import limits
 from labeling.corpus.account import Account
 from labeling.corpus.copies import essences, with_context
 from labeling.corpus.found_labels import FoundLabels
-from labeling.corpus.keys import NO_TARGET, KeyIndex, Keys, combine, hash_texts, item_keys
+from labeling.corpus.hashes import NO_TARGET, Hashes, HashIndex, combine, hash_texts, item_hashes
 from labeling.corpus.late_texts import LateTexts, OwnItems
 from labeling.corpus.near_duplicates import NearDuplicates
 from labeling.corpus.options import Options
@@ -34,13 +34,13 @@ Numbers = NDArray[np.int64]
 
 
 @dataclass
-class Corpus:
+class ProjectIndex:
     """What an import has to know of the project. A new one is empty."""
 
     labels: Sequence[Label] = ()
     targets: list[Target] = field(default_factory=list)
-    posts: KeyIndex = field(default_factory=KeyIndex)
-    items: KeyIndex = field(default_factory=KeyIndex)
+    posts: HashIndex = field(default_factory=HashIndex)
+    items: HashIndex = field(default_factory=HashIndex)
     retired: Numbers = field(default_factory=lambda: np.empty(0, np.int64))
     own_items: OwnItems = field(default_factory=dict)
     zone: tzinfo = UTC
@@ -57,28 +57,28 @@ class Addition:
     posts: Posts
     rows: list[int]
     post_numbers: Numbers
-    post_keys: Keys
+    post_hashes: Hashes
     item_rows: list[int]
     item_numbers: Numbers
     item_texts: list[str]
-    item_fingerprints: Keys
+    item_fingerprints: Hashes
     item_targets: Numbers
     links: NDArray[np.int64]
     """Pairs of post and item numbers. One whose post came before this batch may exist already."""
 
 
 class Intake:
-    def __init__(self, corpus: Corpus, options: Options) -> None:
-        self.corpus, self.options = corpus, options
+    def __init__(self, index: ProjectIndex, options: Options) -> None:
+        self.index, self.options = index, options
         self.account = Account()
-        self.labels = FoundLabels(corpus.labels, options.map)
-        self._had_items, self._earlier_posts = corpus.items.size > 0, corpus.posts.size
-        self._matcher = Matcher(corpus.targets)
-        self._known_targets = len(corpus.targets)
+        self.labels = FoundLabels(index.labels, options.map)
+        self._had_items, self._earlier_posts = index.items.size > 0, index.posts.size
+        self._matcher = Matcher(index.targets)
+        self._known_targets = len(index.targets)
         self._renamed = {comparable(old): new for old, new in options.map.items()}
         self._target_numbers: dict[str, int] = {}
         self._spread = 0
-        self.late_texts = LateTexts(corpus.posts, corpus.items, corpus.own_items, self._known_targets)
+        self.late_texts = LateTexts(index.posts, index.items, index.own_items, self._known_targets)
         self._near = NearDuplicates(options.near_duplicates) if options.near_duplicates else None
 
     def remember(self, texts: Sequence[str], contexts: Sequence[str]) -> None:
@@ -94,7 +94,7 @@ class Intake:
             if table is None or not len(table.head):
                 self._skip(source, table.head.rejected if table else (), alone=len(sources) == 1)
                 continue
-            reader = PostReader(table, self.options, self.account, self.corpus.zone, self.corpus.texts_by_id)
+            reader = PostReader(table, self.options, self.account, self.index.zone, self.index.texts_by_id)
             self.account.files.append(
                 {"name": source.name, "format": table.format, "columns": reader.columns.roles}
             )
@@ -129,21 +129,21 @@ class Intake:
     def _add(self, posts: Posts, reader: PostReader, done: float) -> Addition:
         if self.options.targets_only:
             posts = self._about_a_target(posts)
-        text_keys = hash_texts(posts.essences)
-        # The text is part of the key, because files reuse ids such as 1, 2, 3 for different tweets.
-        post_keys = combine(hash_texts(posts.ids), text_keys)
+        text_hashes = hash_texts(posts.essences)
+        # The text is part of the hash, because files reuse ids such as 1, 2, 3 for different tweets.
+        post_hashes = combine(hash_texts(posts.ids), text_hashes)
 
         rows, texts, cores = np.arange(len(posts.ids)), posts.texts, posts.essences
         if self.options.sentences:
             pieces = [split_sentences(text) for text in texts]
             rows = np.repeat(rows, [len(each) for each in pieces])
             texts = [sentence for each in pieces for sentence in each]
-            text_keys = hash_texts(cores := essences(texts))
+            text_hashes = hash_texts(cores := essences(texts))
         contexts = [posts.contexts[row] for row in rows.tolist()] if any(posts.contexts) else []
-        fingerprints = self._fingerprints(cores, text_keys, contexts)
+        fingerprints = self._fingerprints(cores, text_hashes, contexts)
         if self._earlier_posts and not self.options.sentences:
-            self.late_texts.join(posts, post_keys, fingerprints, self._targets_of)
-        post_numbers, new_rows = self.corpus.posts.number(post_keys)
+            self.late_texts.join(posts, post_hashes, fingerprints, self._targets_of)
+        post_numbers, new_rows = self.index.posts.number(post_hashes)
         if (posts.columns.has_labels or posts.columns.get("target")) and not self.options.sentences:
             fingerprints = self._as_stored(fingerprints, post_numbers)
 
@@ -157,9 +157,9 @@ class Intake:
             if self.options.targets_only:
                 wanted &= targets != NO_TARGET
             units, targets = units[wanted], targets[wanted]
-        item_numbers, new = self.corpus.items.number(item_keys(fingerprints[units], targets))
+        item_numbers, new = self.index.items.number(item_hashes(fingerprints[units], targets))
         rows = rows[units]
-        if own := self.corpus.own_items:
+        if own := self.index.own_items:
             units_of = zip(post_numbers[rows].tolist(), targets.tolist(), strict=True)
             item_numbers = np.fromiter(map(own.get, units_of, item_numbers.tolist()), np.int64)
         if posts.columns.has_labels:
@@ -180,7 +180,7 @@ class Intake:
             posts=posts,
             rows=new_rows.tolist(),
             post_numbers=post_numbers,
-            post_keys=post_keys,
+            post_hashes=post_hashes,
             item_rows=rows[new].tolist(),
             item_numbers=item_numbers[new],
             item_texts=[texts[unit] for unit in units[new].tolist()],
@@ -190,23 +190,23 @@ class Intake:
         )
 
     def _fingerprints(
-        self, cores: Sequence[str], keys: Keys, contexts: Sequence[str], merge: bool = True
-    ) -> Keys:
-        fingerprints = with_context(keys, contexts)
+        self, cores: Sequence[str], hashes: Hashes, contexts: Sequence[str], merge: bool = True
+    ) -> Hashes:
+        fingerprints = with_context(hashes, contexts)
         if self._near is None:
             return fingerprints
         # Texts that name different candidates stay apart, however alike they are otherwise.
-        apart = fingerprints - keys
+        apart = fingerprints - hashes
         for mentions in self._matcher.match(cores).T:
             apart = combine(apart * 31, mentions)
         return self._near.group(fingerprints, cores, apart, merge)
 
-    def _as_stored(self, fingerprints: Keys, post_numbers: Numbers) -> Keys:
+    def _as_stored(self, fingerprints: Hashes, post_numbers: Numbers) -> Hashes:
         """A known post keeps its item, though this file lacks its context or merges no near-duplicates."""
         earlier = distinct(post_numbers[post_numbers < self._earlier_posts])
         if not len(earlier):
             return fingerprints
-        stored, late = self.corpus.fingerprints_of(earlier), self.late_texts.by_post
+        stored, late = self.index.fingerprints_of(earlier), self.late_texts.by_post
         stored |= {post: late[post].fingerprint for post in late.keys() & stored.keys()}
         return np.fromiter(map(stored.get, post_numbers.tolist(), fingerprints.tolist()), np.int64)
 
@@ -232,7 +232,7 @@ class Intake:
 
     def _target_named(self, name: str) -> int:
         """A name that is new, or an alias of several targets, becomes a target."""
-        targets = self.corpus.targets
+        targets = self.index.targets
         if (known := which_target(name, targets)) is not None:
             return known
         if means_no_target(name):
@@ -245,7 +245,7 @@ class Intake:
         targets.append(Target(" ".join(name.split())))
         return len(targets) - 1
 
-    def _found_targets(self, fingerprints: Keys, cores: Sequence[str]) -> tuple[Numbers, Numbers]:
+    def _found_targets(self, fingerprints: Hashes, cores: Sequence[str]) -> tuple[Numbers, Numbers]:
         """Pairs of text and target. A known text keeps its targets; aliases decide for others."""
         if not self._known_targets:
             return np.arange(len(cores)), np.full(len(cores), NO_TARGET)
@@ -253,8 +253,8 @@ class Intake:
         about = np.zeros((len(texts), self._known_targets + 1), bool)
         if self._had_items:
             for target in range(NO_TARGET, self._known_targets):
-                items = self.corpus.items.find(item_keys(texts, target))
-                about[:, target + 1] = (items >= 0) & ~np.isin(items, self.corpus.retired)
+                items = self.index.items.find(item_hashes(texts, target))
+                about[:, target + 1] = (items >= 0) & ~np.isin(items, self.index.retired)
         fresh = np.flatnonzero(~about.any(axis=1))
         about[fresh, 1:] = self._matcher.match([cores[place] for place in first[fresh].tolist()])
         about[~about.any(axis=1), 0] = True

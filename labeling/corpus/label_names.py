@@ -28,9 +28,6 @@ class UnknownLabelsError(InputError):
         )
 
 
-spelling = comparable
-
-
 class LabelNames:
     def __init__(self, labels: Sequence[Label], mapping: Mapping[str, str]) -> None:
         self._labels = labels

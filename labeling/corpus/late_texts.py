@@ -6,34 +6,38 @@ from typing import NamedTuple
 import numpy as np
 
 from labeling.corpus.copies import NO_TEXT
-from labeling.corpus.keys import NO_TARGET, KeyIndex, Keys, combine, hash_texts, item_keys
+from labeling.corpus.hashes import NO_TARGET, Hashes, HashIndex, combine, hash_texts, item_hashes
 from labeling.corpus.posts import Posts
 
 OwnItems = dict[tuple[int, int], int]
-"""By post and target. Copies that were labelled apart stay apart, as items with one key."""
+"""By post and target. Copies that were labelled apart stay apart, as items with one hash."""
 
 
 class LateText(NamedTuple):
     cells: dict[str, str | None]  # text, context, region, author, link_words and extra
-    post_key: int
+    post_hash: int
     fingerprint: int
     items: dict[int, int]  # by target
 
 
 class LateTexts:
-    def __init__(self, posts: KeyIndex, items: KeyIndex, own_items: OwnItems, n_targets: int) -> None:
+    def __init__(self, posts: HashIndex, items: HashIndex, own_items: OwnItems, n_targets: int) -> None:
         self._own_items = own_items
         self._posts, self._items, self._n_targets = posts, items, n_targets
         self.by_post: dict[int, LateText] = {}
 
     def join(
-        self, posts: Posts, keys: Keys, fingerprints: Keys, targets_of: Callable[[Posts], list[set[int]]]
+        self,
+        posts: Posts,
+        hashes: Hashes,
+        fingerprints: Hashes,
+        targets_of: Callable[[Posts], list[set[int]]],
     ) -> None:
-        """From now on, the keys of these posts and their items lead to the ones that had no text."""
+        """From now on, the hashes of these posts and their items lead to the ones that had no text."""
         stand_ins = hash_texts([NO_TEXT + each for each in posts.ids])
         numbers = self._posts.find(combine(hash_texts(posts.ids), stand_ins))
         rows = np.flatnonzero(numbers >= 0)
-        rows = rows[self._posts.find(keys[rows]) < 0]
+        rows = rows[self._posts.find(hashes[rows]) < 0]
         if not len(rows):
             return
         late, about = posts.take(rows.tolist()), dict[int, set[int]]()
@@ -41,7 +45,7 @@ class LateTexts:
             about.setdefault(number, set()).update(targets)
         items: list[dict[int, int]] = [{} for _ in rows]
         for target in range(NO_TARGET, self._n_targets):
-            found = self._items.find(item_keys(stand_ins[rows], target))
+            found = self._items.find(item_hashes(stand_ins[rows], target))
             for place in np.flatnonzero(found >= 0).tolist():
                 items[place][target] = int(found[place])
 
@@ -52,17 +56,17 @@ class LateTexts:
             # Labels that named no target are about the text's, if it has just one.
             if list(own) == [NO_TARGET] and len(about[number]) == 1:
                 own[about[number].pop()] = own.pop(NO_TARGET)
-            joined[number] = LateText(cells, int(keys[row]), int(fingerprints[row]), own)
+            joined[number] = LateText(cells, int(hashes[row]), int(fingerprints[row]), own)
         self._index(joined)
         self.by_post |= joined
 
     def _index(self, joined: dict[int, LateText]) -> None:
-        self._posts.load(np.array([late.post_key for late in joined.values()], np.int64), list(joined))
+        self._posts.load(np.array([late.post_hash for late in joined.values()], np.int64), list(joined))
         for post, late in joined.items():
             self._own_items.update({(post, target): item for target, item in late.items.items()})
         triples = [(late.fingerprint, *item) for late in joined.values() for item in late.items.items()]
         fingerprints, targets, items = np.array(triples, np.int64).reshape(-1, 3).T.copy()
-        self._items.load(item_keys(fingerprints, targets), items)
+        self._items.load(item_hashes(fingerprints, targets), items)
 
 
 def _cells(posts: Posts) -> list[dict[str, str | None]]:

@@ -12,7 +12,7 @@ from itertools import chain
 
 import numpy as np
 
-from labeling.corpus.keys import KeyIndex, Keys, combine, hash_texts
+from labeling.corpus.hashes import Hashes, HashIndex, combine, hash_texts
 
 WORD = re.compile(r"\w+|[^\w\s\x00-\u206f]")
 _BANDS = 10
@@ -29,34 +29,34 @@ class NearDuplicates:
         per_band = 1 - (1 - _RECALL_AT_THRESHOLD) ** (1 / _BANDS)
         rows = max(2, min(8, int(math.log(per_band) / math.log(min(jaccard, 0.99)))))
         self._multipliers = np.random.default_rng(_SEED).integers(2**62, size=(_BANDS, rows)) * 2 + 1
-        self._seen = KeyIndex()
-        self._bands = [KeyIndex() for _ in range(_BANDS)]
+        self._seen = HashIndex()
+        self._bands = [HashIndex() for _ in range(_BANDS)]
         self._words = array("i")
         self._ends = array("q", [0])
-        self._keys = array("q")
+        self._hashes = array("q")
         self._leaders = array("i")
 
-    def group(self, keys: Keys, essences: Sequence[str], contexts: Keys, merge: bool = True) -> Keys:
-        """For each text, the key of its group's first text. Texts with different `contexts` stay apart."""
-        numbers, first = self._seen.number(keys)
+    def group(self, hashes: Hashes, essences: Sequence[str], contexts: Hashes, merge: bool = True) -> Hashes:
+        """For each text, the hash of its group's first text. Texts with different `contexts` stay apart."""
+        numbers, first = self._seen.number(hashes)
         if len(first):
-            self._add(keys[first], [essences[place] for place in first], contexts[first], merge)
+            self._add(hashes[first], [essences[place] for place in first], contexts[first], merge)
         leaders = np.frombuffer(self._leaders, np.int32)[numbers]
-        return np.frombuffer(self._keys, np.int64)[leaders]
+        return np.frombuffer(self._hashes, np.int64)[leaders]
 
-    def _add(self, keys: Keys, texts: Sequence[str], contexts: Keys, merge: bool) -> None:
-        start = len(self._keys)
+    def _add(self, hashes: Hashes, texts: Sequence[str], contexts: Hashes, merge: bool) -> None:
+        start = len(self._hashes)
         word_sets = [set(WORD.findall(text)) or {text} for text in texts]
         sizes = np.fromiter(map(len, word_sets), np.int64, len(texts))
         words = hash_texts(chain.from_iterable(word_sets))
         ends = np.cumsum(sizes)
         self._ends.extend((ends + len(self._words)).tolist())
         self._words.frombytes(words.astype(np.int32).tobytes())
-        self._keys.extend(keys.tolist())
-        own = np.arange(start, start + len(keys))
+        self._hashes.extend(hashes.tolist())
+        own = np.arange(start, start + len(hashes))
         self._leaders.extend(own.tolist())
 
-        earlier = np.empty((len(keys), _BANDS), np.int64)
+        earlier = np.empty((len(hashes), _BANDS), np.int64)
         for band, (index, multipliers) in enumerate(zip(self._bands, self._multipliers, strict=True)):
             signature = contexts
             for multiplier in multipliers:

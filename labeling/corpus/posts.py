@@ -24,7 +24,7 @@ from labeling.corpus.dates import (
     find_order,
     parse_times,
 )
-from labeling.corpus.links import link_words
+from labeling.corpus.link_words import link_words
 from labeling.corpus.options import Options
 from labeling.corpus.rows import Rejection, Rows, Table
 from labeling.corpus.tables import File, open_table, unpacked

@@ -157,8 +157,6 @@ class Matcher:
         found[np.searchsorted(ends, starts, "right"), targets] = True
         return found
 
-    match_essences = match
-
 
 @lru_cache(maxsize=1000)
 def _matcher_of(target: Target) -> Matcher:

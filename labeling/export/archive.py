@@ -5,8 +5,8 @@ import time
 import zipfile
 from collections.abc import Iterable, Iterator
 
-from labeling.corpus.names import fold
 from labeling.export.writers import Pipe
+from labeling.names import plain_letters
 
 
 def zipped(files: Iterable[tuple[str, Iterable[bytes]]]) -> Iterator[bytes]:
@@ -26,7 +26,7 @@ def file_names(names: Iterable[str]) -> dict[str, str]:
     """A name for each that is safe on any system, and differs from the others."""
     safe: dict[str, str] = {}
     for name in names:
-        stem = re.sub(r"[\W_]+", "-", fold(name)).strip("-")[:50] or "target"
+        stem = re.sub(r"[\W_]+", "-", plain_letters(name)).strip("-")[:50] or "target"
         while stem in safe.values():
             stem += f"-{len(safe)}"
         safe[name] = stem

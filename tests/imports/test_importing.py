@@ -176,7 +176,7 @@ def test_editing_aliases_previews_the_matches_and_loses_no_vote(site, load):
     retarget(project, "Ana", "nunez")
     assert items(project, "text", "target", "label") == [(*item, "positive") for item in matched]
     wins = project.id_base + search.find_items(project, {"q": "wins"}, 1)["results"][0]["item"]
-    assert (corpus.links(project)[1] == wins).sum() == 2
+    assert (corpus.post_items(project)[1] == wins).sum() == 2
 
 
 def test_aliases_leave_a_target_column_alone(site, load):

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from labeling.corpus.copies import text_keys
+from labeling.corpus.copies import text_hashes
 from labeling.corpus.dates import AmbiguousDatesError
-from labeling.corpus.intake import Corpus, Intake
-from labeling.corpus.keys import KeyIndex
+from labeling.corpus.hashes import HashIndex
+from labeling.corpus.intake import Intake, ProjectIndex
 from labeling.corpus.options import Options
 from labeling.corpus.posts import read_posts
 from labeling.corpus.sentences import split_sentences
@@ -24,7 +24,7 @@ TARGETS = [Target("Ana Núñez", ("nunez", "#ana*", "@la_ana")), Target("Brandt"
 def take(tmp_path):
     def run(content, name="a.csv", targets=(), **options):
         (tmp_path / name).write_text(content, encoding="utf-8")
-        intake = Intake(Corpus(PRESETS["sentiment"], list(targets)), Options(**options))
+        intake = Intake(ProjectIndex(PRESETS["sentiment"], list(targets)), Options(**options))
         with unpacked([tmp_path / name]) as sources:
             intake.added = list(intake.read(sources))
         intake.texts = [text for addition in intake.added for text in addition.item_texts]
@@ -158,7 +158,7 @@ def test_copies_differ_only_in_links_prefix_case_and_spacing():
         "RT @b: vote for ANA &amp; me https://t.co/x",
         "vote http://a.b for\nana & me",
     ]
-    assert len(set(text_keys(copies))) == 1
+    assert len(set(text_hashes(copies))) == 1
     others = [
         copies[0],
         "Vote for Ana & me!",
@@ -167,7 +167,7 @@ def test_copies_differ_only_in_links_prefix_case_and_spacing():
         "https://t.co/A",
         "@b " + copies[0],
     ]
-    assert len(set(text_keys(others))) == len(others)
+    assert len(set(text_hashes(others))) == len(others)
 
 
 def test_the_same_words_in_another_context_are_another_item(take):
@@ -177,7 +177,7 @@ def test_the_same_words_in_another_context_are_another_item(take):
 
 @given(st.lists(st.lists(st.integers(-5, 30), max_size=12), max_size=8))
 def test_keys_are_numbered_as_a_dict_would_number_them(batches):
-    index, expected = KeyIndex(), {}
+    index, expected = HashIndex(), {}
     for batch in batches:
         numbers, _ = index.number(np.array(batch, np.int64))
         assert numbers.tolist() == [expected.setdefault(key, len(expected)) for key in batch]

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from labeling.corpus.formats import excel, parquet
 from labeling.corpus.formats.text import open_text
-from labeling.corpus.names import fold
 from labeling.corpus.tables import read_table, unpacked
 from labeling.errors import InputError
+from labeling.names import plain_letters
 
 MAX_ENTRIES = 200_000
 MAX_ENTRY_LENGTH = 100
@@ -53,7 +53,7 @@ def parse_lexicon(lines: Iterable[str], name: str) -> dict[str, float]:
                     f"Line {number} of {name} is not a word and a score: “{line[:60]}”. A score is positive, "
                     f"negative, neutral or a number within ±{MAX_SCORE}, after a tab, comma or semicolon."
                 )
-            past_header = bool(_HEADER.search(fold(line)))
+            past_header = bool(_HEADER.search(plain_letters(line)))
     if not entries:
         raise InputError(f"{name} has no line with a word and a score, such as “great,1”.")
     return entries
@@ -87,7 +87,7 @@ def _score(cell: str) -> float | None:
     try:
         value = float(cell.replace(",", ".").replace("−", "-"))
     except ValueError:
-        return _NAMED_SCORES.get(fold(cell))
+        return _NAMED_SCORES.get(plain_letters(cell))
     return value if math.isfinite(value) and abs(value) <= MAX_SCORE else None
 
 

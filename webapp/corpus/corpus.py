@@ -10,8 +10,8 @@ import numpy as np
 from sqlalchemy import Row, select
 
 from labeling.corpus import targets as aliasing
-from labeling.corpus.keys import NO_TARGET
-from labeling.corpus.label_names import spelling
+from labeling.corpus.hashes import NO_TARGET
+from labeling.names import comparable
 from webapp.db.batching import Ids, numbers_in, windows
 from webapp.db.database import db
 from webapp.db.query import Query
@@ -21,12 +21,12 @@ from webapp.db.tables.projects import Project
 from webapp.errors import NotFound
 
 REMOVED_TARGET = -2
-_ITEM_KEYS = Scan(
+_ITEMS = Scan(
     *("id", "fingerprint", "coalesce(target_id, 0)"),
     *("CAST(retired AS INTEGER)", "coalesce(CAST(unmatched AS INTEGER), 0)"),
     source="items WHERE id <= :last AND post_id > 0",
 )
-_LINKS = Query("SELECT post_id, item_id FROM post_items WHERE post_id > :after AND post_id <= :last")
+_POST_ITEMS = Query("SELECT post_id, item_id FROM post_items WHERE post_id > :after AND post_id <= :last")
 _RETIRED = Query("SELECT id FROM items WHERE id > :after AND id <= :last AND retired")
 _COUNT_RETIRED = Query("SELECT count(*) FROM items WHERE id > :after AND id <= :last AND retired")
 _ITEM_TEXTS = Query("""
@@ -49,15 +49,15 @@ def as_aliases(rows: Sequence[Target]) -> list[aliasing.Target]:
 
 def items(project: Project, target_ids: Sequence[int]) -> tuple[Ids, Ids, Ids, Ids, Ids]:
     """Ids, fingerprints, places in `target_ids`, and whether retired and whether unmatched."""
-    ids, fingerprints, about, retired, unmatched = _ITEM_KEYS(project.id_base, last=project.last_item_id)
+    ids, fingerprints, about, retired, unmatched = _ITEMS(project.id_base, last=project.last_item_id)
     known = np.array([0, *target_ids])
     places = np.where(np.isin(about, known), np.searchsorted(known, about) + NO_TARGET, REMOVED_TARGET)
     return ids, fingerprints, places, retired, unmatched
 
 
-def links(project: Project) -> Ids:
+def post_items(project: Project) -> Ids:
     """Post ids and item ids."""
-    return numbers_in(_LINKS, project.id_base, project.last_post_id)
+    return numbers_in(_POST_ITEMS, project.id_base, project.last_post_id)
 
 
 def item_texts(project: Project) -> Iterator[Sequence[Row[Any]]]:
@@ -76,7 +76,7 @@ def live_items(project: Project) -> int:
 
 
 def find_target(project: Project, name: str) -> Target | None:
-    return next((target for target in targets(project) if spelling(target.name) == spelling(name)), None)
+    return next((target for target in targets(project) if comparable(target.name) == comparable(name)), None)
 
 
 def target_named(project: Project, name: str) -> Target:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Row, func, select
 
-from labeling.corpus.names import fold
+from labeling.names import plain_letters
 from webapp.db.database import db, on_postgres
 from webapp.db.tables.corpus import Item, Post, Target
 from webapp.db.tables.labelling import Tally
@@ -49,7 +49,7 @@ class Found(NamedTuple):
 
 
 def search(project: Project, filters: Filters, after: int, most: int) -> Found:
-    words = [fold(word) for word in filters.words]
+    words = [plain_letters(word) for word in filters.words]
     query = (
         select(Item.id, Item.text, Item.retired, Post.external_id, Post.time, Post.region, Post.context)
         .add_columns(Target.name.label("target"), Tally.status, Tally.label, Tally.best, Tally.source)
@@ -67,7 +67,7 @@ def search(project: Project, filters: Filters, after: int, most: int) -> Found:
     while position < project.last_item_id:
         end = min(position + _WINDOW, project.last_item_id)
         rows = db.session.execute(query.where(Item.id > position, Item.id <= end)).all()
-        found += [row for row in rows if all(map(fold(row.text).__contains__, words))]
+        found += [row for row in rows if all(map(plain_letters(row.text).__contains__, words))]
         if len(found) > most:
             return Found(found[:most], found[most - 1].id - project.id_base)
         position = rows[-1].id if len(rows) == batch else end

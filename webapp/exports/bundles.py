@@ -12,7 +12,7 @@ from typing import IO
 import numpy as np
 
 from labeling import export
-from labeling.corpus.copies import text_keys
+from labeling.corpus.copies import text_hashes
 from labeling.export import data_card, splits
 from labeling.export.archive import file_names, zipped
 from labeling.export.batches import Column, Columns, from_rows, without
@@ -69,7 +69,7 @@ class _Bundle:
         for rows in queries.gold(project):
             pickle.dump([row for row in rows if view.names[row[6]] is not None], kept)
             settled.append(np.array([(row[0], view.names[row[6]] is not None) for row in rows], np.int64))
-            keys.append(text_keys([row[2] for row in rows]))
+            keys.append(text_hashes([row[2] for row in rows]))
         item_ids, shown = np.concatenate([np.empty((0, 2), np.int64), *settled]).T
         if not shown.any():
             raise Conflict("No item is settled yet, so there is no gold to bundle.")

@@ -152,7 +152,7 @@ class _Writer:
             self._find_late_times(addition)
             if self._options.random_sample:
                 self._all_links.append(links)
-            written = self._base + intake.corpus.posts.size - 1
+            written = self._base + intake.index.posts.size - 1
             progress(0.8 * addition.done, f"Read {intake.account.rows:,} rows")
 
     def _find_late_times(self, addition: Addition) -> None:
@@ -190,7 +190,7 @@ class _Writer:
         return any("target" in file["columns"] for file in self._intake.account.files)
 
     def _reserve_targets(self) -> None:
-        unseen = self._intake.corpus.targets[len(self._target_ids) :]
+        unseen = self._intake.index.targets[len(self._target_ids) :]
         rows = [{"project_id": self._project.id, "name": target.name} for target in unseen]
         for row, target_id in zip(rows, bulk.reserve_ids(Target, rows), strict=True):
             self._new_targets.append(row | {"id": target_id})
@@ -247,7 +247,7 @@ class _Writer:
         if intake.account.rejections:
             blobs.put(project.id, rejections_blob(self._import_id), orjson.dumps(intake.account.rejections))
         last_post, last_item = (
-            self._base + index.size - 1 for index in (intake.corpus.posts, intake.corpus.items)
+            self._base + index.size - 1 for index in (intake.index.posts, intake.index.items)
         )
         added = {
             "posts": [self._after_post, last_post],

@@ -7,7 +7,7 @@ from flask.typing import ResponseReturnValue
 
 from labeling import export
 from labeling.corpus import limits
-from labeling.corpus.names import likely_target
+from labeling.corpus.column_names import likely_target
 from labeling.corpus.options import COLUMN_ROLES, Options
 from labeling.corpus.targets import parse_aliases
 from labeling.errors import InputError

@@ -26,7 +26,7 @@ def take_back(project: Project, import_id: int, progress: Progress, actor: Membe
     added, declared = record.added, record.options.get("random_sample")
     (after_post, last_post), (after_item, last_item) = added["posts"], added["items"]
     progress(0.0, "Finding its items")
-    links = corpus.links(project).T
+    links = corpus.post_items(project).T
     own_post = (links[:, 0] > after_post) & (links[:, 0] <= last_post)
     own_item = (links[:, 1] > after_item) & (links[:, 1] <= last_item)
     borrowed = own_item & (links[:, 0] <= after_post)

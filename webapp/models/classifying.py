@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pandas as pd
 
-from labeling.corpus.names import plain_name
+from labeling.corpus.column_names import plain_heading
 from labeling.corpus.options import Options
 from labeling.corpus.posts import read_posts
 from labeling.corpus.tables import open_table, unpacked
@@ -72,8 +72,8 @@ def _target_column(project: Project, path: Path, options: Options) -> str | None
         record.options.get("target") for record in import_records.listed(project) if record.status == "done"
     ]
     with unpacked([path], options.sheet, expected=options.named_columns) as sources:
-        columns = [{plain_name(name): name for name in open_table(each).columns} for each in sources]
-    for name in map(plain_name, filter(None, [*usual, "target"])):
+        columns = [{plain_heading(name): name for name in open_table(each).columns} for each in sources]
+    for name in map(plain_heading, filter(None, [*usual, "target"])):
         if all(name in found for found in columns):
             return columns[0][name]
     return None

@@ -6,14 +6,15 @@ from pathlib import Path
 
 import pandas as pd
 
+from labeling.corpus.column_names import plain_heading
 from labeling.corpus.columns import check_columns, find_columns
-from labeling.corpus.copies import text_keys
-from labeling.corpus.label_names import LabelNames, spelling
-from labeling.corpus.names import plain_name
+from labeling.corpus.copies import text_hashes
+from labeling.corpus.label_names import LabelNames
 from labeling.corpus.options import Options
 from labeling.corpus.tables import open_table, read_table, unpacked
 from labeling.errors import InputError
 from labeling.labels import MAX_LABELS
+from labeling.names import comparable
 from training.recipes import recipe_class
 from training.simulation import hold_out_quarter, label_budgets, replay
 from training.text.tweets import Tweets
@@ -37,17 +38,17 @@ def read_labelled(path: Path, options: Options) -> tuple[pd.DataFrame, str]:
         raise InputError(f"Name the text and label columns (--text, --label). {path.name} has: {listing}.")
     target = cells[name] if (name := columns.get("target")) else ""
     rows = pd.DataFrame(
-        {"text": cells[columns.get("text")], "target": target, "label": cells[label].map(spelling)}
+        {"text": cells[columns.get("text")], "target": target, "label": cells[label].map(comparable)}
     )
     # With no labels to match, every name is unknown, apart from what an import takes for "no label".
     names = LabelNames((), {})
     names.places(cells[label].tolist())
-    rows = rows[(rows.text != "") & rows.label.isin(set(map(spelling, names.unknown)))]
+    rows = rows[(rows.text != "") & rows.label.isin(set(map(comparable, names.unknown)))]
     if rows.label.nunique() > MAX_LABELS:
         raise InputError(
             f"The column {label} has over {MAX_LABELS} different values. Name the labels' (--label)."
         )
-    rows = rows.assign(key=text_keys(rows.text.tolist()))
+    rows = rows.assign(key=text_hashes(rows.text.tolist()))
     rows = rows.assign(votes=rows.groupby(["key", "target", "label"]).text.transform("size"))
     rows = (
         rows.sort_values("votes", ascending=False, kind="stable")
@@ -59,11 +60,11 @@ def read_labelled(path: Path, options: Options) -> tuple[pd.DataFrame, str]:
 
 def _label_column(cells: pd.DataFrame) -> str | None:
     """One with a usual name; else the only one with few values, or the only such that ends in that name."""
-    names = {plain_name(name): name for name in cells.columns}
+    names = {plain_heading(name): name for name in cells.columns}
     if named := [names[name] for name in _LABEL_COLUMNS if name in names]:
         return named[0]
     few = [name for name, column in cells.items() if 1 < column[column != ""].nunique() <= MAX_LABELS]
-    likely = [name for name in few if plain_name(name).endswith(_LABEL_COLUMNS)] or few
+    likely = [name for name in few if plain_heading(name).endswith(_LABEL_COLUMNS)] or few
     return likely[0] if len(likely) == 1 else None
 
 

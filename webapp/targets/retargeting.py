@@ -6,7 +6,7 @@ import numpy as np
 from sqlalchemy import delete
 
 from labeling.corpus import targets as aliasing
-from labeling.corpus.keys import NO_TARGET, KeyIndex, item_keys
+from labeling.corpus.hashes import NO_TARGET, HashIndex, item_hashes
 from webapp.corpus import corpus
 from webapp.db import batching
 from webapp.db.batching import Ids
@@ -43,11 +43,11 @@ def apply(project: Project, progress: Progress, remove: str | None = None) -> di
         found.append(np.array([speakers[rows + number * batching.WINDOW], columns + NO_TARGET]))
     originals, wanted_places = np.concatenate(found, axis=1)
 
-    index, keys = KeyIndex(), item_keys(fingerprints, places)
-    index.load(keys, np.arange(len(ids)))
-    existing = index.find(item_keys(fingerprints[originals], wanted_places))
-    # By key, since copies that got their text after their votes are separate items.
-    is_wanted = np.isin(index.find(keys), existing)
+    index, hashes = HashIndex(), item_hashes(fingerprints, places)
+    index.load(hashes, np.arange(len(ids)))
+    existing = index.find(item_hashes(fingerprints[originals], wanted_places))
+    # By hash, since copies that got their text after their votes are separate items.
+    is_wanted = np.isin(index.find(hashes), existing)
     new_ids = _add_items(project, ids[originals[existing < 0]], wanted_places[existing < 0], known)
     arriving = np.concatenate([ids[is_wanted & (unmatched > 0)], new_ids])
     leaving = ids[subject & ~is_wanted & (retired == 0)]
@@ -81,7 +81,7 @@ def _share_posts(project: Project, ids: Ids, fingerprints: Ids, arriving: Ids, a
     """Link each arriving item to all the posts of its text. `ids` are sorted."""
     if not len(arriving):
         return
-    posts, items = corpus.links(project)
+    posts, items = corpus.post_items(project)
     known = np.isin(items, ids)
     posts, texts = posts[known], fingerprints[np.searchsorted(ids, items[known])]
     order = np.argsort(arriving_texts)

@@ -110,11 +110,9 @@ def preview(
         first.setdefault(row.fingerprint, row.text)
     cores = essences(texts := list(first.values()))
     each = [aliasing.Target(wanted.name), *(aliasing.Target("", (alias,)) for alias in wanted.aliases)]
-    by_alias = aliasing.Matcher(each).match_essences(cores)
+    by_alias = aliasing.Matcher(each).match(cores)
     now = np.asarray(by_alias.any(axis=1))
-    earlier = (
-        aliasing.Matcher(corpus.as_aliases([before] if before else [])).match_essences(cores).any(axis=1)
-    )
+    earlier = aliasing.Matcher(corpus.as_aliases([before] if before else [])).match(cores).any(axis=1)
     matches = dict(zip(first, now.tolist(), strict=True))
     own = before.id if before else -1
     # A match takes the place of an item without a target, and an item of this target needs one.

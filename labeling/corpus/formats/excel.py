@@ -11,9 +11,9 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from labeling.corpus import limits
 from labeling.corpus.archives import ZIP_ERRORS
+from labeling.corpus.column_names import USUAL_NAMES, plain_heading
 from labeling.corpus.formats import workbook_trial
 from labeling.corpus.formats.grid import Grid, names_a_column, to_columns
-from labeling.corpus.names import USUAL_NAMES, plain_name
 from labeling.corpus.rows import BATCH_ROWS, Rows, Source, Table, as_texts
 from labeling.errors import InputError
 
@@ -41,7 +41,7 @@ def open_table(source: Source) -> Table:
 
 
 def _likeness(table: Table) -> tuple[bool, bool, bool, int]:
-    has_text = any(plain_name(name) in USUAL_NAMES["text"] for name in table.columns)
+    has_text = any(plain_heading(name) in USUAL_NAMES["text"] for name in table.columns)
     named = names_a_column(table.columns, table.source)
     return len(table.head) > 0, has_text, named, 0 if has_text else len(table.head) * len(table.columns)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from operator import itemgetter
 
 from labeling.corpus import limits
-from labeling.corpus.names import HEADER_WORDS, plain_name
+from labeling.corpus.column_names import HEADER_WORDS, plain_heading
 from labeling.corpus.rows import Rejection, Rows, Source
 from labeling.errors import InputError
 
@@ -30,8 +30,8 @@ def width(row: Sequence[str]) -> int:
 
 
 def names_a_column(row: Sequence[str], source: Source) -> bool:
-    words = HEADER_WORDS.union(map(plain_name, source.expected_columns))
-    return any(plain_name(cell) in words for cell in row if len(cell) < 100 and not cell.endswith(":"))
+    words = HEADER_WORDS.union(map(plain_heading, source.expected_columns))
+    return any(plain_heading(cell) in words for cell in row if len(cell) < 100 and not cell.endswith(":"))
 
 
 def find_header(rows: Sequence[Sequence[str]], source: Source) -> tuple[int, list[str]]:

@@ -9,8 +9,8 @@ from typing import Any
 import orjson
 
 from labeling.corpus import limits, platforms
+from labeling.corpus.column_names import USUAL_NAMES, plain_heading
 from labeling.corpus.formats.text import Text, open_text, too_long
-from labeling.corpus.names import USUAL_NAMES, plain_name
 from labeling.corpus.rows import BATCH_ROWS, Rejection, Rows, Source, Table, as_texts
 from labeling.errors import InputError
 
@@ -123,7 +123,7 @@ def _unwrap(value: Any, has_text: dict[tuple[str, ...], bool]) -> Sequence[Any]:
         return [value]
     keys = tuple(value)
     if keys not in has_text:
-        has_text[keys] = any(plain_name(key) in USUAL_NAMES["text"] for key in keys)
+        has_text[keys] = any(plain_heading(key) in USUAL_NAMES["text"] for key in keys)
     parts = list(value.values())
     if has_text[keys] and all(type(part) is list for part in parts) and len(set(map(len, parts))) == 1:
         return [dict(zip(keys, row, strict=True)) for row in zip(*parts, strict=True)]
@@ -131,7 +131,7 @@ def _unwrap(value: Any, has_text: dict[tuple[str, ...], bool]) -> Sequence[Any]:
         return [{key: part.get(row) for key, part in value.items()} for row in parts[0]]
     lists = [part for part in parts if type(part) is list and part and type(part[0]) is dict]
     is_row = has_text[keys] and any(
-        type(part) not in _NESTED and plain_name(key) in USUAL_NAMES["text"] for key, part in value.items()
+        type(part) not in _NESTED and plain_heading(key) in USUAL_NAMES["text"] for key, part in value.items()
     )
     if is_row or platforms.find(value) or platforms.is_notice(value):
         return [value]

@@ -8,8 +8,8 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from labeling.corpus.copies import NO_TEXT
-from labeling.corpus.intake import Addition, Corpus
-from labeling.corpus.keys import KeyIndex, hash_texts, item_keys
+from labeling.corpus.hashes import HashIndex, hash_texts, item_hashes
+from labeling.corpus.intake import Addition, ProjectIndex
 from labeling.corpus.late_texts import LateText, OwnItems
 from webapp.corpus import corpus
 from webapp.db import bulk
@@ -23,7 +23,7 @@ from webapp.gold import tallies
 
 _TIMES_AT_ONCE = 1000
 
-_POST_KEYS = Scan("id", "fingerprint", source="posts WHERE id <= :last")
+_POST_HASHES = Scan("id", "fingerprint", source="posts WHERE id <= :last")
 _EXTERNAL_IDS = Query("""
     SELECT id, external_id FROM posts
     WHERE id > :after AND id <= :last AND substr(text, 1, CAST(:length AS INTEGER)) != :mark ORDER BY id""")
@@ -44,17 +44,17 @@ _FILL_ITEM = Query(
 _POST_TEXTS = Query("SELECT external_id, text, context FROM posts WHERE id IN :ids")
 
 
-def load(project: Project, known_targets: Sequence[Target]) -> Corpus:
-    known = Corpus(project.labels, corpus.as_aliases(known_targets), zone=ZoneInfo(project.time_zone))
+def load(project: Project, known_targets: Sequence[Target]) -> ProjectIndex:
+    known = ProjectIndex(project.labels, corpus.as_aliases(known_targets), zone=ZoneInfo(project.time_zone))
     known.texts_by_id = _TextsById(project.id_base, known.posts)
     known.fingerprints_of = partial(_fingerprints_of, corpus.first_id(project))
-    post_ids, keys = _POST_KEYS(project.id_base, last=project.last_post_id)
-    known.posts.load(keys, post_ids - corpus.first_id(project))
+    post_ids, hashes = _POST_HASHES(project.id_base, last=project.last_post_id)
+    known.posts.load(hashes, post_ids - corpus.first_id(project))
     ids, fingerprints, places, retired, _ = corpus.items(project, [target.id for target in known_targets])
-    keys = item_keys(fingerprints, places)
-    known.items.load(keys, ids - corpus.first_id(project))
-    ordered = np.sort(keys)
-    alike = np.isin(keys, ordered[1:][ordered[1:] == ordered[:-1]])
+    hashes = item_hashes(fingerprints, places)
+    known.items.load(hashes, ids - corpus.first_id(project))
+    ordered = np.sort(hashes)
+    alike = np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]])
     known.own_items = _by_first_post(corpus.first_id(project), ids[alike], places[alike])
     known.retired = ids[retired > 0] - corpus.first_id(project)
     known.posts.size = project.last_post_id - project.id_base
@@ -75,27 +75,29 @@ def _fingerprints_of(base: int, post_numbers: Ids) -> dict[int, int]:
 class _TextsById:
     """Posts have no index on their external id, so one is built in memory if an import needs it."""
 
-    def __init__(self, base: int, posts: KeyIndex) -> None:
+    def __init__(self, base: int, posts: HashIndex) -> None:
         self._base, self._posts = base, posts
-        self._index, self._indexed, self._any_text = KeyIndex(), base, False
+        self._index, self._indexed, self._any_text = HashIndex(), base, False
         self._shared: set[int] = set()
 
     def __call__(self, external_ids: Sequence[str]) -> dict[str, tuple[str, str] | None] | None:
         last = self._base + self._posts.size
         for window in windows(self._indexed, last):
             rows = _EXTERNAL_IDS(**window, mark=NO_TEXT, length=len(NO_TEXT)).all()
-            keys = hash_texts(row[1] for row in rows)
-            distinct, counts = np.unique(keys, return_counts=True)
+            hashes = hash_texts(row[1] for row in rows)
+            distinct, counts = np.unique(hashes, return_counts=True)
             self._shared.update(distinct[(counts > 1) | (self._index.find(distinct) >= 0)].tolist())
-            self._index.load(keys, [row[0] - self._base for row in rows])
+            self._index.load(hashes, [row[0] - self._base for row in rows])
             self._any_text |= bool(rows)
         self._indexed = last
         if not self._any_text:
             return None
-        keys = hash_texts(external_ids)
-        numbers = np.unique(self._index.find(keys))
+        hashes = hash_texts(external_ids)
+        numbers = np.unique(self._index.find(hashes))
         rows = _POST_TEXTS(ids=(numbers[numbers >= 0] + self._base).tolist()).all()
-        shared = {each for each, key in zip(external_ids, keys.tolist(), strict=True) if key in self._shared}
+        shared = {
+            each for each, key in zip(external_ids, hashes.tolist(), strict=True) if key in self._shared
+        }
         return {each: None if each in shared else (text, context or "") for each, text, context in rows}
 
 
@@ -114,7 +116,7 @@ def write(base: int, addition: Addition, target_ids: Sequence[int]) -> None:
             "posts",
             {
                 "id": (addition.post_numbers[rows] + base).tolist(),
-                "fingerprint": addition.post_keys[rows].tolist(),
+                "fingerprint": addition.post_hashes[rows].tolist(),
                 "external_id": of_new_posts(posts.ids),
                 "time": of_new_posts(posts.times),
                 "region": or_null(posts.cells("region")),
@@ -163,7 +165,7 @@ def write_texts(project: Project, texts: Mapping[int, LateText], target_ids: Seq
     base, about = corpus.first_id(project), [*target_ids, None]
     for batch in batches(np.array(list(texts)), tallies.BATCH):
         own = {number + base: texts[number] for number in batch}
-        posts = [late.cells | {"post": post, "fingerprint": late.post_key} for post, late in own.items()]
+        posts = [late.cells | {"post": post, "fingerprint": late.post_hash} for post, late in own.items()]
         items = {
             item + base: {
                 "target": about[target],

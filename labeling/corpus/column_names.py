@@ -27,15 +27,12 @@ _TARGET_NAMES = ("candidate", "candidato", "kandidaat", "target", "party", "part
 _PUNCTUATION = re.compile(r"[\W_]+")
 
 
-fold = plain_letters
-
-
-def plain_name(name: str) -> str:
+def plain_heading(name: str) -> str:
     """`Tweet ID`, `tweet_id` and `tweetId` are one name."""
     return _PUNCTUATION.sub("", plain_letters(name))
 
 
 def likely_target(columns: Iterable[str]) -> str | None:
     """A column to suggest, and never to choose unasked: in many data sets, `target` is the label."""
-    by_name = {plain_name(column): column for column in columns}
+    by_name = {plain_heading(column): column for column in columns}
     return next((by_name[name] for name in _TARGET_NAMES if name in by_name), None)
