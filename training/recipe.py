@@ -1,24 +1,28 @@
-"""What all recipes share: fitting, predicting, and fitted state that is only arrays and JSON."""
+"""What all recipes share: the scikit-learn interface, and fitted state that is only arrays and JSON."""
 
-import inspect
+import copy
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
+from labeling.assignment import random_keys
+from labeling.corpus.copies import text_hashes
 from labeling.errors import InputError
 from labeling.labels import PRESETS, Label, label_named
-from training.text.grams import wording_keys
-from training.text.keys import combine
-from training.text.lexicon import Lexicon, Scorer, starter_lexicon
+from training.text.lexicon import Lexicon, Scorer
 from training.text.mentions import Targets
-from training.text.tokens import Tokens, tokenize
 from training.text.tweets import Tweets
 
 # Called with the share of a step that is done. It may raise to cancel the work.
 Progress = Callable[[float], None]
 FOLDS = 5
 BATCH = 20_000
+# Raise this when features, hashes or a recipe's state change, so that older models are fitted again.
+FORMAT = 2
 
 
 def no_progress(share: float) -> None:
@@ -29,13 +33,12 @@ def part_of(progress: Progress, start: float, end: float) -> Progress:
     return lambda share: progress(start + share * (end - start))
 
 
-def copy_groups(tweets: Tweets, seed: int, tokens: Tokens | None = None) -> np.ndarray:
+def copy_groups(tweets: Tweets, seed: int) -> np.ndarray:
     """A random number below 2**31 for each tweet, which copies share and which no label affects."""
-    keys = combine(combine(wording_keys(tweets.text, tokens or tokenize(tweets.text)), seed), 0)
-    return (combine(keys, 0) >> np.uint64(33)).astype(np.int64)
+    return (random_keys(text_hashes(tweets.text.tolist()).view(np.uint64), seed) * 2**31).astype(np.int64)
 
 
-class Recipe:
+class Recipe(ClassifierMixin, BaseEstimator):
     """A classifier of raw text. `X` is a list of texts, or a table with `text` and optionally `target`,
     `author` and `link_words`.
 
@@ -65,22 +68,18 @@ class Recipe:
     def name(self) -> str:
         return type(self).__module__.rpartition(".")[2].replace("_", "-")
 
-    def parameters(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
-
-    def unfitted(self, **changes: Any) -> Self:
-        return type(self)(**self.parameters() | changes)
-
     def fit(self, X: Any, y: Any = None, unlabelled: Any = (), progress: Progress = no_progress) -> Self:
         """`unlabelled` is more of the same corpus, for recipes that can learn from it."""
         tweets = Tweets.of(X)
         self.classes_, codes = self._encode_labels(y, len(tweets))
+        self.format_ = FORMAT
         self._prepared: dict[str, Any] = {"unlabelled": Tweets.of(unlabelled)}
         self.choices_ = self._search(tweets, codes, part_of(progress, 0, 0.7))
         self.state_ = self._fit(tweets, codes, part_of(progress, 0.7 if self.choices_ else 0, 1))
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
+        check_is_fitted(self, msg="This %(name)s is not fitted, or another release fitted it. Call fit.")
         parts = [self._probabilities(batch) for batch in Tweets.of(X).batches(BATCH)]
         return np.vstack(parts) if parts else np.empty((0, len(self.classes_)))
 
@@ -121,12 +120,22 @@ class Recipe:
         if len(present) < 2:
             probabilities[:, columns if len(present) else slice(None)] = 1
             return probabilities / probabilities.sum(axis=1, keepdims=True)
-        copy = self.unfitted()
-        copy.classes_, copy.choices_ = present, self.choices_
-        copy._prepared = {"lexicon": self._scorer(), "refit": True}
-        copy.state_ = copy._fit(tweets, codes, progress)
-        probabilities[:, columns] = copy.predict_proba(others)
+        refit = copy.copy(self)
+        refit.classes_ = present
+        refit._prepared = {"lexicon": self._scorer(), "refit": True}
+        refit.state_ = refit._fit(tweets, codes, progress)
+        probabilities[:, columns] = refit.predict_proba(others)
         return probabilities
+
+    def __sklearn_is_fitted__(self) -> bool:
+        """A model that a notebook pickled under another release would answer from the wrong features."""
+        return getattr(self, "format_", None) == FORMAT
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = True
+        tags.input_tags.two_d_array = False
+        return tags
 
     def _search(self, tweets: Tweets, y: np.ndarray, progress: Progress) -> dict[str, Any]:
         return {}
@@ -165,8 +174,4 @@ class Recipe:
         return self._prepared[name]
 
     def _scorer(self) -> Scorer:
-        """The starter lexicon, with the study's own entries laid over it."""
-        return self._once(
-            "lexicon",
-            lambda: Scorer({**starter_lexicon(self.language), **(self.lexicon or {})}, self.language),
-        )
+        return self._once("lexicon", lambda: Scorer(self.lexicon or {}, self.language))

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 Operator = Callable[[np.ndarray], np.ndarray]
 
 _TOLERANCE = 0.01
 _MAX_ROUNDS = 100
-_LEAST_STEP = 1e-4
-# Toward the usual sharpness and no offsets, which keeps a handful of labels from giving wild values.
+# Calibration is pulled toward the usual sharpness and no offsets, or a few labels would give wild values.
 _PULL = 4
 _USUAL_SHARPNESS = 5.0
 _BALANCE = 0.5
@@ -85,43 +85,19 @@ def _dots(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def calibrate(scores: np.ndarray, y: np.ndarray) -> tuple[float, np.ndarray]:
-    """The sharpness and offsets that make `softmax(sharpness * scores + offsets)` fit held-out labels.
-
-    Newton's method, since loading `scipy.optimize` would add a sixth to the memory of a retraining.
-    """
-    n_classes = scores.shape[1]
-    truth = np.eye(n_classes)[y]
-    weights = balanced_weights(y, np.ones(len(y))) ** _BALANCE
+    """The sharpness and offsets that make `softmax(sharpness * scores + offsets)` fit held-out labels."""
+    truth = np.eye(scores.shape[1])[y]
+    weights = balanced_weights(y, np.ones(len(y)))[:, None] ** _BALANCE
     weights /= weights.mean()
-    values = start = np.append(np.log(_USUAL_SHARPNESS), np.zeros(n_classes))
+    start = np.append(np.log(_USUAL_SHARPNESS), np.zeros(scores.shape[1]))
 
-    def assess(values: np.ndarray) -> tuple[float, np.ndarray]:
-        logs, drift = log_softmax(np.exp(values[0]) * scores + values[1:], axis=1), values - start
-        return -(weights @ logs[np.arange(len(y)), y]) + _PULL / 2 * drift @ drift, np.exp(logs)
+    def loss_and_gradient(values: np.ndarray) -> tuple[float, np.ndarray]:
+        """`values` are the logarithm of the sharpness, and then the offsets."""
+        sharpened, drift = np.exp(values[0]) * scores, values - start
+        logs = log_softmax(sharpened + values[1:], axis=1)
+        errors = weights * (np.exp(logs) - truth)
+        gradient = np.append((errors * sharpened).sum(), errors.sum(axis=0))
+        return _PULL / 2 * drift @ drift - (weights * truth * logs).sum(), gradient + _PULL * drift
 
-    loss, chances = assess(values)
-    for _ in range(_MAX_ROUNDS):
-        slope, curvature = _derivatives(np.exp(values[0]) * scores, chances, truth, weights)
-        step = np.linalg.solve(curvature + _PULL * np.eye(len(values)), slope + _PULL * (values - start))
-        step /= max(abs(step).max(), 1)
-        while (tried := assess(values - step))[0] > loss and abs(step).max() > _LEAST_STEP:
-            step /= 2
-        values, (loss, chances) = values - step, tried
-        if abs(step).max() <= _LEAST_STEP:
-            break
+    values = minimize(loss_and_gradient, start, jac=True).x
     return float(np.exp(values[0])), values[1:]
-
-
-def _derivatives(
-    sharpened: np.ndarray, chances: np.ndarray, truth: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The log loss's gradient and Hessian, by the logarithm of the sharpness and then by each offset."""
-    mass, errors = weights[:, None] * chances, weights[:, None] * (chances - truth)
-    centred = sharpened - (chances * sharpened).sum(axis=1, keepdims=True)
-    slope = np.append((errors * sharpened).sum(), errors.sum(axis=0))
-    curvature = np.empty((len(slope), len(slope)))
-    # Where the slope is negative it is left out, so that every step leads downhill.
-    curvature[0, 0] = (mass * centred**2).sum() + max(slope[0], 0)
-    curvature[0, 1:] = curvature[1:, 0] = (mass * centred).sum(axis=0)
-    curvature[1:, 1:] = np.diag(mass.sum(axis=0)) - mass.T @ chances
-    return slope, curvature

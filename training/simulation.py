@@ -5,6 +5,7 @@ from random import Random
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 from labeling.assignment import new_item_streams, random_keys
 from labeling.errors import InputError
@@ -55,7 +56,7 @@ def replay(
             predicted = np.full(len(truth), np.searchsorted(classes, y[labelled][0]))
         else:
             pool = choose_pool(items, earlier_models)
-            model = recipe.unfitted(seed=seed).fit(tweets[labelled], y[labelled], tweets[pool])
+            model = clone(recipe).set_params(seed=seed).fit(tweets[labelled], y[labelled], tweets[pool])
             predicted = np.searchsorted(classes, model.predict(test[0]).astype(classes.dtype))
             if size != sizes[-1]:
                 waiting = items[~labelled]

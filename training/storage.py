@@ -9,15 +9,12 @@ from scipy import sparse
 
 from labeling.labels import Label
 from training.archives import DamagedArchive, pack, unpack
-from training.recipe import Recipe
-from training.recipes import recipe_class
-
-# Raise this when a recipe's features or state change, so that older models are refitted.
-FORMAT = 1
+from training.recipe import FORMAT, Recipe
+from training.recipes import make_recipe
 
 
 def dump_model(model: Recipe) -> bytes:
-    parameters = model.parameters()
+    parameters = model.get_params()
     parameters["labels"] = [asdict(label) for label in model.labels or ()]
     arrays: dict[str, Any] = {}
     shapes = {}
@@ -58,7 +55,7 @@ def _rebuild(arrays: dict[str, Any]) -> Recipe:
         arrays[name].check_format()
     parameters = header["parameters"]
     parameters["labels"] = [Label(**label) for label in parameters["labels"]] or None
-    model = recipe_class(header["recipe"])(**parameters)
+    model = make_recipe(header["recipe"], **parameters)
     model.classes_, model.choices_ = np.array(header["classes"]), header["choices"]
-    model.state_, model._prepared = arrays, {}
+    model.format_, model.state_, model._prepared = FORMAT, arrays, {}
     return model

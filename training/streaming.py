@@ -9,8 +9,7 @@ from multiprocessing import get_context
 import numpy as np
 import pandas as pd
 
-from labeling.corpus.targets import Matcher, Target
-from labeling.names import plain_letters
+from labeling.corpus.targets import Matcher, Target, which_target
 from training.cores import usable_cores
 from training.recipe import Recipe
 from training.recipes.auto import ENCODE_LIMIT
@@ -51,20 +50,14 @@ def classify_stream(model: Recipe, tables: Iterable[pd.DataFrame]) -> Iterator[C
 def _classify(model: Recipe, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """A row that names no target gets the one that its text mentions, if there is just one."""
     targets = table["target"].to_numpy(dtype=object, copy=True)
-    if model.targets:
-        spelling = {
-            plain_letters(alias): name
-            for name, aliases in model.targets.items()
-            for alias in (*aliases, name)
-        }
-        targets = np.array(
-            [target and spelling.get(plain_letters(target), target) for target in targets], dtype=object
-        )
+    if known := [Target(name, tuple(aliases)) for name, aliases in (model.targets or {}).items()]:
+        places = {typed: which_target(typed, known) for typed in set(targets) - {""}}
+        names = {typed: known[place].name for typed, place in places.items() if place is not None}
+        targets = np.array([names.get(typed, typed) for typed in targets], dtype=object)
         blank = np.flatnonzero(targets == "")
-        matcher = Matcher([Target(name, tuple(aliases)) for name, aliases in model.targets.items()])
-        found = matcher.match(table["text"].iloc[blank].tolist())
+        found = Matcher(known).match(table["text"].iloc[blank].tolist())
         single = found.sum(axis=1) == 1
-        targets[blank[single]] = np.array(list(model.targets), dtype=object)[found[single].argmax(axis=1)]
+        targets[blank[single]] = [known[place].name for place in found[single].argmax(axis=1)]
     return targets, model.predict_proba(table.assign(target=targets))
 
 

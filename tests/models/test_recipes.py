@@ -4,9 +4,7 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
-from scipy.optimize import minimize
-from scipy.special import log_softmax
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import cross_val_score
@@ -18,7 +16,7 @@ from tests.models.made_up import CUES, FILLER, made_up
 from training import ridge
 from training.archives import DamagedArchive
 from training.cycle import predict_corpus, predict_gold
-from training.recipe import no_progress
+from training.recipe import FORMAT, no_progress
 from training.recipes import auto, make_recipe, netherlands, summaries, tass
 from training.storage import dump_model, load_model
 from training.text.encoder import DEFAULT_ENCODER, HOW_TO_INSTALL
@@ -64,7 +62,8 @@ def test_every_recipe_learns_takes_any_text_and_survives_storage(name, monkeypat
 
 
 def test_a_recipe_works_in_scikit_learns_own_tools():
-    assert cross_val_score(make_recipe("auto"), *made_up(60), cv=2).min() > 0.85
+    assert type(make_recipe("auto")) is auto.Auto and is_classifier(auto.Auto())
+    assert cross_val_score(auto.Auto(), *made_up(60), cv=2).min() > 0.85
     with pytest.raises(NotFittedError):
         make_recipe("auto").predict(["zorp"])
     model = make_recipe("auto", language="es").fit(*made_up(30))
@@ -74,6 +73,13 @@ def test_a_recipe_works_in_scikit_learns_own_tools():
     assert model.predict({"text": ["zorp"], "target": "Ada"}) == model.predict(
         {"text": ["zorp"], "target": ["Ada"]}
     )
+
+
+def test_a_model_pickled_by_another_release_refuses_to_predict(monkeypatch):
+    pickled = pickle.dumps(make_recipe("auto").fit(*made_up(30)))
+    monkeypatch.setattr("training.recipe.FORMAT", FORMAT + 1)
+    with pytest.raises(NotFittedError, match="another release"):
+        pickle.loads(pickled).predict(["zorp"])
 
 
 @pytest.mark.parametrize("texts", [made_up(150)[0], made_up(5)[0], ["same"] * 40, [""] * 4], ids=len)
@@ -97,7 +103,7 @@ def test_the_stored_chile_machine_answers_as_libsvm_does(kernel, n_labels):
     y = np.random.default_rng(0).integers(n_labels, size=80)
     model = make_recipe("chile")
     model.classes_, model.choices_ = np.arange(n_labels), {"kernel": kernel, "gamma": 0.5, "C": 10}
-    model._prepared = {}
+    model.format_, model._prepared = FORMAT, {}
     matrix = model._vectorize(texts)[0]
     expected = SVC(degree=2, break_ties=True, **model.choices_).fit(matrix, y).predict(matrix)
     assert (model.refit_and_predict(texts, y, texts).argmax(axis=1) == expected).mean() > 0.97
@@ -123,22 +129,13 @@ def test_auto_is_calibrated_when_a_third_of_the_labels_are_noise():
     assert confidence == pytest.approx(model.score(texts[500:], noisy[500:]), abs=0.05)
 
 
-@pytest.mark.parametrize(
-    ("rows", "n_labels", "signal"), [(2, 2, 1), (40, 6, 0.3), (3000, 3, 0), (3000, 4, 2)]
-)
-def test_calibration_finds_what_scipys_minimiser_does(rows, n_labels, signal):
+def test_calibration_recovers_the_sharpness_that_made_the_labels():
     random = np.random.default_rng(0)
-    y = np.minimum(np.arange(rows) % (n_labels + 2), n_labels - 1)
-    scores = signal * np.eye(n_labels)[y] + random.normal(0, 0.3, (rows, n_labels))
-    weights = np.bincount(y)[y] ** -ridge._BALANCE
-    start = np.append(np.log(ridge._USUAL_SHARPNESS), np.zeros(n_labels))
-
-    def loss(values):
-        logs = log_softmax(np.exp(values[0]) * scores + values[1:], axis=1)[np.arange(rows), y]
-        return -weights @ logs / weights.mean() + ridge._PULL / 2 * np.square(values - start).sum()
-
+    scores = random.normal(0, 0.5, (5000, 3))
+    y = (2 * scores + random.gumbel(size=scores.shape)).argmax(axis=1)
     sharpness, offsets = ridge.calibrate(scores, y)
-    np.testing.assert_allclose([np.log(sharpness), *offsets], minimize(loss, start).x, atol=1e-4)
+    np.testing.assert_allclose([sharpness, *offsets], [2, 0, 0, 0], atol=0.1)
+    assert ridge.calibrate(np.eye(2) / 10, np.arange(2))[0] < 10  # Two right answers prove little.
 
 
 def test_auto_finds_a_rare_label_from_fifty_examples():

@@ -1,8 +1,5 @@
 import io
-import os
 import re
-import subprocess
-import sys
 import time
 from contextlib import ExitStack
 from dataclasses import replace
@@ -26,15 +23,6 @@ from webapp.runner import execution, job_queue, registry
 API = "/api/v1/projects/study"
 PAGE = "/p/study/models"
 LATER = 10**6
-RUN_A_JOB = """
-import sys
-from webapp.installation import open_installation
-from webapp.runner import execution
-
-with open_installation().app_context():
-    execution.execute(int(sys.argv[1]))
-print(*sys.modules)
-"""
 
 
 def truthful(claim):
@@ -144,17 +132,6 @@ def test_a_request_cancels_the_automatic_training_whose_model_it_would_replace(s
     asked = training.request(study, site.boss)
     followed = re.findall(r'data-job="\S*/(\d+)"', site.client(site.boss).get(PAGE).text)
     assert followed == [str(asked)]
-
-
-@pytest.mark.database("sqlite")
-def test_an_automatic_training_loads_no_large_library(study, installation):
-    job_id = execution.request("train", study, automatic=True)
-    environment = os.environ | installation.as_environment()
-    ran = subprocess.run([sys.executable, "-c", RUN_A_JOB, str(job_id)], env=environment, capture_output=True)
-    loaded = set(ran.stdout.decode().split())
-    assert job_queue.get(job_id).status == "done"
-    assert "training.ridge" in loaded
-    assert not loaded & {"sklearn", "pandas", "pyarrow", "scipy.optimize", "matplotlib", "nltk"}
 
 
 def test_a_cancelled_training_publishes_nothing(site, study):

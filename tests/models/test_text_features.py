@@ -3,22 +3,23 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
+from labeling import export
 from labeling.errors import InputError
+from labeling.export.batches import from_rows
+from training.recipe import FORMAT
 from training.recipes.mexico import normalize
 from training.text import chile, tass
-from training.text.grams import character_grams
-from training.text.keys import Vocabulary, hash_strings
+from training.text.grams import character_grams, word_grams
 from training.text.languages import guess_language, negated
-from training.text.lexicon import Scorer
-from training.text.lexicon_files import parse_lexicon, read_lexicon
+from training.text.lexicon import Scorer, one_spelling_each
+from training.text.lexicon_files import parse_lexicon, read_lexicon, typed_entry
 from training.text.mentions import find_mentions
 from training.text.tokens import tokenize
 from training.text.tweets import Tweets
 
-KEYS = st.integers(0, 60) | st.integers(0, 2**64 - 1)
 TWEETISH = st.lists(
     st.sampled_from(["a", "É", " ", "\n", "#", "@", ":)", "&#10;", "&amp;", "http://", "日", "\x85"])
 )
@@ -49,16 +50,10 @@ def test_character_grams_count_as_substrings_do(strings):
     np.testing.assert_array_equal(counts @ counts.T, products)
 
 
-def test_words_keep_the_keys_that_stored_models_hold():
-    stored = [1760245841805064774, 10601491313601849075, 17205260172588520390]
-    assert hash_strings(["", "voto", "é日🙂"]).tolist() == stored
-
-
-@given(st.lists(KEYS, unique=True), st.lists(KEYS))
-def test_a_vocabulary_finds_the_keys_that_it_holds_and_no_others(known, asked):
-    rows, places = Vocabulary(np.array(known, np.uint64)).find(np.array(asked + known, np.uint64))
-    expected = [(row, known.index(key)) for row, key in enumerate(asked + known) if key in known]
-    assert list(zip(rows, places, strict=True)) == expected
+def test_hashes_change_only_with_the_format_of_stored_models():
+    grams = word_grams(tokenize(["voto 日"]), [1, 2]), character_grams(["é"], [3])
+    stored = [17957465424694522769, 17646493872434087364, 17959146802716032381, 3203479934264973701]
+    assert (FORMAT, np.concatenate([each.hash for each in grams]).tolist()) == (2, stored)
 
 
 def test_a_missing_text_is_an_empty_one_and_a_number_is_text():
@@ -69,6 +64,37 @@ def test_a_word_takes_its_own_entry_or_else_its_longest_prefix():
     scorer = Scorer({"corr*": 1, "corrup*": -1, "corrupt": -2}, "und")
     scores = scorer.word_scores(np.array(["correct", "corrupta", "corrupt", "cor"], object))
     np.testing.assert_array_equal(scores, [1, -1, -2, np.nan])
+
+
+def totals(lexicon, texts, language="en"):
+    tokens = tokenize(texts)
+    return tokens.total(Scorer(lexicon, language).scores(tokens)).tolist()
+
+
+@pytest.mark.parametrize("entry", ["#NotGreat", "#notgreat", "#NOTGREAT", "notgreat"])
+def test_a_hashtag_scores_once_in_any_case(entry):
+    texts = ["#notgreat", "so #NotGreat!", "#NOTGREAT#x", "#not great", "#NotGreatNow", "not great #"]
+    assert totals({entry: -3}, texts) == [-3, -3, -3, 1, 1, 1]
+
+
+def test_of_two_spellings_of_an_entry_the_last_stands():
+    lexicon = {"naïve": 1, "#DumpTrump": 1, "sin_duda": 1, "naive": -1, "#dumptrump": -1, "Sin dudá": -1}
+    assert one_spelling_each(lexicon) == {"naive": -1, "#dumptrump": -1, "Sin dudá": -1}
+    assert totals(lexicon, ["Naïve", "#DumpTrump", "sin duda"]) == [-1, -1, -1]
+
+
+def test_underscores_stay_in_emoticons_and_handles():
+    lexicon = parse_lexicon(["^_^,3", "@a_name,2", "o_O,-1", "de_fiar,4"], "words.csv")
+    assert totals(lexicon, ["^_^", "@A_name", "O_o", "de fiar"]) == [3, 2, -1, 4]
+
+
+@given(st.lists(st.text("=+-@)(:;,'\"#|_a ", min_size=1, max_size=5).filter(str.strip), min_size=1))
+@example(["=)", "'=)", "-_-", "@ana", ':")', ";,("])
+def test_a_downloaded_lexicon_is_uploaded_unchanged(words):
+    entries = dict(typed_entry(word, -1.5) for word in words)
+    table = from_rows({"word": "text", "score": "number"}, list(entries.items()))
+    lines = b"".join(export.stream([table], "csv")).decode("utf-8-sig").splitlines()
+    assert parse_lexicon(lines, "lexicon.csv") == entries
 
 
 def test_aliases_mark_their_targets_with_wildcards_and_over_several_words():

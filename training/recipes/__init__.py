@@ -1,5 +1,5 @@
 """One file a recipe: `chile_nb.py` is `chile-nb`, its docstring's first line is the summary on the page,
-and its `RECIPE` is the class. Listing them imports none, so web processes stay small.
+and its `RECIPE` is the class. Listing them imports none, so the server starts without scikit-learn.
 """
 
 import ast
@@ -35,8 +35,5 @@ def recipe_class(name: str) -> "type[Recipe]":
     return importlib.import_module(f"{__name__}.{recipe_name(name).replace('-', '_')}").RECIPE
 
 
-def make_recipe(name: str = DEFAULT_RECIPE, **parameters: Any) -> Any:
-    """The recipe as a scikit-learn estimator."""
-    from training.estimators import estimator_class
-
-    return estimator_class(recipe_name(name))(**parameters)
+def make_recipe(name: str = DEFAULT_RECIPE, **parameters: Any) -> "Recipe":
+    return recipe_class(name)(**parameters)

@@ -92,7 +92,7 @@ class Auto(Recipe):
         everything = self._with_unlabelled(tweets) if self.choices_ else tweets
         reading = self._read(everything)
         state, features = learn_vocabulary(reading)
-        folds = copy_groups(everything, self.seed, reading.tokens)[: len(y)] % FOLDS
+        folds = copy_groups(tweets, self.seed) % FOLDS
         n_folds = 1 if self._prepared.get("refit") and (folds == 0).sum() >= _AMPLE_FOLD else FOLDS
         n_classes, labelled, held = len(self.classes_), slice(len(y)), np.flatnonzero(folds < n_folds)
         # Each problem leaves out one fold, but for the last, which has all the labels.

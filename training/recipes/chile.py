@@ -4,6 +4,7 @@ from itertools import combinations, product
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from scipy.special import expit, softmax
 from sklearn.svm import SVC
@@ -12,7 +13,6 @@ from training.linear import capped_iterations, require_features, search_plan
 from training.recipe import FOLDS, Progress, Recipe
 from training.text.chile import stems
 from training.text.grams import inverse_frequency, tf_idf
-from training.text.keys import Vocabulary
 from training.text.tweets import Tweets
 
 _COSTS = (1, 10, 100, 1000)
@@ -56,7 +56,7 @@ class Chile(Recipe):
 
     def _probabilities(self, tweets: Tweets) -> np.ndarray:
         state, kernel, gamma = self.state_, self.choices_["kernel"], self.choices_["gamma"]
-        matrix = tf_idf(stems(tweets.text, self.language).count(Vocabulary(state["keys"])), state["idf"])
+        matrix = tf_idf(stems(tweets.text, self.language).count(pd.Index(state["hashes"])), state["idf"])
         if kernel == "linear":
             margins = matrix @ (state["support"].T @ state["dual"])
         else:
@@ -81,10 +81,10 @@ class Chile(Recipe):
         return probabilities
 
     def _vectorize(self, tweets: Tweets) -> tuple[sparse.csr_array, dict[str, Any]]:
-        keys, counts = stems(tweets.text, self.language).count_all()
+        hashes, counts = stems(tweets.text, self.language).count_all()
         require_features(counts)
         idf = inverse_frequency(counts)
-        return tf_idf(counts, idf), {"keys": keys, "idf": idf}
+        return tf_idf(counts, idf), {"hashes": hashes, "idf": idf}
 
 
 def _fit_svm(matrix: Any, y: np.ndarray, **settings: Any) -> SVC:

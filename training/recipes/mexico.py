@@ -5,13 +5,13 @@ import re
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import softmax
 from sklearn.svm import LinearSVC
 
 from training.linear import capped_iterations, coefficients, linear_scores, require_features, vote_shares
 from training.recipe import Progress, Recipe
 from training.text.grams import Grams, character_grams, document_frequency, inverse_frequency, tf_idf
-from training.text.keys import Vocabulary
 from training.text.languages import stemmer
 from training.text.lexicon import starter_lexicon
 from training.text.tokens import URL, mark_emoticons, unaccent
@@ -43,7 +43,7 @@ def normalize(text: str, language: str) -> str:
 
 class Mexico(Recipe):
     def _fit(self, tweets: Tweets, y: np.ndarray, progress: Progress) -> dict[str, Any]:
-        keys, counts = self._grams(tweets).count_all()
+        hashes, counts = self._grams(tweets).count_all()
         require_features(counts)
         kept = np.sort(np.argsort(-document_frequency(counts), kind="stable")[:_MAX_GRAMS])
         idf = inverse_frequency(counts)[kept]
@@ -58,11 +58,11 @@ class Mexico(Recipe):
             with capped_iterations():
                 svm = LinearSVC(dual=True, tol=0.1, random_state=self.seed).fit(matrix[rows], y[rows])
             members.append(coefficients(svm, classes, len(classes)))
-        return {"keys": keys[kept], "idf": idf, "weights": np.hstack(members).astype(np.float16)}
+        return {"hashes": hashes[kept], "idf": idf, "weights": np.hstack(members).astype(np.float16)}
 
     def _probabilities(self, tweets: Tweets) -> np.ndarray:
         weights = self._once("weights", lambda: self.state_["weights"].astype(np.float32))
-        vocabulary, parts = Vocabulary(self.state_["keys"]), []
+        vocabulary, parts = pd.Index(self.state_["hashes"]), []
         for batch in tweets.batches(_BATCH):
             matrix = tf_idf(self._grams(batch).count(vocabulary), self.state_["idf"])
             scores = linear_scores(matrix, weights).reshape(len(batch), MEMBERS, -1)

@@ -5,6 +5,7 @@ import warnings
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier
@@ -18,7 +19,6 @@ from sklearn.tree import DecisionTreeClassifier
 from training.linear import capped_iterations, require_features, search_plan, vote_shares
 from training.recipe import Progress, Recipe
 from training.text.grams import Grams, listed_tokens, word_grams
-from training.text.keys import Vocabulary
 from training.text.languages import stop_words
 from training.text.tokens import URL
 from training.text.tweets import Tweets
@@ -49,11 +49,11 @@ class Netherlands(Recipe):
     def _fit(self, tweets: Tweets, y: np.ndarray, progress: Progress) -> dict[str, Any]:
         # Trees and networks have no safe file form, so the state is what they are fitted on.
         progress(0)
-        keys, counts = self._frequent_words(tweets)
-        return {"keys": keys, "counts": counts, "y": y}
+        hashes, counts = self._frequent_words(tweets)
+        return {"hashes": hashes, "counts": counts, "y": y}
 
     def _probabilities(self, tweets: Tweets) -> np.ndarray:
-        counts = self._words(tweets).count(Vocabulary(self.state_["keys"]))
+        counts = self._words(tweets).count(pd.Index(self.state_["hashes"]))
         votes = [_vote(name, model, counts) for name, model in self._once("voters", self._fit_voters).items()]
         # A tie, possible with more than two labels, goes to the voter that cross-validated best.
         return vote_shares(np.array(votes), len(self.classes_), np.eye(len(self.classes_))[votes[0]])
@@ -80,20 +80,19 @@ class Netherlands(Recipe):
         }
 
     def _frequent_words(self, tweets: Tweets) -> tuple[np.ndarray, sparse.csr_array]:
-        keys, counts = self._words(tweets).count_all()
+        hashes, counts = self._words(tweets).count_all()
         require_features(counts)
         frequent = np.argsort(-counts.sum(axis=0), kind="stable")[:_WORDS]
-        return keys[frequent], counts[:, frequent].sorted_indices()
+        return hashes[frequent], counts[:, frequent].sorted_indices()
 
     def _words(self, tweets: Tweets) -> Grams:
         stops = stop_words(self.language) | _LINK_NOISE
         documents = []
-        for text, author, links in zip(tweets.text, tweets.author, tweets.link_words, strict=True):
+        for text, author, link_words in zip(tweets.text, tweets.author, tweets.link_words, strict=True):
             # An importer has already turned links into words. In raw text, a full link gives its own.
-            text = (URL if links else _SHORT_LINK).sub(" ", text)
-            documents.append(
-                [word for word in _WORD.findall(f"{text} {author} {links}".lower()) if word not in stops]
-            )
+            text = (URL if link_words else _SHORT_LINK).sub(" ", text)
+            words = _WORD.findall(f"{text} {author} {link_words}".lower())
+            documents.append([word for word in words if word not in stops])
         return word_grams(listed_tokens(documents), [1])
 
 

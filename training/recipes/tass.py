@@ -5,6 +5,7 @@ from itertools import product
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
@@ -19,7 +20,7 @@ from training.text.grams import (
     listed_tokens,
     tf_idf,
 )
-from training.text.keys import Vocabulary, combine
+from training.text.hashing import hash_pair
 from training.text.languages import negated, negations
 from training.text.tass import normalize, surface_features
 from training.text.tweets import Tweets
@@ -116,22 +117,22 @@ class Tass(Recipe):
             for order in _GRID["words"]:
                 runs = []
                 for length in range(1, order + 1):
-                    starts, keys = tokens.runs(length)
+                    starts, hashes = tokens.runs(length)
                     marked = is_negated[starts + length - 1] & negation
                     runs.append(
-                        Grams(tokens.row[starts], np.where(marked, combine(keys, 1), keys), len(tweets))
+                        Grams(tokens.row[starts], np.where(marked, hash_pair(hashes, 1), hashes), len(tweets))
                     )
                 grams[f"words {order} {negation}"] = Grams.joined(runs)
         strings = [" ".join(words) for words in documents]
         grams["characters 2-4"] = character_grams(strings, (2, 3, 4))
         grams["characters 3-5"] = character_grams(strings, (3, 4, 5))
         for name, found in grams.items():
-            if f"{name} keys" not in state:
-                keys, counts = found.count_all()
+            if f"{name} hashes" not in state:
+                hashes, counts = found.count_all()
                 frequency = document_frequency(counts)
                 kept = np.argsort(-frequency, kind="stable")[: min(_MAX_GRAMS, (frequency > 1).sum())]
-                state[f"{name} keys"], state[f"{name} idf"] = keys[kept], inverse_frequency(counts)[kept]
-            blocks[name] = tf_idf(found.count(Vocabulary(state[f"{name} keys"])), state[f"{name} idf"])
+                state[f"{name} hashes"], state[f"{name} idf"] = hashes[kept], inverse_frequency(counts)[kept]
+            blocks[name] = tf_idf(found.count(pd.Index(state[f"{name} hashes"])), state[f"{name} idf"])
         return blocks
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from labeling.errors import InputError
 from training.archives import DamagedArchive, pack, unpack
-from training.text.keys import hash_strings
+from training.text.hashing import hash_words
 from training.text.tokens import URL
 
 DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -40,30 +40,30 @@ class SentenceEncoder:
 
     def encode(self, texts: np.ndarray, progress: Callable[[float], None] | None = None) -> np.ndarray:
         plain = [_plain(text) for text in texts]
-        keys = hash_strings(plain).tolist()
+        hashes = hash_words(plain).tolist()
         if len(self._vectors) > _CACHE_SIZE:
-            self._vectors = {key: self._vectors[key] for key in keys if key in self._vectors}
-        missing = {key: text for key, text in zip(keys, plain, strict=True) if key not in self._vectors}
-        queue = sorted(missing, key=lambda key: len(missing[key]))  # Like lengths need little padding.
+            self._vectors = {each: self._vectors[each] for each in hashes if each in self._vectors}
+        missing = {each: text for each, text in zip(hashes, plain, strict=True) if each not in self._vectors}
+        queue = sorted(missing, key=lambda each: len(missing[each]))  # Like lengths need little padding.
         for start in range(0, len(queue), _BATCH):
             if progress:
                 progress(start / len(queue))
             batch = queue[start : start + _BATCH]
-            self._vectors.update(zip(batch, self._run([missing[key] for key in batch]), strict=True))
+            self._vectors.update(zip(batch, self._run([missing[each] for each in batch]), strict=True))
             self.computed += len(batch)
-        return np.array([self._vectors[key] for key in keys], dtype=np.float32)
+        return np.array([self._vectors[each] for each in hashes], dtype=np.float32)
 
     def memory(self) -> bytes:
         """The vectors known so far, for `remember` in another process."""
-        keys, vectors = np.array(list(self._vectors), np.uint64), np.array(list(self._vectors.values()))
-        return pack({"encoder": self.name, "keys": keys, "vectors": vectors})
+        hashes, vectors = np.array(list(self._vectors), np.uint64), np.array(list(self._vectors.values()))
+        return pack({"encoder": self.name, "hashes": hashes, "vectors": vectors})
 
     def remember(self, memory: bytes | None) -> None:
-        """Damaged bytes, and another encoder's, are ignored: those texts are encoded again."""
-        with suppress(DamagedArchive):
+        """Bytes that are damaged, or from another encoder or release, are ignored."""
+        with suppress(DamagedArchive, KeyError):
             archive = unpack(memory)
             if archive["encoder"] == self.name:
-                self._vectors.update(zip(archive["keys"].tolist(), archive["vectors"], strict=True))
+                self._vectors.update(zip(archive["hashes"].tolist(), archive["vectors"], strict=True))
 
     def _run(self, texts: list[str]) -> np.ndarray:
         import torch

@@ -11,6 +11,7 @@ from operator import add
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from training.text.grams import (
@@ -22,7 +23,7 @@ from training.text.grams import (
     scale_rows,
     word_grams,
 )
-from training.text.keys import Vocabulary, combine, factorize, hash_strings
+from training.text.hashing import hash_pair, hash_words
 from training.text.languages import SENTENCE_ENDS, negated
 from training.text.lexicon import Scorer
 from training.text.mentions import Targets, find_mentions
@@ -97,12 +98,11 @@ def read(tweets: Tweets, language: str, targets: Targets | None, scorer: Scorer)
     cues += [near & (plain == sign) for near in (near_own, near_other) for sign in (1, -1)]
     # The same words may praise one candidate and attack another, so each target has its own copy of them.
     has_target = tweets.target != ""
-    names, named = factorize(tweets.target)
-    target_keys = hash_strings(names)[named]
+    target_hashes = hash_words(tweets.target)
     aimed = has_target[tokens.row]
     rows = tokens.row[aimed]
-    context.append(Grams(rows, combine(tokens.keys[aimed], target_keys[rows]), len(tweets)))
-    context.append(Grams(np.flatnonzero(has_target), combine(target_keys[has_target], 0), len(tweets)))
+    context.append(Grams(rows, hash_pair(tokens.hashes[aimed], target_hashes[rows]), len(tweets)))
+    context.append(Grams(np.flatnonzero(has_target), hash_pair(target_hashes[has_target], 0), len(tweets)))
 
     counts = np.column_stack([np.bincount(tokens.row[cue], minlength=len(tweets)) for cue in cues])
     return Reading(tokens, context, np.sqrt(counts))
@@ -111,13 +111,13 @@ def read(tweets: Tweets, language: str, targets: Targets | None, scorer: Scorer)
 def learn_vocabulary(reading: Reading) -> tuple[dict[str, np.ndarray], Features]:
     """What there is to store about a training set, and its features."""
     words = _word_presence(reading.tokens)
-    spelling_keys, spelling = character_grams(reading.tokens.words, _ORDERS).count_all()
-    context_keys, context = Grams.joined(reading.context).count_all()
+    spelling_hashes, spelling = character_grams(reading.tokens.words, _ORDERS).count_all()
+    context_hashes, context = Grams.joined(reading.context).count_all()
     by_text = (words[start : start + _AT_ONCE] @ spelling for start in range(0, words.shape[0], _AT_ONCE))
     learnt = {
-        "spelling_keys": spelling_keys,
+        "spelling_hashes": spelling_hashes,
         "spelling_idf": rarity(sum(map(document_frequency, by_text)), words.shape[0]),
-        "context_keys": context_keys,
+        "context_hashes": context_hashes,
         "context_idf": inverse_frequency(context),
         "cue_means": reading.cues.mean(axis=0),
     }
@@ -129,7 +129,8 @@ class Featurizer:
 
     def __init__(self, learnt: dict[str, np.ndarray]) -> None:
         self._learnt = learnt
-        self._spelling, self._context = (Vocabulary(learnt[key]) for key in ("spelling_keys", "context_keys"))
+        self._spelling = pd.Index(learnt["spelling_hashes"])
+        self._context = pd.Index(learnt["context_hashes"])
 
     def __call__(self, reading: Reading) -> Features:
         words = reading.tokens.words
@@ -148,7 +149,7 @@ class _Counts(NamedTuple):
     unknown: np.ndarray | int  # in each row
 
 
-def _count(kinds: list[Grams], vocabulary: Vocabulary) -> _Counts:
+def _count(kinds: list[Grams], vocabulary: pd.Index) -> _Counts:
     known = reduce(add, (grams.count(vocabulary) for grams in kinds))
     everything = sum(np.bincount(grams.row, minlength=grams.n_rows) for grams in kinds)
     return _Counts(known, everything - known.sum(axis=1))
@@ -202,7 +203,7 @@ def _word_presence(tokens: Tokens) -> sparse.csr_array:
 
 
 def _marked(tokens: Tokens, mask: np.ndarray, salt: int) -> Grams:
-    return Grams(tokens.row[mask], combine(tokens.keys[mask], salt), tokens.n_rows)
+    return Grams(tokens.row[mask], hash_pair(tokens.hashes[mask], salt), tokens.n_rows)
 
 
 def _sides(tokens: Tokens, own: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,36 +1,37 @@
-"""N-grams as 64-bit keys, counted with array arithmetic instead of a Python loop over substrings."""
+"""N-grams as 64-bit hashes, counted with array arithmetic instead of a Python loop over substrings."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
-from training.text.keys import Vocabulary, combine, factorize, hash_strings
+from training.text.hashing import hash_pair, look_up
 from training.text.tokens import Tokens
 
 
 @dataclass(frozen=True)
 class Grams:
-    """One entry for each occurrence of a feature `key` in a `row`."""
+    """One entry for each occurrence of a feature, by its `hash`, in a `row`."""
 
     row: np.ndarray
-    key: np.ndarray
+    hash: np.ndarray
     n_rows: int
 
     @classmethod
     def joined(cls, parts: Sequence["Grams"]) -> "Grams":
-        rows, keys = (np.concatenate([getattr(part, name) for part in parts]) for name in ("row", "key"))
-        return cls(rows, keys, parts[0].n_rows)
+        rows, hashes = (np.concatenate([getattr(part, name) for part in parts]) for name in ("row", "hash"))
+        return cls(rows, hashes, parts[0].n_rows)
 
     def count_all(self) -> tuple[np.ndarray, sparse.csr_array]:
-        """The distinct keys, and their counts in each row."""
-        keys, columns = np.unique(self.key, return_inverse=True)
-        return keys, self._matrix(self.row, columns, len(keys))
+        """The distinct hashes, and their counts in each row."""
+        hashes, columns = np.unique(self.hash, return_inverse=True)
+        return hashes, self._matrix(self.row, columns, len(hashes))
 
-    def count(self, vocabulary: Vocabulary) -> sparse.csr_array:
-        """The counts of known keys in each row."""
-        known, columns = vocabulary.find(self.key)
+    def count(self, vocabulary: pd.Index) -> sparse.csr_array:
+        """The counts of known hashes in each row."""
+        known, columns = look_up(vocabulary, self.hash)
         return self._matrix(self.row[known], columns, len(vocabulary))
 
     def _matrix(self, rows: np.ndarray, columns: np.ndarray, width: int) -> sparse.csr_array:
@@ -46,24 +47,24 @@ def character_grams(strings: Sequence[str] | np.ndarray, orders: Iterable[int]) 
     rows = np.repeat(np.arange(len(strings), dtype=np.int32), lengths)
     orders = set(orders)
     parts = []
-    keys = np.zeros(len(rows), np.uint64)
+    hashes = np.zeros(len(rows), np.uint64)
     for order in range(1, max(orders) + 1):
         count = max(len(rows) - order + 1, 0)
-        keys = combine(keys[:count], letters[order - 1 : order - 1 + count])
+        hashes = hash_pair(hashes[:count], letters[order - 1 : order - 1 + count])
         if order in orders:
             inside = rows[:count] == rows[order - 1 :]
-            parts.append(Grams(rows[:count][inside], keys[inside], len(strings)))
+            parts.append(Grams(rows[:count][inside], hashes[inside], len(strings)))
     return Grams.joined(parts)
 
 
 def word_grams(tokens: Tokens, orders: Iterable[int]) -> Grams:
     runs = (tokens.runs(order) for order in orders)
-    return Grams.joined([Grams(tokens.row[starts], keys, tokens.n_rows) for starts, keys in runs])
+    return Grams.joined([Grams(tokens.row[starts], hashes, tokens.n_rows) for starts, hashes in runs])
 
 
 def listed_tokens(documents: Sequence[Sequence[str]]) -> Tokens:
     """Tokens that a recipe's own cleaning has split."""
-    words, codes = factorize(word for words in documents for word in words)
+    codes, words = pd.factorize(np.array([word for words in documents for word in words], object))
     rows = np.repeat(np.arange(len(documents)), [len(words) for words in documents])
     return Tokens(words, codes, rows, len(documents))
 
@@ -91,16 +92,3 @@ def scale_rows(matrix: sparse.csr_array, factors: np.ndarray) -> sparse.csr_arra
     """In place."""
     matrix.data *= np.repeat(factors.astype(np.float32), np.diff(matrix.indptr))
     return matrix
-
-
-def wording_keys(texts: Sequence[str] | np.ndarray, tokens: Tokens) -> np.ndarray:
-    """A key that copies of a text share, whatever their links, mentions, marks and "RT"."""
-    wording = np.array(
-        [word[0].isalnum() and word not in ("rt", "http") for word in tokens.words], dtype=bool
-    )
-    keys = np.zeros(len(texts), np.uint64)
-    kept = wording[tokens.word]
-    np.add.at(keys, tokens.row[kept], tokens.keys[kept])
-    wordless = np.flatnonzero(keys == 0)
-    keys[wordless] = hash_strings(texts[row] for row in wordless.tolist())
-    return keys

@@ -1,14 +1,18 @@
 """Sentiment lexicons: word or phrase → score. An entry that ends in * matches every word that starts so."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.resources import files
+from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 
-from training.text.keys import Vocabulary
+from training.text.grams import listed_tokens
+from training.text.hashing import look_up
 from training.text.languages import base_language
+from training.text.lexicon_files import with_spaces
 from training.text.tokens import Tokens, tokenize
 
 Lexicon = Mapping[str, float]
@@ -41,26 +45,52 @@ def starter_lexicon(language: str) -> Lexicon:
     return entries
 
 
+def matched_forms(entries: Iterable[str]) -> list[str]:
+    """Each entry as texts are searched for it. Entries with the same form match the same texts."""
+    tokens = tokenize(list(map(with_spaces, entries)))
+    words = tokens.words[tokens.word].tolist()
+    edges = np.searchsorted(tokens.row, np.arange(tokens.n_rows + 1)).tolist()
+    forms = [" ".join(words[start:stop]) for start, stop in pairwise(edges)]
+    for start, stop, letters in zip(*tokens.hashtags(), strict=True):
+        row = tokens.row[start]
+        if (start, stop) == (edges[row], edges[row + 1]):
+            forms[row] = "#" + letters
+    return forms
+
+
+def one_spelling_each(lexicon: Lexicon) -> dict[str, float]:
+    """Of entries with the same form, such as "naïve" and "naive", the last stands."""
+    return dict(dict(zip(matched_forms(lexicon), lexicon.items(), strict=True)).values())
+
+
 class Scorer:
-    """A lexicon, prepared for matching batches of tokens. Case and accents are ignored."""
+    """A study's entries laid over the starter lexicon, prepared for matching batches of tokens."""
 
     def __init__(self, lexicon: Lexicon, language: str) -> None:
-        names = np.array([entry.replace("_", " ") for entry in lexicon], dtype=object)
-        scores = np.fromiter(lexicon.values(), float, len(lexicon))
-        is_prefix = np.array([name[-1:] == "*" and name[:-1].isalpha() for name in names], dtype=bool)
-        self._prefixes = _single_words([name[:-1] for name in names[is_prefix]], scores[is_prefix])
-        names, scores = names[~is_prefix], scores[~is_prefix]
-        words = _single_words(list(names), scores)
+        entries = [*starter_lexicon(language).items(), *lexicon.items()]
+        forms = matched_forms(entry for entry, _ in entries)
+        words: dict[str, float] = {}
+        phrases: dict[str, float] = {}
+        self._prefixes: dict[str, float] = {}
+        self._hashtags: dict[str, float] = {}
+        for form, (_, score) in zip(forms, entries, strict=True):
+            if form.endswith(" *") and form[:-2].isalpha():
+                self._prefixes[form[:-2]] = score
+            elif " " in form:
+                phrases[form] = score
+            elif form[:1] == "#" and form[1:]:
+                self._hashtags[form[1:]] = score
+            else:
+                words[form] = score
         self._words = _inflect(words, base_language(language)) | words
         self._shortest_prefix = min(map(len, self._prefixes), default=0)
         self._longest_prefix = max(map(len, self._prefixes), default=0)
         self._openings = {prefix[: self._shortest_prefix] for prefix in self._prefixes}
-        self._phrases: dict[int, tuple[Vocabulary, np.ndarray]] = {}
-        for length, rows, keys in tokenize(names).phrases():
-            if length > 1:
-                # Of two spellings of one phrase, the later stands.
-                distinct, last = np.unique(keys[::-1], return_index=True)
-                self._phrases[length] = Vocabulary(distinct), scores[rows[::-1][last]]
+        scores = np.fromiter(phrases.values(), float)
+        self._phrases = {
+            length: (pd.Index(hashes), scores[rows])
+            for length, rows, hashes in listed_tokens([form.split(" ") for form in phrases]).phrases()
+        }
 
     def knows(self, word: str) -> bool:
         return not math.isnan(self._score(word))
@@ -70,14 +100,20 @@ class Scorer:
         return np.fromiter(map(self._score, words), float, len(words))
 
     def scores(self, tokens: Tokens) -> np.ndarray:
-        """A score for each token. A phrase scores once, on its first token, in place of its words."""
+        """A score for each token. A phrase or hashtag scores once, in place of its words."""
         scores = np.nan_to_num(self.word_scores(tokens.words))[tokens.word]
         for length, (phrases, phrase_scores) in self._phrases.items():
-            starts, keys = tokens.runs(length)
-            known, phrase = phrases.find(keys)
+            starts, hashes = tokens.runs(length)
+            known, phrase = look_up(phrases, hashes)
             for offset in range(1, length):
                 scores[starts[known] + offset] = 0
             scores[starts[known]] = phrase_scores[phrase]
+        for start, stop, letters in zip(*tokens.hashtags(), strict=True):
+            # #WellDone was split into words, and counts as #welldone does.
+            score = self._hashtags.get(letters, self._words.get(letters) if stop - start > 2 else None)
+            if score is not None:
+                scores[start:stop] = 0
+                scores[start] = score
         return scores
 
     def _score(self, word: str) -> float:
@@ -89,12 +125,6 @@ class Scorer:
                 if word[:end] in self._prefixes:
                     return self._prefixes[word[:end]]
         return math.nan
-
-
-def _single_words(names: list[str], scores: np.ndarray) -> dict[str, float]:
-    tokens = tokenize(names)
-    alone = np.bincount(tokens.row, minlength=len(names))[tokens.row] == 1
-    return dict(zip(tokens.words[tokens.word[alone]], scores[tokens.row[alone]], strict=True))
 
 
 def _inflect(words: dict[str, float], language: str) -> dict[str, float]:

@@ -9,6 +9,7 @@ from labeling.corpus.formats import excel, parquet
 from labeling.corpus.formats.text import open_text
 from labeling.corpus.tables import read_table, unpacked
 from labeling.errors import InputError
+from labeling.export.formulas import unguard
 from labeling.names import plain_letters
 
 MAX_ENTRIES = 200_000
@@ -27,7 +28,9 @@ _NAMED_SCORES = {
 # An inflected entry is "form,lemma.PoS=…", and a lemma's is "lemma.PoS=…".
 _SENTILEX = re.compile(r"([^,]+?)(?:,[^=]+)?\.PoS=.*?POL:N[01]=(-?\d)", re.IGNORECASE)
 _HEADER = re.compile(r'[\t,;|] *"?(score|polari|valu|valor|waarde|sentim|weight|label)')
-_QUOTED = re.compile(r'^"(.+)"$')
+_QUOTED = re.compile(r'"(.+)"')
+_COMMA_CELLS = re.compile(r'("(?:[^"]|"")+"|[^,]+),\s*("[^"]+"|[^,]+)')
+_JOINED_WORDS = re.compile(r"[^\W_][\w'’ -]{3,}")
 
 
 def read_lexicon(path: Path, name: str | None = None) -> dict[str, float]:
@@ -42,7 +45,8 @@ def parse_lexicon(lines: Iterable[str], name: str) -> dict[str, float]:
         line = line.strip()
         if not line.strip(',;"\t '):
             continue
-        if entry := _entry(line):
+        if entry := _entry_on(line):
+            entries.pop(entry[0], None)  # The last line counts, also against another spelling.
             entries[entry[0]] = entry[1]
             if len(entries) > MAX_ENTRIES:
                 raise InputError(f"A lexicon can have at most {MAX_ENTRIES:,} entries.")
@@ -59,20 +63,40 @@ def parse_lexicon(lines: Iterable[str], name: str) -> dict[str, float]:
     return entries
 
 
-def _entry(line: str) -> tuple[str, float] | None:
+def typed_entry(word: str, score: object) -> tuple[str, float]:
+    if not word.isprintable() or (entry := _entry(word, str(score))) is None:
+        raise InputError(
+            f"“{word[:40]}” needs a score within ±{MAX_SCORE}, and an entry has up to "
+            f"{MAX_ENTRY_WORDS} words and {MAX_ENTRY_LENGTH} printable characters."
+        )
+    return entry
+
+
+def with_spaces(entry: str) -> str:
+    """Lexicons write phrases as sin_duda. In ^_^, o_O, @a_name and #a_tag, the underscore is meant."""
+    return entry.replace("_", " ") if _JOINED_WORDS.fullmatch(entry) else entry
+
+
+def _entry_on(line: str) -> tuple[str, float] | None:
     if len(line) > _LONGEST_LINE:
         return None
     readings = [found.groups()] if "pos=" in line.lower() and (found := _SENTILEX.match(line)) else []
     readings += [tuple(line.split(separator)[:2]) for separator in "\t;|" if separator in line]
-    readings += [found.groups()] if (found := re.match(r'("[^"]+"|[^,]+),\s*("[^"]+"|[^,]+)', line)) else []
+    readings += [found.groups()] if (found := _COMMA_CELLS.match(line)) else []
     readings = readings or [line.rpartition(" ")[::2]]
     # The score may also come first.
     for word, score in [*readings, *(reading[::-1] for reading in readings if _is_number(reading[0]))]:
-        word, value = " ".join(_unquoted(word).replace("_", " ").split()), _score(_unquoted(score))
-        if value is not None and 0 < len(word) <= MAX_ENTRY_LENGTH and word.count(" ") < MAX_ENTRY_WORDS:
-            # Emoticons such as :D keep their case.
-            return word.lower() if word[0].isalpha() else word, value
+        # Tagvote's own download guards entries such as =) against being run by a spreadsheet.
+        if entry := _entry(unguard([_unquoted(word)])[0], _unquoted(score)):
+            return entry
     return None
+
+
+def _entry(word: str, score: str) -> tuple[str, float] | None:
+    word, value = " ".join(with_spaces(word).split()), _score(score)
+    if value is None or not 0 < len(word) <= MAX_ENTRY_LENGTH or word.count(" ") >= MAX_ENTRY_WORDS:
+        return None
+    return word.lower() if word[0].isalpha() else word, value  # Emoticons such as :D keep their case.
 
 
 def _is_number(cell: str) -> bool:
@@ -80,7 +104,7 @@ def _is_number(cell: str) -> bool:
 
 
 def _unquoted(cell: str) -> str:
-    return _QUOTED.sub(r"\1", cell.strip())
+    return found[1].replace('""', '"') if (found := _QUOTED.fullmatch(cell.strip())) else cell.strip()
 
 
 def _score(cell: str) -> float | None:

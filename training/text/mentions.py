@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 
 from labeling.corpus.copies import RETWEET
 from labeling.corpus.targets import END_OF_TEXT, Matcher, Target, split_words
-from training.text.keys import factorize
 from training.text.tokens import Tokens, tokenize
 
 Targets = Mapping[str, Sequence[str]]
@@ -17,7 +17,7 @@ def find_mentions(
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each token, whether it names the target that its text is `about`, and whether another one."""
     own, other = np.zeros((2, len(tokens.word)), dtype=bool)
-    subjects, subject = factorize(about)
+    subject, subjects = pd.factorize(about)
     # A target is at least known by its name, even where no aliases were given.
     known = {name: () for name in subjects if name} | dict(targets or {})
     if not known:

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from labeling.errors import InputError
 
@@ -56,8 +57,4 @@ class Tweets:
 
 def _strings(values: Any) -> np.ndarray:
     column = np.atleast_1d(np.asarray(values, object))
-    if set(map(type, column)) <= {str}:
-        return column
-    import pandas as pd  # It knows all the ways of writing a missing value.
-
-    return pd.Series(values, dtype=object).fillna("").map(str).to_numpy(dtype=object)
+    return np.fromiter(map(str, np.where(pd.isna(column), "", column)), object, len(column))

@@ -13,7 +13,7 @@ from training.archives import DamagedArchive, pack, unpack
 from training.cycle import check_gold, choose_pool, predict_gold
 from training.evaluation import learning_curve, telling_words
 from training.recipe import Progress, Recipe, no_progress, part_of
-from training.recipes import recipe_class
+from training.recipes import make_recipe, recipe_class
 from training.storage import dump_model, load_model
 from training.text.encoder import configured_encoder, shared_encoder
 from training.text.tweets import Tweets
@@ -84,11 +84,11 @@ def begin(project: Project, recipe: str, seed: int, automatic: bool, with_encode
 def fit(project: Project, model: Model, progress: Progress) -> Fitted:
     parameters = {name: model.parameters[name] for name in ("language", "targets", "lexicon")}
     labels = [Label(**label) for label in model.parameters["labels"]]
-    recipe = recipe_class(model.recipe)(seed=model.seed, labels=labels, **parameters)
+    recipe = make_recipe(model.recipe, seed=model.seed, labels=labels, **parameters)
     encoder = None
-    if "encoder" in recipe.parameters():
+    if "encoder" in recipe.get_params():
         encoder = configured_encoder() if model.parameters["with_encoder"] else None
-        recipe = recipe.unfitted(encoder=encoder or "off")
+        recipe.set_params(encoder=encoder or "off")
     gold = _stored_gold(model)
     tweets = Tweets.of(training_data.items(gold["item_ids"]))
     rows = np.flatnonzero(tweets.text != "")  # not taken back

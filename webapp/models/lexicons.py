@@ -68,14 +68,14 @@ def unknown_words(project: Project, lexicon: dict[str, float]) -> tuple[list[dic
 
 def find_unknown_words(project: Project) -> None:
     from training.text.languages import unaccented_stop_words
-    from training.text.lexicon import Scorer, starter_lexicon
+    from training.text.lexicon import Scorer
     from training.text.tokens import LINK, tokenize
 
     stamp = training_data.corpus_state(project)
     item_ids = training_data.live_ids(project)
     texts = training_data.items(np.sort(item_ids[np.argsort(random_keys(item_ids, 0))[:_ITEMS_READ]]))["text"]
     tokens = tokenize(texts)
-    scorer = Scorer({**starter_lexicon(project.language), **models.lexicon_of(project)}, project.language)
+    scorer = Scorer(models.lexicon_of(project), project.language)
     names = [alias for name, aliases in training_data.targets(project).items() for alias in (name, *aliases)]
     dull = {*unaccented_stop_words(project.language), *tokenize(names).words, LINK}
     _, first, counts = np.unique(tokens.word, return_index=True, return_counts=True)

@@ -15,7 +15,7 @@ from labeling.corpus.tables import open_table, read_table, unpacked
 from labeling.errors import InputError
 from labeling.labels import MAX_LABELS
 from labeling.names import comparable
-from training.recipes import recipe_class
+from training.recipes import make_recipe
 from training.simulation import hold_out_quarter, label_budgets, replay
 from training.text.tweets import Tweets
 from webapp.runner.registry import Progress
@@ -86,7 +86,7 @@ def simulate(
     for recipe, strategy, seed in runs:
         message = f"Replaying {recipe} with {strategy}, seed {seed}"
         progress(len(points) / len(runs) / len(sizes), message)
-        for point in replay(recipe_class(recipe)(language), strategy, corpus, test, sizes, seed):
+        for point in replay(make_recipe(recipe, language=language), strategy, corpus, test, sizes, seed):
             points.append({"recipe": recipe, "strategy": strategy, "seed": seed, **point})
             progress(len(points) / len(runs) / len(sizes), message)
     return pd.DataFrame(points)
