@@ -32,7 +32,9 @@
       } else {
         box.querySelectorAll("progress, [data-cancel]").forEach((part) => part.remove());
         status.className = job.status === "cancelled" ? "muted" : "notice bad";
-        return say(job.status === "cancelled" ? "Cancelled." : job.message || job.error.message);
+        // A message names a command's flags in brackets, and a page has none to type.
+        const failure = (job.message || job.error?.message || "").replace(/ \(--[a-z][^()]*\)/g, "");
+        return say(job.status === "cancelled" ? "Cancelled." : failure);
       }
       await pause(wait);
     }
@@ -81,7 +83,7 @@
     }
   });
 
-  document.addEventListener("change", ({ target }) => target.closest("form[data-auto-submit]")?.requestSubmit());
+  document.addEventListener("change", ({ target }) => target.closest("form[data-auto-submit]")?.submit());
 
   document.addEventListener("keydown", (event) => {
     if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
@@ -96,6 +98,8 @@
     control.click();
   });
 
+  // A page that answers a form takes its own address back, so that reloading it sends nothing again.
+  if (document.body.dataset.address) history.replaceState(null, "", document.body.dataset.address);
   showTimes(document);
   document.querySelectorAll("[data-job]").forEach(followJob);
   document.querySelectorAll("[data-back]").forEach((button) => { button.hidden = history.length < 2; });

@@ -10,8 +10,8 @@ from webapp.accounts import accounts, tokens
 from webapp.accounts.accounts import LANGUAGES
 from webapp.db.tables.people import Member, User
 from webapp.errors import NotFound
-from webapp.web.access import allow, enter, me
-from webapp.web.forms import address, form_page, posted_number, showing_errors
+from webapp.web.access import allow, client_address, enter, me
+from webapp.web.forms import form_page, posted_number, showing_errors
 
 bp = Blueprint("account", __name__)
 
@@ -47,10 +47,9 @@ def _start_page(user: User) -> str:
 @allow("public")
 def sign_in() -> ResponseReturnValue:
     if request.method == "POST":
-        with showing_errors():
-            user = accounts.authenticate(request.form["name"], request.form["password"], address())
-            start_session(user)
-            return _onward(_start_page(user))
+        user = accounts.authenticate(request.form["name"], request.form["password"], client_address())
+        start_session(user)
+        return _onward(_start_page(user))
     return form_page("accounts/sign_in.html", unclaimed=not accounts.anybody())
 
 
@@ -127,7 +126,9 @@ def page() -> ResponseReturnValue:
 @allow("user")
 def password() -> ResponseReturnValue:
     with showing_errors():
-        accounts.change_password(me(), request.form.get("old", ""), request.form["password"], address())
+        accounts.change_password(
+            me(), request.form.get("old", ""), request.form["password"], client_address()
+        )
         login_user(me())
         flash("Your password has been changed.")
     return redirect(url_for(".page"))

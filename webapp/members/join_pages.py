@@ -7,8 +7,8 @@ from flask_login import current_user
 from webapp.accounts import accounts, identities
 from webapp.accounts.pages import start_session
 from webapp.members import invitations, regions
-from webapp.web.access import allow, me
-from webapp.web.forms import address, form_page, showing_errors
+from webapp.web.access import allow, client_address, me
+from webapp.web.forms import form_page, showing_errors
 
 bp = Blueprint("join", __name__)
 
@@ -29,7 +29,7 @@ def page(secret: str) -> ResponseReturnValue:
         with showing_errors():
             form = request.form
             who = me() if signed_in else (form.get("name", ""), form.get("password", ""))
-            user = invitations.join(link, who, "consent" in form, form.get("region", ""), address())
+            user = invitations.join(link, who, "consent" in form, form.get("region", ""), client_address())
             if not signed_in:
                 start_session(user)
             return redirect(url_for("label.page", project=project.name))

@@ -16,7 +16,7 @@ from webapp.db.tables.people import Member
 from webapp.members import invitations, members, participation, queries, regions, roster
 from webapp.web.access import allow, while_archived
 from webapp.web.downloads import attachment
-from webapp.web.forms import form_page, page_number, posted_number, showing_errors
+from webapp.web.forms import back, form_page, page_number, posted_number, showing_errors
 
 bp = Blueprint("members", __name__, url_prefix="/p/<project>/members")
 
@@ -52,11 +52,10 @@ def _invite_page() -> ResponseReturnValue:
 @allow("coordinator")
 def invite() -> ResponseReturnValue:
     if request.method == "POST":
-        with showing_errors():
-            invitations.create_join_link(
-                g.project, g.member, posted_number("days"), request.form.get("region", "")
-            )
-            return redirect(url_for(".invite"))
+        invitations.create_join_link(
+            g.project, g.member, posted_number("days"), request.form.get("region", "")
+        )
+        return back(keep=["days", "region"])
     return _invite_page()
 
 

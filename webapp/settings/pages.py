@@ -12,7 +12,7 @@ from webapp.db.tables.people import Member
 from webapp.projects import guidelines, projects
 from webapp.settings import project_settings
 from webapp.web.access import allow, while_archived
-from webapp.web.forms import form_page, showing_errors
+from webapp.web.forms import back, form_page, showing_errors
 from webapp.web.languages import tweet_languages
 
 bp = Blueprint("settings", __name__, url_prefix="/p/<project>/settings")
@@ -95,10 +95,8 @@ def labels() -> ResponseReturnValue:
 @bp.post("/labels/add")
 @allow("coordinator")
 def add_label() -> ResponseReturnValue:
-    with showing_errors():
-        project_settings.add_label(g.project, g.member, request.form["title"], request.form["meaning"])
-        flash("Added. Annotators who are labelling now are told of the change.")
-    return redirect(url_for(".labels"))
+    project_settings.add_label(g.project, g.member, request.form["title"], request.form["meaning"])
+    return back("Added. Annotators who are labelling now are told of the change.")
 
 
 @bp.route("/guidelines", methods=["GET", "POST"])
@@ -132,7 +130,5 @@ def status() -> ResponseReturnValue:
 @allow("coordinator")
 @while_archived
 def delete() -> ResponseReturnValue:
-    with showing_errors():
-        project_settings.delete(g.project, request.form["name"])
-        return saved("home.page", "The project has been deleted.")
-    return redirect(url_for(".status"))
+    project_settings.delete(g.project, request.form["name"])
+    return saved("home.page", "The project has been deleted.")

@@ -22,6 +22,11 @@ View = TypeVar("View", bound=Callable[..., Any])
 
 # "user" is anybody who is signed in or, on the API, has a token.
 LEVELS = ("public", "user", "admin", *ROLES)
+# Written out, so that the catalogues can list them.
+_NEEDS = {
+    "researcher": "This needs the researcher role in the project.",
+    "coordinator": "This needs the coordinator role in the project.",
+}
 
 
 def allow(level: str, max_bytes: int | None = None, lean: bool = False) -> Callable[[View], View]:
@@ -61,7 +66,7 @@ def enter(project_name: str, role: str, lean: bool = False) -> None:
         g.member = identities.member_at(membership)
         g.project = g.member.project
     if not covers(membership.role, role):
-        raise Forbidden(f"This needs the {role} role in the project.")
+        raise Forbidden(_NEEDS[role])
 
 
 def _membership_in(project_name: str) -> identities.Membership | None:
@@ -106,6 +111,7 @@ def _enforce() -> None:
         # curl calls any body a form, and reading it as one would use up a file sent to the API.
         if request.blueprint != "api" or request.mimetype == "multipart/form-data":
             security.refuse_nul(*(text for texts in request.form.listvalues() for text in texts))
+        g.admitted = True
         if level in ROLES and not hasattr(view, "while_archived"):
             archive.refuse_change(projects.read_only(g.membership.project_id))
 
@@ -122,3 +128,7 @@ def _identify() -> None:
 
 def me() -> User:
     return current_user._get_current_object()
+
+
+def client_address() -> str:
+    return request.remote_addr or ""

@@ -13,7 +13,7 @@ from webapp.config import Settings
 from webapp.db import server_facts
 from webapp.discovery import doors
 from webapp.installation import open_installation
-from webapp.web import access, assets, failures, languages, security
+from webapp.web import access, assets, failures, forms, languages, security
 from webapp.web.routing import bp
 
 
@@ -50,6 +50,7 @@ def create_app(settings: Settings | None = None, **overrides: Any) -> Flask:
     security.install(app)
     access.install(app)
     failures.install(app)
+    forms.install(app)
     languages.install(app)
     for page in doors("pages"):
         app.register_blueprint(page.bp)

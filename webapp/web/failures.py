@@ -2,15 +2,16 @@
 
 import logging
 
-from flask import Flask, redirect, render_template, request, url_for
+from flask import Flask, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import CSRFError
 from sqlalchemy.exc import OperationalError
-from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
+from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound, RequestEntityTooLarge
 
 from labeling.errors import InputError
 from webapp.db.database import db, describe_failure
-from webapp.errors import Refusal, SignedOut
+from webapp.errors import Refusal, SignedOut, TooMany
+from webapp.web import forms, languages
 
 log = logging.getLogger(__name__)
 
@@ -28,15 +29,21 @@ def _on_api() -> bool:
 def _answer(status: int, code: str, message: str) -> ResponseReturnValue:
     if _on_api():
         return {"error": {"code": code, "message": message}}, status
+    g.language = languages.of_message(message)
     return render_template("error.html", status=status, message=message), status
 
 
 def _refused(error: InputError) -> ResponseReturnValue:
-    if isinstance(error, SignedOut) and not _on_api():
+    kind, message = error if isinstance(error, Refusal) else Refusal, str(error)
+    if _on_api():
+        return _answer(kind.status, kind.code, message)
+    if isinstance(error, SignedOut):
         wanted = request.script_root + request.full_path.rstrip("?") if request.method == "GET" else None
         return redirect(url_for("account.sign_in", next=wanted))
-    kind = error if isinstance(error, Refusal) else Refusal
-    return _answer(kind.status, kind.code, str(error))
+    if isinstance(error, TooMany):  # Its own sentence holds a number, so no catalogue could list it.
+        message = "Too many attempts. Wait a few minutes, and try again."
+    page = forms.shown_again(message, kind.status) if g.get("admitted") else None
+    return page or _answer(kind.status, kind.code, message)
 
 
 def _http_error(error: HTTPException) -> ResponseReturnValue:
@@ -44,6 +51,8 @@ def _http_error(error: HTTPException) -> ResponseReturnValue:
     message = error.description or error.name
     if isinstance(error, CSRFError):
         code, message = "csrf", "This page is out of date. Reload it and try again."
+    elif isinstance(error, NotFound) or (isinstance(error, MethodNotAllowed) and not _on_api()):
+        message = "No page has this address. Check it for a typing mistake."
     elif isinstance(error, RequestEntityTooLarge):
         message = f"That is too large. The limit here is {(request.max_content_length or 0) >> 20:,} MB."
     return _answer(error.code or 500, code, message)

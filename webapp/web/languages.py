@@ -8,14 +8,15 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from flask import Flask, request, session
+from flask import Flask, g, request, session
 from flask_login import current_user
 
 from webapp.accounts.accounts import LANGUAGES
 
 CATALOGUES = Path(__file__).parents[1] / "translations"
 # Other pages stay English throughout, rather than mix two languages.
-_TRANSLATED_AREAS = {None, "account", "home", "join", "label", "practice"}
+_TRANSLATED_AREAS = {"account", "home", "join", "label", "practice"}
+_ENGLISH_PAGES = {"home.new", "practice.choose"}
 
 
 @cache
@@ -29,8 +30,16 @@ def catalogue(language: str) -> dict[str, str]:
 
 
 def current() -> str:
-    if request.blueprint not in _TRANSLATED_AREAS or request.endpoint in ("home.new", "practice.choose"):
-        return "en"
+    in_english = request.blueprint not in _TRANSLATED_AREAS or request.endpoint in _ENGLISH_PAGES
+    return g.get("language") or ("en" if in_english else _preferred())
+
+
+def of_message(message: str) -> str:
+    """The language for a page that shows only this message, whatever its area."""
+    return _preferred() if message in catalogue(_preferred()) else "en"
+
+
+def _preferred() -> str:
     chosen = getattr(current_user, "locale", None) or session.get("language")
     wanted = [chosen, *(tag.partition("-")[0].lower() for tag in request.accept_languages.values())]
     return next((language for language in wanted if language in LANGUAGES), "en")
