@@ -18,8 +18,11 @@ def open_installation(settings: Settings | None = None) -> Flask:
     app.config["SETTINGS"] = settings or Settings.from_environment()
     database.connect(app)
     schema.all_tables()
-    with app.app_context():
-        schema.migrate()
+    try:
+        with app.app_context():
+            schema.migrate()
+    finally:
+        close_installation(app)
     return app
 
 

@@ -1,24 +1,15 @@
-import shutil
-import sqlite3
-from contextlib import closing
-
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import func, select, text
 
-from labeling.errors import InputError
 from webapp.db import blobs, schema
 from webapp.db.database import db, writing
-from webapp.installation import close_installation, open_installation
 from webapp.projects import projects
 
 
 def test_the_migrations_build_exactly_the_tables_in_the_code(site):
-    def ours(name, kind, _parents):
-        return kind != "table" or not name.startswith("huey_")
-
-    context = MigrationContext.configure(db.session.connection(), opts={"include_name": ours})
+    context = MigrationContext.configure(db.session.connection())
     assert compare_metadata(context, schema.all_tables()) == []
 
 
@@ -36,39 +27,10 @@ def test_sqlite_writes_every_commit_to_disk(site):
     assert asked == ["wal", 2]
 
 
-def test_a_database_from_a_newer_release_is_refused(site, cli):
+def test_a_database_from_a_newer_release_is_refused(site, command):
     with writing():
         db.session.execute(text("UPDATE alembic_version SET version_num = '9999'"))
-    assert "newer Tagvote" in cli("new", "study", expect=1).stderr
-
-
-@pytest.mark.database("sqlite")
-def test_a_database_is_copied_before_it_is_migrated_and_a_failed_migration_changes_nothing(
-    installation, tmp_path, monkeypatch
-):
-    current = schema.known_versions()[-1]
-    monkeypatch.setattr(schema, "MIGRATIONS", shutil.copytree(schema.MIGRATIONS, tmp_path / "migrations"))
-    (schema.MIGRATIONS / "versions" / "9998_next.py").write_text(
-        "from alembic import op\nimport os\nfrom labeling.errors import InputError\n"
-        f"revision, down_revision = '9998', '{current}'\n"
-        "def upgrade():\n"
-        "    op.execute('CREATE TABLE later (id INTEGER)')\n"
-        "    if 'FAIL' in os.environ: raise InputError('failed')\n"
-    )
-
-    def state(file):
-        with closing(sqlite3.connect(file)) as database:
-            added = database.execute("SELECT count(*) FROM sqlite_master WHERE name = 'later'").fetchone()
-            return database.execute("SELECT version_num FROM alembic_version").fetchone() + added
-
-    monkeypatch.setenv("FAIL", "1")
-    with pytest.raises(InputError):
-        open_installation(installation)
-    assert state(installation.sqlite_file) == (current, 0)
-    monkeypatch.delenv("FAIL")
-    close_installation(open_installation(installation))
-    assert state(installation.sqlite_file) == ("9998", 1)
-    assert state(installation.data / f"tagvote-schema-{current}.db") == (current, 0)
+    assert "newer Tagvote" in command("new", "study", expect=1)
 
 
 def test_purging_a_project_removes_all_of_it_and_nothing_else(site):

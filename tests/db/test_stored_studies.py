@@ -6,14 +6,13 @@ import pytest
 
 from tests.fixtures import make
 from webapp.accounts import accounts, identities
-from webapp.db import schema
 from webapp.estimates import stored_estimates
 from webapp.members import members
 from webapp.models.queries import predictions
 from webapp.operations import backups
 
 
-@pytest.mark.parametrize("version", schema.known_versions())
+@pytest.mark.parametrize("version", make.RELEASED)
 def test_a_study_stored_by_each_schema_version_opens_whole_and_goes_on(site, version):
     backups.restore(make.FOLDER / f"schema-{version}.zip", lambda *_: None)
     boss = identities.member_at(

@@ -4,17 +4,17 @@ Reads need no transaction. Every write happens inside `writing()`, which commits
 """
 
 import functools
-import importlib
 import re
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from typing import Any, ParamSpec, TypeVar
 
 from flask import Flask, current_app
 from flask_sqlalchemy import SQLAlchemy
 from sqlalchemy import URL, Connection, Table, event, make_url
+from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, OperationalError
 
 from labeling.errors import InputError
@@ -64,6 +64,7 @@ def connect(app: Flask) -> None:
         url = _postgres_url(chosen.database_url)
         options |= {"pool_pre_ping": True, "connect_args": {"connect_timeout": 10}}
     else:
+        _prepare_sqlite(chosen)
         url = URL.create("sqlite", database=str(chosen.sqlite_file))
         options |= {"pool_use_lifo": True, "connect_args": {"timeout": 30}}
     app.config.update(SQLALCHEMY_DATABASE_URI=url, SQLALCHEMY_ENGINE_OPTIONS=options)
@@ -87,9 +88,23 @@ def _postgres_url(text: str) -> URL:
     return url.set(drivername="postgresql+psycopg")
 
 
+def _prepare_sqlite(chosen: Settings) -> None:
+    if sqlite3.sqlite_version_info < (3, 35):
+        raise InputError(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and Tagvote needs 3.35 or later. "
+            "Use a newer Python, or PostgreSQL."
+        )
+    # The folder may have been there already, open to others. SQLite gives its log the database's mode.
+    chosen.sqlite_file.touch(0o600)
+    for file in chosen.data.glob("tagvote*.db*"):
+        with suppress(FileNotFoundError, PermissionError):
+            file.chmod(0o600)
+
+
 def _tune_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.executescript(
-        "PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON; PRAGMA journal_size_limit=67108864;"
+        "PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON; PRAGMA secure_delete=ON;"
+        "PRAGMA journal_size_limit=67108864;"
     )
 
 
@@ -163,7 +178,7 @@ def snapshot() -> Iterator[None]:
 
 def upsert(table: type[Base] | Table) -> Any:
     """An INSERT that has `on_conflict_do_update` and `on_conflict_do_nothing`."""
-    return importlib.import_module(f"sqlalchemy.dialects.{db.engine.name}").insert(table)
+    return postgresql.insert(table) if on_postgres() else sqlite.insert(table)
 
 
 def describe_failure(error: OperationalError) -> str:

@@ -1,11 +1,11 @@
 """Brings a database to this release's schema. Alembic is imported only when there is something to do."""
 
-import sqlite3
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sqlalchemy import Connection, MetaData, inspect
+from sqlalchemy import Connection, MetaData, Table, event, func, inspect, select, text
 
 from labeling.errors import InputError
 from webapp.db.database import db, on_postgres, settings, writing
@@ -56,19 +56,56 @@ def migrate() -> None:
         return
     from alembic import command
 
-    if not on_postgres():
-        _prepare_sqlite(version)
+    with _alone_on_postgres() if on_postgres() else _safely_on_sqlite(version):
+        command.upgrade(alembic_config(db.session.connection()), "head")
+
+
+@contextmanager
+def _alone_on_postgres() -> Iterator[None]:
     with writing():
-        connection = db.session.connection()
-        if on_postgres():
-            connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
-        command.upgrade(alembic_config(connection), "head")
+        db.session.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+        yield
 
 
-def _prepare_sqlite(version: str | None) -> None:
-    folder = settings().data
-    with write_lock(folder, background=False), closing(sqlite3.connect(settings().sqlite_file)) as database:
-        database.execute("PRAGMA journal_mode=WAL")
-        if version and version == version_of(db.session.connection()):
-            with closing(sqlite3.connect(folder / f"tagvote-schema-{version}.db")) as copy:
-                database.backup(copy)
+@contextmanager
+def _safely_on_sqlite(version: str | None) -> Iterator[None]:
+    """SQLite alters a table by copying and dropping it. With foreign keys on, that drop would cascade."""
+    connection = db.session.connection()
+    with write_lock(settings().data, background=False):
+        connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+        # Another process may have migrated while this one waited for the lock.
+        if version and version == version_of(connection):
+            copy = settings().data / f"tagvote-schema-{version}.db"
+            copy.write_bytes(b"")
+            copy.chmod(0o600)
+            connection.exec_driver_sql("VACUUM INTO ?", (str(copy),))
+    connection.exec_driver_sql("PRAGMA foreign_keys=OFF")
+    try:
+        with writing(), _keeping_id_counters(db.session.connection()):
+            yield
+            if broken := db.session.execute(text("PRAGMA foreign_key_check")).first():
+                raise InputError(f"The upgrade would orphan rows of “{broken.table}”. Nothing was changed.")
+    finally:
+        db.session.connection().exec_driver_sql("PRAGMA foreign_keys=ON")
+
+
+@contextmanager
+def _keeping_id_counters(connection: Connection) -> Iterator[None]:
+    """Alembic's copy of a table would lose AUTOINCREMENT and its counter, so deleted ids would come back."""
+    counting = connection.scalars(
+        text("SELECT name FROM sqlite_master WHERE sql LIKE '%AUTOINCREMENT%'")
+    ).all()
+    counters = connection.execute(text("SELECT name, seq FROM sqlite_sequence")).all() if counting else []
+
+    def keep_counting(_inspector: object, table: Table, _column: object) -> None:
+        table.dialect_kwargs["sqlite_autoincrement"] = table.name in counting
+
+    event.listen(Table, "column_reflect", keep_counting)
+    try:
+        yield
+    finally:
+        event.remove(Table, "column_reflect", keep_counting)
+    for name, last in counters:
+        connection.exec_driver_sql("DELETE FROM sqlite_sequence WHERE name = ? AND seq <= ?", (name, last))
+        if not connection.exec_driver_sql("SELECT 1 FROM sqlite_sequence WHERE name = ?", (name,)).first():
+            connection.exec_driver_sql("INSERT INTO sqlite_sequence VALUES (?, ?)", (name, last))

@@ -36,5 +36,4 @@ class Base(DeclarativeBase):
 
 
 def partial_index(name: str, *columns: str, where: str) -> Index:
-    """Its migration needs `postgresql_where` too. Here that would load the dialect at every start."""
-    return Index(name, *columns, sqlite_where=text(where))
+    return Index(name, *columns, sqlite_where=text(where), postgresql_where=text(where))

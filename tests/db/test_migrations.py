@@ -1,0 +1,121 @@
+"""Every migration, on the study that each release stored, table by table."""
+
+import shutil
+import sqlite3
+import zipfile
+from contextlib import closing
+
+import pytest
+from alembic import command
+from sqlalchemy import JSON, MetaData, create_engine, insert, make_url, select, text
+
+from labeling.errors import InputError
+from tests.fixtures import make
+from webapp.config import Settings
+from webapp.db import schema
+from webapp.installation import close_installation, open_installation
+
+DROP_A_COLUMN = "with op.batch_alter_table('projects') as table: table.drop_column('show_author')"
+
+
+def engine_of(installation):
+    if installation.database_url:
+        return create_engine(make_url(installation.database_url).set(drivername="postgresql+psycopg"))
+    return create_engine(f"sqlite:///{installation.sqlite_file}")
+
+
+def reflected(connection):
+    tables = MetaData()
+    tables.reflect(connection)
+    return [table for table in tables.sorted_tables if table.name != "alembic_version"]
+
+
+def contents(installation):
+    engine = engine_of(installation)
+    with engine.connect() as connection:
+        found = {
+            table.name: [
+                row._asdict() for row in connection.execute(select(table).order_by(*table.primary_key))
+            ]
+            for table in reflected(connection)
+        }
+    engine.dispose()
+    return found
+
+
+@pytest.fixture(params=make.RELEASED)
+def stored(request, database, tmp_path):
+    """An installation as that release left it."""
+    old = Settings(tmp_path / "old")
+    with zipfile.ZipFile(make.FOLDER / f"schema-{request.param}.zip") as backup:
+        backup.extractall(old.data)
+    if database == "sqlite":
+        return old
+    moved, rows = Settings(old.data, request.getfixturevalue("postgres_server").new_database()), contents(old)
+    engine = engine_of(moved)
+    with engine.begin() as connection:
+        command.upgrade(schema.alembic_config(connection), request.param)
+        for table in reflected(connection):
+            for column in table.c:
+                column.type = JSON(none_as_null=True) if isinstance(column.type, JSON) else column.type
+            if rows[table.name]:
+                connection.execute(insert(table), rows[table.name])
+    engine.dispose()
+    return moved
+
+
+@pytest.fixture
+def next_migration(tmp_path, monkeypatch):
+    def add(*lines):
+        head = f"from alembic import op\nrevision, down_revision = '9998', '{schema.known_versions()[-1]}'"
+        monkeypatch.setattr(schema, "MIGRATIONS", shutil.copytree(schema.MIGRATIONS, tmp_path / "migrations"))
+        body = "".join(f"\n    {line}" for line in lines)
+        (schema.MIGRATIONS / "versions" / "9998_next.py").write_text(f"{head}\ndef upgrade():{body}\n")
+
+    return add
+
+
+def sqlite_rows(file, query):
+    with closing(sqlite3.connect(file)) as database, database:
+        return database.execute(query).fetchall()
+
+
+def test_migrating_keeps_every_row_even_when_a_table_is_rebuilt(stored, next_migration):
+    before = contents(stored)
+    assert all(before[name] for name in ("members", "votes", "decisions", "imports", "models", "blobs"))
+    next_migration(DROP_A_COLUMN)
+    close_installation(open_installation(stored))
+    after = contents(stored)
+    assert "show_author" not in after["projects"][0]
+    del before["projects"][0]["show_author"]
+    for name, rows in before.items():
+        assert [{column: row[column] for column in rows[0]} for row in after[name]] == rows, name
+
+
+@pytest.mark.database("sqlite")
+def test_a_rebuilt_table_still_never_reuses_an_id_and_still_cascades(stored, next_migration):
+    counting = "SELECT name FROM sqlite_master WHERE sql LIKE '%AUTOINCREMENT%' OR sql LIKE '%WITHOUT ROWID%'"
+    sqlite_rows(stored.sqlite_file, "UPDATE sqlite_sequence SET seq = 77 WHERE name = 'projects'")
+    before = {
+        query: set(sqlite_rows(stored.sqlite_file, query))
+        for query in (counting, "SELECT * FROM sqlite_sequence")
+    }
+    next_migration(DROP_A_COLUMN)
+    app = open_installation(stored)
+    with app.app_context():
+        assert schema.db.session.scalar(text("PRAGMA foreign_keys")) == 1
+    close_installation(app)
+    assert all(rows <= set(sqlite_rows(stored.sqlite_file, query)) for query, rows in before.items())
+
+
+@pytest.mark.database("sqlite")
+def test_a_migration_that_orphans_rows_changes_nothing_and_a_copy_is_made_first(stored, next_migration):
+    before = contents(stored)
+    next_migration("op.execute('CREATE TABLE later (id INTEGER)')", "op.execute('DELETE FROM projects')")
+    with pytest.raises(InputError, match="Nothing was changed"):
+        open_installation(stored)
+    assert contents(stored) == before
+    (copy,) = stored.data.glob("tagvote-schema-*.db")
+    (stored.data / "restored").mkdir()
+    copy.replace(stored.data / "restored/tagvote.db")
+    assert contents(Settings(stored.data / "restored")) == before
