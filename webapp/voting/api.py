@@ -10,6 +10,7 @@ from webapp.errors import Conflict
 from webapp.voting import voting
 from webapp.web.access import while_archived
 from webapp.web.routing import endpoint, json_body, whole_number
+from webapp.web.shapes import Batch
 
 _VOTE = {"claim": str, "label": str | None, "ms?": float, "revision?": int, "keep?": bool, "flag?": str}
 _CLAIM = {
@@ -28,7 +29,7 @@ _CLAIM = {
     "POST",
     "/projects/<project>/votes",
     "annotator",
-    body={"votes?": [_VOTE], "hold?": int, "member?": int, "leaving?": bool},
+    body={"votes?": Batch(_VOTE, voting.MAX_VOTES_A_CALL), "hold?": int, "member?": int, "leaving?": bool},
     returns={
         "saved": [str],
         "rejected": [{"claim": str | None, "reason": str}],

@@ -6,7 +6,8 @@ from typing import Any
 
 from flask import request
 
-from webapp.web.routing import OPERATIONS, Operation, endpoint, schema_of
+from webapp.web.routing import OPERATIONS, Operation, endpoint
+from webapp.web.shapes import schema_of
 
 ERROR = {"error": {"code": str, "message": str}}
 
@@ -43,8 +44,8 @@ def _describe(operation: Operation) -> dict[str, Any]:
                 for name in re.findall(r"{(\w+)}", operation.path)
             ),
             *(
-                {"name": name, "in": "query", "description": meaning, "schema": text}
-                for name, meaning in operation.query.items()
+                {"name": name, "in": "query", "description": each.meaning, "schema": schema_of(each.shape)}
+                for name, each in operation.query.items()
             ),
         ],
         "responses": {
@@ -58,10 +59,5 @@ def _describe(operation: Operation) -> dict[str, Any]:
 
 
 def _content(shape: Any) -> dict[str, Any]:
-    if shape is bytes:
-        media_type = "*/*"
-    elif isinstance(shape, dict) and any(value in (bytes, [bytes]) for value in shape.values()):
-        media_type = "multipart/form-data"
-    else:
-        media_type = "application/json"
+    media_type = "*/*" if shape is bytes else "application/json"
     return {media_type: {"schema": schema_of(shape)}}

@@ -1,32 +1,36 @@
 """Declares a route, its access and its OpenAPI description in one place, so that they cannot part."""
 
+import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from types import NoneType, UnionType
-from typing import Any, TypeVar, get_args
+from typing import Any, NamedTuple, TypeVar
 
-from flask import Blueprint, request
+from flask import Blueprint, g, request
 
 from labeling.errors import InputError
 from webapp.web.access import allow
+from webapp.web.shapes import Checker, from_text
 
 PREFIX = "/api/v1"
 MAX_PAGE_SIZE = 1000
-PAGING = {"page": "Starts at 1.", "per_page": f"100 unless given; at most {MAX_PAGE_SIZE}."}
+
+
+class Parameter(NamedTuple):
+    """A query parameter that is not plain text. With a list as its shape, it may be repeated."""
+
+    meaning: str
+    shape: Any = str
+    default: Any = None
+
+
+PAGING = {
+    "page": Parameter("Starts at 1.", range(1, 10**6 + 1), 1),
+    "per_page": Parameter(f"100 unless given; at most {MAX_PAGE_SIZE}.", range(1, MAX_PAGE_SIZE + 1), 100),
+}
 
 bp = Blueprint("api", __name__, url_prefix=PREFIX)
 View = TypeVar("View", bound=Callable[..., Any])
-
-_TYPES = {
-    str: "string",
-    int: "integer",
-    float: "number",
-    bool: "boolean",
-    dict: "object",
-    list: "array",
-    NoneType: "null",
-}
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,7 @@ class Operation:
     returns: Any
     status: int
     body: Any
-    query: dict[str, str]
+    query: dict[str, Parameter]
 
     @property
     def path(self) -> str:
@@ -56,42 +60,46 @@ def endpoint(
     returns: Any,
     status: int = 200,
     body: Any = None,
-    query: dict[str, str] | None = None,
+    query: Mapping[str, str | Parameter] | None = None,
     max_bytes: int | None = None,
     lean: bool = False,
 ) -> Callable[[View], View]:
-    """`returns` and `body` are shapes (see `schema_of`); `bytes` is a file. The docstring is the summary."""
+    """`returns` and `body` are shapes, and `bytes` is a file. The view's docstring is the summary.
+
+    The view finds the checked JSON object in `g.body`, and the checked parameters in `g.query`.
+    """
+    parameters = {
+        name: Parameter(each) if isinstance(each, str) else each for name, each in (query or {}).items()
+    }
+    query_checker = Checker({f"{name}?": parameter.shape for name, parameter in parameters.items()})
+    body_checker = Checker(body) if isinstance(body, dict) else None
 
     def register(view: View) -> View:
-        OPERATIONS.append(Operation(method, rule, access, view, returns, status, body, query or {}))
-        bp.add_url_rule(rule, view_func=allow(access, max_bytes, lean)(view), methods=[method])
+        @functools.wraps(view)
+        def checking(**path: Any) -> Any:
+            if parameters:
+                defaults = {name: parameter.default for name, parameter in parameters.items()}
+                g.query = defaults | query_checker.checked(_typed_query(parameters))
+            if body_checker:
+                g.body = body_checker.checked(json_body())
+            return view(**path)
+
+        OPERATIONS.append(Operation(method, rule, access, view, returns, status, body, parameters))
+        bp.add_url_rule(rule, view_func=allow(access, max_bytes, lean)(checking), methods=[method])
         return view
 
     return register
 
 
-def schema_of(shape: Any) -> dict[str, Any]:
-    """JSON Schema for a shape written as in `{"name": str, "score?": float | None, "tags": [str]}`.
-
-    A key that ends in "?" is optional, a tuple lists alternatives, and a string stands for itself.
-    """
-    if isinstance(shape, dict):
-        return {
-            "type": "object",
-            "properties": {key.rstrip("?"): schema_of(value) for key, value in shape.items()},
-            "required": [key for key in shape if not key.endswith("?")],
-        }
-    if isinstance(shape, list):
-        return {"type": "array", "items": schema_of(shape[0])}
-    if isinstance(shape, tuple):
-        if all(isinstance(choice, str) for choice in shape):
-            return {"enum": list(shape)}
-        return {"anyOf": [schema_of(choice) for choice in shape]}
-    if isinstance(shape, UnionType):
-        return {"type": [_TYPES[choice] for choice in get_args(shape)]}
-    if shape is bytes:
-        return {"type": "string", "contentMediaType": "application/octet-stream"}
-    return {"const": shape} if isinstance(shape, str) else {"type": _TYPES[shape or NoneType]}
+def _typed_query(parameters: dict[str, Parameter]) -> dict[str, Any]:
+    typed = {}
+    for name, (_, shape, _) in parameters.items():
+        if texts := list(filter(None, request.args.getlist(name))):
+            repeated = isinstance(shape, list)
+            typed[name] = (
+                [from_text(shape[0], text) for text in texts] if repeated else from_text(shape, texts[0])
+            )
+    return typed
 
 
 def json_body() -> dict[str, Any]:
@@ -118,7 +126,6 @@ def page_shape(shape: Any) -> dict[str, Any]:
 
 def paged(fetch: Callable[[int, int], list[Any]]) -> dict[str, Any]:
     """The requested page of `fetch(limit, offset)`."""
-    page = whole_number("page", request.args.get("page", 1), 1, 10**6)
-    size = whole_number("per_page", request.args.get("per_page", 100), 1, MAX_PAGE_SIZE)
+    page, size = g.query["page"], g.query["per_page"]
     found = fetch(size + 1, (page - 1) * size)
     return {"results": found[:size], "next_page": page + 1 if len(found) > size else None}
