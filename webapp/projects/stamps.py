@@ -1,0 +1,46 @@
+"""Tells whether a derived result is stale. It is stored with the stamp of the parts that it depends on.
+
+Take the stamp before reading what the result is made from, so that a change in between makes it stale.
+"""
+
+from typing import Any, Literal
+
+from sqlalchemy import func, select
+
+from webapp.db.database import db
+from webapp.db.tables.corpus import Import
+from webapp.db.tables.models import Model
+from webapp.db.tables.people import Member
+from webapp.db.tables.projects import Project
+
+Part = Literal["changes", "votes", "corpus", "model"]
+
+_PUBLISHED = (Import.project_id == Project.id, Import.status == "done")
+_PARTS: dict[Part, list[Any]] = {
+    # Every `projects.touch`: all that is not a click.
+    "changes": [Project.revision],
+    # Counted per member, because one counter on the project would make all clicks wait for its row.
+    "votes": [
+        select(func.coalesce(func.sum(Member.answers), 0))
+        .where(Member.project_id == Project.id)
+        .scalar_subquery()
+    ],
+    # Items came or went.
+    "corpus": [
+        Project.last_item_id,
+        select(func.count()).where(*_PUBLISHED).scalar_subquery(),
+        select(func.max(Import.id)).where(*_PUBLISHED).scalar_subquery(),
+    ],
+    # The predictions in use. Empty while there is no model.
+    "model": [
+        func.coalesce(
+            select(Model.predictions).where(Model.project_id == Project.id, Model.active).scalar_subquery(),
+            "",
+        )
+    ],
+}
+
+
+def of(project: Project, *parts: Part) -> str:
+    values = select(*(value for part in parts for value in _PARTS[part])).select_from(Project)
+    return ".".join(map(str, db.session.execute(values.where(Project.id == project.id)).one()))
