@@ -12,6 +12,7 @@ import click
 
 from labeling.errors import InputError
 from webapp.discovery import doors
+from webapp.output_files import CheckedCommand
 
 if TYPE_CHECKING:
     from webapp.db.tables.projects import Project
@@ -20,6 +21,9 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print the re
 
 
 class _Commands(click.Group):
+    command_class = CheckedCommand
+    group_class = type
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)

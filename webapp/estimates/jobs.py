@@ -17,12 +17,12 @@ REST_PER_SECOND_OF_WORK = 20
 LEAST_REST_SECONDS = 120
 
 
-@job("estimates", lane="estimates", role="researcher", while_archived=True)
+@job("estimates", mutex="estimates", role="researcher", while_archived=True)
 def estimates(run: Run) -> None:
     stored_estimates.refresh(run.project, run.progress)
 
 
-@job("steer", lane="corpus")
+@job("steer", mutex="corpus")
 def steer(run: Run) -> dict[str, Any]:
     actor = db.session.get(Member, run.arguments["actor"]) if run.arguments["actor"] else None
     return steering.toward_widest(run.project, actor, run.arguments["toward"])

@@ -13,14 +13,14 @@ def _actor(run: Run) -> Member | None:
     return db.session.get(Member, run.arguments["actor"]) if run.arguments.get("actor") else None
 
 
-@job("preview", lane=None)
+@job("preview", mutex=None)
 def preview(run: Run) -> None:
     from webapp.imports import uploads
 
     uploads.make_preview(run.project, run.arguments["import_id"])
 
 
-@job("import", lane="corpus")
+@job("import", mutex="corpus")
 def import_files(run: Run) -> dict[str, Any] | None:
     from webapp.corpus import import_records
     from webapp.imports import importing, uploads
@@ -44,7 +44,7 @@ def import_files(run: Run) -> dict[str, Any] | None:
     return account
 
 
-@job("take-back", lane="corpus")
+@job("take-back", mutex="corpus")
 def take_back(run: Run) -> None:
     from webapp.imports import taking_back
 

@@ -11,7 +11,7 @@ from webapp.quality import settling
 from webapp.runner.registry import Run, job, watcher
 
 
-@job("train", lane="train", role="researcher", fits_models=True)
+@job("train", mutex="train", role="researcher", fits_models=True)
 def train(run: Run) -> dict[str, Any]:
     from threadpoolctl import threadpool_limits
 
@@ -39,7 +39,7 @@ def train(run: Run) -> dict[str, Any]:
     return training.describe(models.numbered(project, model.number))
 
 
-@job("rank", lane="train", role="researcher", fits_models=True, while_archived=True)
+@job("rank", mutex="train", role="researcher", fits_models=True, while_archived=True)
 def rank(run: Run) -> dict[str, Any]:
     """Put a model in use, or score and rank again with the one that is."""
     from webapp.models import fitting, ranking
@@ -54,7 +54,7 @@ def rank(run: Run) -> dict[str, Any]:
     return training.describe(models.numbered(project, model.number))
 
 
-@job("refit", lane="train", role="researcher", fits_models=True, while_archived=True)
+@job("refit", mutex="train", role="researcher", fits_models=True, while_archived=True)
 def refit(run: Run) -> None:
     from webapp.models import fitting
 
@@ -62,14 +62,14 @@ def refit(run: Run) -> None:
     fitting.load_or_fit(run.project, model, _step(run, 0, 1, f"Fitting model {model.number} again"))
 
 
-@job("score", lane=None, role="researcher", needs_spare_core=True, while_archived=True)
+@job("score", mutex=None, role="researcher", needs_spare_core=True, while_archived=True)
 def score(run: Run) -> None:
     from webapp.models import prediction
 
     prediction.score_shard(run.project, **run.arguments, progress=_step(run, 0, 1, "Scoring items"))
 
 
-@job("try-text", lane="try-text", role="researcher", while_archived=True)
+@job("try-text", mutex="try-text", role="researcher", while_archived=True)
 def try_text(run: Run) -> dict[str, Any]:
     from webapp.models import fitting
 
@@ -92,7 +92,7 @@ def _step(run: Run, start: float, end: float, message: str) -> Callable[[float],
     return lambda share: run.progress(start + share * (end - start), message)
 
 
-@job("unknown-words", lane="unknown-words", role="researcher", while_archived=True)
+@job("unknown-words", mutex="unknown-words", role="researcher", while_archived=True)
 def unknown_words(run: Run) -> None:
     run.progress(0.3, "Counting words")
     lexicons.find_unknown_words(run.project)

@@ -4,6 +4,6 @@ from webapp.projects import projects
 from webapp.runner.registry import Run, job
 
 
-@job("purge", lane="corpus")
+@job("purge", mutex="corpus")
 def purge(run: Run) -> None:
     projects.purge(run.project.id)

@@ -13,12 +13,12 @@ REST = 6
 LONGEST_REST_SECONDS = 60
 
 
-@job("settle", lane="settle", while_archived=True)
+@job("settle", mutex="settle", while_archived=True)
 def settle(run: Run) -> dict[str, Any]:
     return settling.run(run.project, run.progress)
 
 
-@job("preview-ruling", lane=None, while_archived=True)
+@job("preview-ruling", mutex=None, while_archived=True)
 def preview_ruling(run: Run) -> dict[str, Any]:
     member = queries.member(run.project, run.arguments["member"])
     return overruling.preview(run.project, member, run.progress)

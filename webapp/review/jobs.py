@@ -6,7 +6,7 @@ from webapp.runner import execution, job_queue
 from webapp.runner.registry import Run, job, watcher
 
 
-@job("doubts", lane="doubts", while_archived=True)
+@job("doubts", mutex="doubts", while_archived=True)
 def doubts(run: Run) -> None:
     doubting.refresh(run.project)
 

@@ -88,7 +88,7 @@ def _result(job_id: int) -> dict[str, Any]:
 
 
 def lane_of(job: Job) -> str:
-    lane = kind_named(job.kind).lane
+    lane = kind_named(job.kind).mutex
     return f"{job.project_id}:{lane}" if lane else str(job.id)
 
 

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from webapp.db.database import db
+from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
 from webapp.discovery import doors
 
@@ -25,6 +27,11 @@ class Run:
     # Cheap enough to call often. This is also where a cancelled job stops.
     progress: Progress
 
+    @property
+    def actor(self) -> Member | None:
+        """Who asked for the job, if its arguments say."""
+        return db.session.get(Member, self.arguments["actor"]) if self.arguments.get("actor") else None
+
 
 Handler = Callable[[Run], dict[str, Any] | None]
 Watcher = Callable[[Project], None]
@@ -33,7 +40,7 @@ Watcher = Callable[[Project], None]
 @dataclass(frozen=True)
 class Kind:
     handler: Handler
-    lane: str | None
+    mutex: str | None
     role: str
     fits_models: bool = False
     needs_spare_core: bool = False
@@ -58,7 +65,7 @@ def kind_named(name: str) -> Kind:
 def job(
     name: str,
     *,
-    lane: str | None,
+    mutex: str | None,
     role: str = "coordinator",
     fits_models: bool = False,
     needs_spare_core: bool = False,
@@ -70,7 +77,7 @@ def job(
     """
 
     def register(handler: Handler) -> Handler:
-        KINDS[name] = Kind(handler, lane, role, fits_models, needs_spare_core, while_archived)
+        KINDS[name] = Kind(handler, mutex, role, fits_models, needs_spare_core, while_archived)
         return handler
 
     return register

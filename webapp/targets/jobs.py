@@ -7,7 +7,7 @@ from webapp.runner import execution
 from webapp.runner.registry import Run, job, watcher
 
 
-@job("retarget", lane="corpus")
+@job("retarget", mutex="corpus")
 def retarget(run: Run) -> dict[str, Any]:
     from webapp.targets import retargeting
 
