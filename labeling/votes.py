@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from labeling.arrays import Flags, Floats, Ints, distinct, last_of_each, places_within, stable_order  # noqa: F401
+from labeling.arrays import Flags, Ints, last_of_each, places_within
 from labeling.errors import InputError
 
 

@@ -13,7 +13,7 @@ from webapp.estimates import estimates, stored_estimates
 from webapp.estimates.jobs import estimate_when_due
 from webapp.imports import importing
 from webapp.models import training
-from webapp.quality import overruling
+from webapp.quality import rulings
 from webapp.runner import execution, job_queue
 from webapp.sampling import strata
 from webapp.settings import project_settings
@@ -177,8 +177,8 @@ def test_scripts_see_an_exclusion_at_once(site, study):
     assert {row["metric"] for row in ranges} >= {"voting_intention", "positive_share"}
     assert whole(project, "positive_share")["estimate"] > 0.5
     for member in project_members(project, "Ann", "Ben"):
-        overruling.rule(project, boss, member, "discard")
-    overruling.rule(project, boss, *project_members(project, "Cal"), "keep")
+        rulings.rule(project, boss, member, "discard")
+    rulings.rule(project, boss, *project_members(project, "Cal"), "keep")
     assert whole(project, "positive_share")["counted"] == 0
 
 

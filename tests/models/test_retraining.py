@@ -17,7 +17,7 @@ from webapp.db.tables.labelling import Claim, Decision
 from webapp.gold import tallies
 from webapp.models import models, prediction, retraining, training
 from webapp.models.queries import predictions
-from webapp.quality import overruling
+from webapp.quality import rulings
 from webapp.runner import execution, job_queue, registry
 
 API = "/api/v1/projects/study"
@@ -84,7 +84,7 @@ def test_scores_on_imported_labels_say_so_and_are_cross_fitted(site):
 
 
 def test_a_discarded_annotators_gold_is_not_trained_on_and_too_few_labels_say_so(site, study):
-    overruling.rule(study, site.boss, site.ana, "discard")
+    rulings.rule(study, site.boss, site.ana, "discard")
     client = site.client(site.boss)
     client.post(f"{PAGE}/train")
     site.run_jobs()

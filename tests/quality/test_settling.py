@@ -8,6 +8,7 @@ from sqlalchemy import func, select
 from benchmarks.simulated_crowd import simulate_votes
 from labeling.agreement.alpha import alpha
 from labeling.corpus.options import Options
+from labeling.errors import InputError
 from labeling.votes import Votes
 from tests.support.processes import wait_for
 from tests.support.stored_crowd import store_votes
@@ -18,7 +19,7 @@ from webapp.db.tables.projects import AuditEntry
 from webapp.gold import bulk_tallies, tallies, vote_sheet
 from webapp.imports import importing
 from webapp.projects import projects
-from webapp.quality import settling
+from webapp.quality import previews, settling
 from webapp.review import adjudication
 from webapp.runner import job_queue, worker
 from webapp.voting import voting
@@ -125,11 +126,11 @@ def test_a_correction_made_while_settling_keeps_its_own_posterior(site):
     vote = {"claim": voting.submit(ana, [], 1)["claims"][0]["claim"], "label": "positive"}
     voting.submit(ana, [vote], 0)
     sheet = vote_sheet.read(project)
-    standing, posterior = settling.standing_of(sheet, settling.review_of(sheet, sheet.overrule))
+    derived = sheet.tallies(sheet.review())
     # Before any weights are fitted, every lone vote is equally confident.
     voting.submit(ana, [vote | {"label": "negative", "revision": 1}], 0)
     corrected = every_tally()
-    bulk_tallies.move_confidence(sheet, standing, posterior, np.array([0]))
+    bulk_tallies.move_confidence(sheet.item_ids, derived, sheet.stored["confidence"])
     assert every_tally() == corrected
 
 
@@ -158,20 +159,31 @@ def test_the_preview_is_what_discarding_does_and_discarding_can_be_undone(study)
     assert "Discarded by a coordinator" in page.text
     assert len(gold()) == preview["gold_after"]
     assert len(before.keys() - gold().keys()) == preview["unsettled"] > 0
+    assert client.get(f"{API}/agreement").json["alpha"] == preview["alpha_after"] != preview["alpha_before"]
 
     assert client.put(f"{API}/{person}/ruling", json={"ruling": "automatic"}).json["excluded"] is False
     assert gold() == before
 
 
-def test_a_large_projects_preview_is_a_job(site, study, monkeypatch):
-    _, _, members, client = study
-    expected = client.get(f"{API}/annotators/{members[1]}/preview").json["unsettled"]
-    monkeypatch.setattr(settling, "QUICK_VOTES", 10)
-    url = client.get(f"{PAGES}/annotators/{members[1]}/preview").location
-    assert "Working out the effect" in client.get(url).text
-    site.run_jobs()
-    assert f">{expected}<" in client.get(url).text
-    assert client.get(url.replace(f"/{members[1]}/", f"/{members[2]}/")).status_code == 404
+@pytest.mark.parametrize("wanted", [{"threshold": 0.9}, {"auto_discard": True}])
+def test_the_preview_of_a_setting_is_what_saving_it_does(site, study, wanted):
+    project, _, _, client = study
+    site.change(project, min_votes=3, auto_discard=False)
+    effect = previews.of_settings(project, wanted)
+    before = client.get(f"{API}/status").json
+    with writing():
+        site.change(project, **wanted)
+        projects.touch(project)
+    for status, when in ((before, "before"), (client.get(f"{API}/status").json, "after")):
+        assert effect[f"gold_{when}"] == status["settled"]
+        assert effect[f"alpha_{when}"] == pytest.approx(status["agreement"]["alpha"])
+    assert effect["unsettled"] > 0
+
+
+def test_a_setting_that_leaves_the_gold_alone_needs_no_preview(study):
+    assert previews.of_settings(study[0], {"title": "Another", "max_votes": 6}) is None
+    with pytest.raises(InputError, match="smaller number first"):
+        previews.of_settings(study[0], {"min_votes": 6})
 
 
 def test_a_kept_clicker_stays_until_the_coordinator_lets_go(study):

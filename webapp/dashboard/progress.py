@@ -3,10 +3,13 @@
 import time
 from typing import Any
 
+from sqlalchemy import func, select
+
+from webapp.db.database import db
+from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
-from webapp.gold.vote_sheet import SOURCES
+from webapp.gold.deriving import SOURCES
 from webapp.quality import crowd_reports
-from webapp.quality import queries as quality_queries
 from webapp.quality.crowd_summaries import RECENT_SECONDS, WEEK
 from webapp.review import adjudication
 
@@ -42,7 +45,7 @@ def status(project: Project) -> dict[str, Any]:
 
 def _forecast(project: Project, votes_left: int, pace: dict[str, Any] | None) -> dict[str, Any]:
     """Until every item is settled or, if that comes first, every quota is met."""
-    quota_left = quality_queries.quota_left(project)
+    quota_left = _quota_left(project)
     left = votes_left if quota_left is None else min(votes_left, quota_left)
     idle = time.time() - pace["last_vote"] if pace else WEEK
     basis, per_second = None, 0.0
@@ -60,3 +63,15 @@ def _forecast(project: Project, votes_left: int, pace: dict[str, Any] | None) ->
         "work_seconds": left * median_ms / 1000 if median_ms else None,
         "active": pace["active"] if pace and basis == "now" else 0,
     }
+
+
+def _quota_left(project: Project) -> int | None:
+    """Votes that annotators still owe, unless one of them may go on without end."""
+    rows = db.session.execute(
+        select(func.coalesce(Member.quota, project.quota), Member.done)
+        .filter_by(project_id=project.id, role="annotator", excluded=False, removed=False)
+        .where(Member.user_id.is_not(None) | (Member.issued > 0))
+    ).all()
+    if not rows or any(quota is None for quota, _ in rows):
+        return None
+    return sum(max(quota - done, 0) for quota, done in rows)

@@ -1,4 +1,4 @@
-"""Derives where items stand from their votes, claims and decisions.
+"""Rewrites items' tallies from their votes, claims and decisions.
 
 Everything that changes one of those ends in `rejudge`, the click included. Nothing is counted up or down in
 place, so tallies cannot drift from the votes, and running it again is always safe.
@@ -7,21 +7,27 @@ place, so tallies cannot drift from the votes, and running it again is always sa
 import functools
 import time
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from labeling.consensus.verdict import Rule, judge
+from labeling.consensus.verdict import Rule
 from labeling.votes import Votes
 from webapp.db.database import on_postgres, writing
 from webapp.db.query import Query
 from webapp.db.tables.projects import Project
 from webapp.gold import crowd_weights
+from webapp.gold.deriving import SOURCES, Tallies, derive, free_slots
 
 BATCH = 150
 
-# For each item, each annotator's label (None for a skip) and stored weights.
-Ballots = tuple[tuple[tuple[int | None, bytes | None], ...], ...]
+
+class _Ballot(NamedTuple):
+    """All that one item's tally depends on, besides the project's rule and weights."""
+
+    answers: tuple[tuple[int | None, bytes | None], ...]  # each annotator's label or skip, and their weights
+    decided: int
+    source: str
 
 
 def published(table: str) -> str:
@@ -29,6 +35,15 @@ def published(table: str) -> str:
     return (
         f"({table}.import_id IS NULL OR {table}.import_id IN (SELECT id FROM imports WHERE status = 'done'))"
     )
+
+
+def in_force(table: str) -> str:
+    """SQL for: this decision counts. A coordinator's outranks an imported one, and a later an earlier."""
+    return f"""NOT {table}.undone AND {published(table)} AND NOT EXISTS (
+        SELECT 1 FROM decisions rival
+        WHERE rival.item_id = {table}.item_id AND rival.id != {table}.id
+          AND NOT rival.undone AND {published("rival")}
+          AND (rival.source = 'coordinator', rival.id) > ({table}.source = 'coordinator', {table}.id))"""
 
 
 # SQL for: the vote `v` is its annotator's standing answer, or skip, and was not a test of the annotator.
@@ -40,23 +55,19 @@ _EXISTING = Query("SELECT item_id FROM tallies WHERE item_id IN :items")
 _VOTES = Query(f"""
     SELECT v.item_id, v.member_id, v.label, m.evidence FROM votes v JOIN members m ON m.id = v.member_id
     WHERE v.item_id IN :items AND {STANDING} AND NOT m.excluded ORDER BY v.id""")
+# Adding '' to the status keeps the planner on the item's few claims, and off the index of all held ones.
 _ITEMS = Query(f"""
     SELECT i.id, i.retired, p.region, t.status, t.opened, t.sampled, t.free, t.queued,
-           d.label AS decided, d.source,
+           coalesce(d.label, -1) AS decided, coalesce(d.source, 'consensus') AS source,
            (SELECT count(*) FROM claims c JOIN members m ON m.id = c.member_id
             WHERE c.item_id = i.id AND c.status || '' = 'held' AND c.stream IN ('sample', 'uncertain')
               AND NOT m.excluded) AS held
     FROM items i
     LEFT JOIN posts p ON p.id = i.post_id
     LEFT JOIN tallies t ON t.item_id = i.id
-    LEFT JOIN decisions d ON d.id = (
-        SELECT id FROM decisions WHERE item_id = i.id AND NOT undone AND {published("decisions")}
-        ORDER BY source = 'imported', id DESC LIMIT 1)
+    LEFT JOIN decisions d ON d.item_id = i.id AND {in_force("d")}
     WHERE i.id IN :items""")
-_FIELDS = (
-    *("project_id", "status", "label", "source", "best", "majority", "confidence", "posterior"),
-    *("votes", "skips", "wanted", "opened", "sampled", "free", "queued", "region"),
-)
+_FIELDS = ("project_id", *Tallies._fields, "opened", "sampled", "free", "queued", "region")
 _SAVE = Query(f"""
     INSERT INTO tallies (item_id, {", ".join(_FIELDS)}) VALUES (:item_id, :{", :".join(_FIELDS)})
     ON CONFLICT (item_id) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in _FIELDS)}""")
@@ -99,62 +110,53 @@ def rejudge(project: Project, item_ids: Sequence[int], opening: str | None = Non
     items = _ITEMS.rows(items=item_ids)
     if not items:
         return []
-    answers: dict[int, dict[int, Any]] = {item.id: {} for item in items}
-    for vote in _VOTES.rows(items=list(answers)):
-        answers[vote.item_id][vote.member_id] = (vote.label, vote.evidence)
-    ballots = tuple(tuple(own.values()) for own in answers.values())
-    # A click judges one item, and often one with the same ballots as another just before.
-    verdicts = (_remembered if len(items) == 1 else _verdicts)(
-        project.rule, crowd_weights.of(project), ballots
-    )
-
+    answers = counted_answers([item.id for item in items])
+    ballots = tuple(_Ballot(tuple(answers[item.id].values()), item.decided, item.source) for item in items)
+    # A click judges one item, and often one with the same ballot as another just before.
+    derived = (_remembered if len(items) == 1 else _derived)(project.rule, crowd_weights.of(project), ballots)
     now = queue_time()
-    rows = []
-    for number, (item, verdict) in enumerate(zip(items, verdicts, strict=True)):
-        tally = verdict | {"item_id": item.id, "project_id": project.id, "region": item.region}
-        if item.decided is not None:
-            tally.update(status="settled", source=item.source, label=item.decided, best=item.decided)
-            tally.update(confidence=1.0, wanted=tally["votes"])
-        rows.append(tally | _place_in_queue(item, tally, opening, now + number))
+    rows = [
+        {"item_id": item.id, "project_id": project.id, "region": item.region}
+        | tally
+        | _place_in_queue(item, tally, opening, now + number)
+        for number, (item, tally) in enumerate(zip(items, derived, strict=True))
+    ]
     _SAVE.many(rows)
     return rows
 
 
-def _verdicts(rule: Rule, weights: crowd_weights.Weights, ballots: Ballots) -> list[dict[str, Any]]:
-    cast = [(item, *vote) for item, own in enumerate(ballots) for vote in own if vote[0] is not None]
+def counted_answers(item_ids: list[int]) -> dict[int, dict[int, tuple[int | None, bytes | None]]]:
+    """By item and member: the label, which is None for a skip, and the member's stored weights."""
+    answers: dict[int, dict[int, Any]] = {item: {} for item in item_ids}
+    for vote in _VOTES.rows(items=item_ids):
+        answers[vote.item_id][vote.member_id] = (vote.label, vote.evidence)
+    return answers
+
+
+def _derived(rule: Rule, weights: crowd_weights.Weights, ballots: Sequence[_Ballot]) -> list[dict[str, Any]]:
+    answers, decided, sources = zip(*ballots, strict=True)
+    cast = [(item, *answer) for item, own in enumerate(answers) for answer in own if answer[0] is not None]
     items, labels = (np.array([vote[part] for vote in cast], np.intp) for part in (0, 1))
-    votes = Votes(items, np.arange(len(cast)), labels, len(ballots), len(cast), weights.n_labels)
-    counts = votes.counts()
-    posterior = weights.crowd([evidence for *_, evidence in cast]).posterior(votes)
-    columns = (column.tolist() for column in (*judge(counts, posterior, rule), counts.sum(axis=1)))
-    return [
-        {
-            "status": "settled" if label >= 0 else "contested" if contested else "open",
-            "label": label if label >= 0 else None,
-            "source": "consensus" if label >= 0 else None,
-            "best": best if best >= 0 else None,
-            "majority": majority if majority >= 0 else None,
-            "confidence": confidence if total else None,
-            "posterior": odds.tobytes() if total else None,
-            "votes": total,
-            "skips": len(own) - total,
-            "wanted": wanted,
-        }
-        for label, best, majority, confidence, wanted, contested, total, odds, own in zip(
-            *columns, posterior.astype(np.float32), ballots, strict=True
-        )
-    ]
+    columns = derive(
+        Votes(items, np.arange(len(cast)), labels, len(ballots), len(cast), weights.n_labels),
+        skips=np.array([sum(label is None for label, _ in own) for own in answers]),
+        decided=np.array(decided),
+        source=np.array([SOURCES.index(source) for source in sources]),
+        crowd=weights.crowd([vote[2] for vote in cast]),
+        rule=rule,
+    ).as_stored()
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
-_remembered = functools.lru_cache(2048)(_verdicts)
+_remembered = functools.lru_cache(2048)(_derived)
 
 
 def _place_in_queue(item: Any, tally: dict[str, Any], opening: str | None, now: int) -> dict[str, Any]:
     opened = bool(item.opened or opening)
     sampled = bool(item.sampled or opening == "sample")
-    free = 0 if item.retired else max(tally["wanted"] - tally["votes"] - item.held, 0)
+    free = free_slots(tally["wanted"], tally["votes"], item.retired, item.held)
     queued = None
     if opened and free:
-        # A new slot goes to the back of its lane, where annotators who have passed the item meet it again.
+        # A new slot goes to the back of the queue, where annotators who have passed the item meet it again.
         queued = item.queued if item.queued and free <= item.free and sampled == item.sampled else now
     return {"opened": opened, "sampled": sampled, "free": free, "queued": queued}

@@ -5,7 +5,7 @@ Items and members are renumbered from 0, in order of id. Only items that somebod
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from labeling.arrays import Flags, Floats, Ints, last_of_each
 from labeling.consensus.verdict import Rule
 from labeling.labels import Label
 from labeling.quality.answers import Answers
-from labeling.quality.review import AUTOMATIC, DISCARD, KEEP
+from labeling.quality.review import AUTOMATIC, DISCARD, KEEP, Review, review_annotators
 from labeling.votes import Votes
 from webapp.corpus import corpus, import_records
 from webapp.db import summaries
@@ -21,38 +21,41 @@ from webapp.db.database import db, snapshot
 from webapp.db.query import Query
 from webapp.db.scanning import Scan
 from webapp.db.tables.projects import Project
-from webapp.gold.tallies import published
+from webapp.gold.deriving import CONSENSUS, SOURCES, STATUSES, Tallies, derive
+from webapp.gold.tallies import in_force, published
 
-SAMPLE, UNCERTAIN, IMPORTED, REPEAT, CHECK = range(5)
-OPEN, SETTLED, CONTESTED = range(3)
-STATUSES = ("open", "settled", "contested")
-CONSENSUS, COORDINATOR, IMPORTED_GOLD = range(3)
-SOURCES = ("consensus", "coordinator", "imported")
-
+IMPORTED, SAMPLE, UNCERTAIN, REPEAT, CHECK = range(5)
+_STREAMS = ("imported", "sample", "uncertain", "repeat", "check")
 _MILLION = 1_000_000
+
+
+def _coded(column: str, names: tuple[str, ...]) -> str:
+    """SQL for the place of a column's value among the names, and 0 for NULL."""
+    cases = " ".join(f"WHEN '{name}' THEN {code}" for code, name in enumerate(names))
+    return f"CASE {column} {cases} ELSE 0 END"
+
 
 _VOTES = Scan(
     *("v.id", "v.item_id - :base", "v.member_id", "coalesce(v.label, -1)", "coalesce(v.ms, -1)"),
     # Only the pace needs times, and it leaves imported votes out.
     "CASE v.stream WHEN 'imported' THEN 0 ELSE coalesce(CAST(v.time AS BIGINT), 0) END",
-    f"""CASE v.stream WHEN 'imported' THEN {IMPORTED} WHEN 'sample' THEN {SAMPLE}
-        WHEN 'uncertain' THEN {UNCERTAIN} WHEN 'repeat' THEN {REPEAT} ELSE {CHECK} END""",
+    _coded("v.stream", _STREAMS),
     source=f"votes v WHERE v.project_id = :project AND v.current AND {published('v')}",
 )
 _DECISIONS = Scan(
-    *("id", "item_id - :base", "label"),
-    f"CASE source WHEN 'imported' THEN {IMPORTED_GOLD} ELSE {COORDINATOR} END",
-    source=f"decisions WHERE project_id = :project AND NOT undone AND {published('decisions')}",
+    *("d.id", "d.item_id - :base", "d.label", _coded("d.source", SOURCES)),
+    source=f"decisions d WHERE d.project_id = :project AND {in_force('d')}",
 )
+_STORED = {
+    "status": _coded("status", STATUSES),
+    "source": _coded("source", SOURCES),
+    "best": "coalesce(best, -1)",
+    "majority": "coalesce(majority, -1)",
+    "confidence": f"CAST(coalesce(confidence, 0) * {_MILLION} AS INTEGER)",
+    **{name: name for name in ("votes", "skips", "wanted")},
+}
 _TALLIES = Scan(
-    "item_id",
-    f"CASE status WHEN 'open' THEN {OPEN} WHEN 'settled' THEN {SETTLED} ELSE {CONTESTED} END",
-    f"""CASE source WHEN 'imported' THEN {IMPORTED_GOLD} WHEN 'coordinator' THEN {COORDINATOR}
-        ELSE {CONSENSUS} END""",
-    *("coalesce(best, -1)", "coalesce(majority, -1)"),
-    f"CAST(coalesce(confidence, 0) * {_MILLION} AS INTEGER)",
-    *("votes", "skips", "wanted", "CAST(sampled AS INTEGER)"),
-    source="tallies WHERE item_id <= :last",
+    "item_id", *_STORED.values(), "CAST(sampled AS INTEGER)", source="tallies WHERE item_id <= :last"
 )
 _MEMBERS = Query("""
     SELECT id, CAST(excluded AS INTEGER), CAST(overruled AS INTEGER) FROM members
@@ -63,19 +66,6 @@ _TARGETS = Scan(
     source="tallies t JOIN items i ON i.id = t.item_id WHERE t.item_id <= :last AND i.target_id IS NOT NULL",
 )
 _ANY_TARGET = Query("SELECT 1 FROM targets WHERE project_id = :project LIMIT 1")
-
-
-class Standing(NamedTuple):
-    """The derived part of a tally, with an entry per item."""
-
-    status: Ints
-    source: Ints
-    best: Ints
-    majority: Ints
-    confidence: Floats
-    votes: Ints
-    skips: Ints
-    wanted: Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +82,7 @@ class Sheet:
     known_source: Ints
     sampled: Flags
     retired: Flags
-    stored: Standing  # status is -1 where there is no tally yet
+    stored: dict[str, Any]  # columns of `Tallies`; status is -1 where there is no tally yet
 
     # Per member.
     member_ids: Ints
@@ -109,6 +99,25 @@ class Sheet:
     skips: Votes
     repeats: Answers
     checks: Answers
+
+    def review(self) -> Review:
+        """The weights and exclusions that follow from the votes and the rulings."""
+        unruled = AUTOMATIC if self.auto_discard else KEEP
+        return review_annotators(
+            self.votes,
+            known=self.known,
+            repeats=self.repeats,
+            checks=self.checks,
+            ms=self.ms,
+            overrule=np.where(self.overrule == AUTOMATIC, unruled, self.overrule),
+            excluded=self.excluded,
+        )
+
+    def tallies(self, review: Review) -> Tallies:
+        """What the tallies should say with these weights and exclusions."""
+        votes, skips = (own.select(~review.excluded[own.annotator]) for own in (self.votes, self.skips))
+        skipped = np.bincount(skips.item, minlength=skips.n_items)
+        return derive(votes, skipped, self.known, self.known_source, review.crowd, self.rule)
 
 
 def read(project: Project) -> Sheet:
@@ -151,10 +160,8 @@ def _read(project: Project) -> Sheet | None:
         column[number[places]] = values
         return column
 
-    stored = Standing._make(by_item(tallied, column, -1, np.int32) for column in tally)
-    ranked = np.argsort(decided_source == COORDINATOR, kind="stable")
-    final = ranked[last_of_each(decided[ranked])]
-    known = by_item(decided[final], decided_label[final], -1)
+    stored = {name: by_item(tallied, cells, -1, np.int32) for name, cells in zip(_STORED, tally, strict=True)}
+    known = by_item(decided, decided_label, -1)
 
     rows = Votes(number[item], _places(member_ids, member), label, size, len(member_ids), len(labels))
     ordinary = np.flatnonzero(stream < REPEAT)
@@ -170,10 +177,10 @@ def _read(project: Project) -> Sheet | None:
         live_items=last - base - len(retired),
         item_ids=item_ids,
         known=known,
-        known_source=by_item(decided[final], decided_source[final], CONSENSUS),
+        known_source=by_item(decided, decided_source, CONSENSUS),
         sampled=by_item(tallied, was_sampled, False, bool),
         retired=np.isin(item_ids, retired),
-        stored=stored._replace(confidence=stored.confidence / _MILLION),
+        stored=stored | {"confidence": stored["confidence"] / _MILLION},
         member_ids=member_ids,
         excluded=excluded.astype(bool),
         overrule=np.where(overruled, np.where(excluded, DISCARD, KEEP), AUTOMATIC),

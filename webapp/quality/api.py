@@ -4,11 +4,11 @@ from typing import Any
 
 from flask import g
 
-from webapp.quality import crowd_reports, overruling, queries, settling
+from webapp.quality import crowd_reports, previews, rulings, settling
 from webapp.web.routing import PAGING, endpoint, json_body, page_shape, paged
 
 FIGURE = float | None
-_RULING = tuple(overruling.RULINGS)
+_RULING = tuple(rulings.RULINGS)
 _MEMBER = "/projects/<project>/annotators/<int:member_id>"
 HEADLINE = {
     **dict.fromkeys(("alpha", "alpha_low", "alpha_high", "raw_agreement", "self_agreement"), FIGURE),
@@ -41,6 +41,7 @@ AGREEMENT = {
 PREVIEW = {
     "ruling": _RULING,
     **dict.fromkeys(("gold_before", "gold_after", "unsettled", "settled", "relabelled"), int),
+    **dict.fromkeys(("alpha_before", "alpha_after"), FIGURE),
 }
 
 
@@ -60,10 +61,8 @@ def project_annotators() -> dict[str, Any]:
 
 @endpoint("GET", f"{_MEMBER}/preview", "coordinator", returns=PREVIEW)
 def preview_ruling(member_id: int) -> dict[str, Any]:
-    """How the gold would change if this annotator were discarded or, if discarded now, kept."""
-    member = queries.member(g.project, member_id)
-    settling.settle(g.project)
-    return overruling.preview(g.project, member)
+    """How gold and alpha would change if this annotator were discarded or, if discarded now, kept."""
+    return previews.of_ruling(g.project, rulings.annotator(g.project, member_id))
 
 
 @endpoint(
@@ -75,7 +74,7 @@ def preview_ruling(member_id: int) -> dict[str, Any]:
 )
 def rule_on_annotator(member_id: int) -> dict[str, Any]:
     """Discard an annotator, keep them, or leave it to the automatic rule."""
-    member, ruling = queries.member(g.project, member_id), json_body().get("ruling")
-    overruling.rule(g.project, g.member, member, ruling)
+    member, ruling = rulings.annotator(g.project, member_id), json_body().get("ruling")
+    rulings.rule(g.project, g.member, member, ruling)
     settling.settle(g.project)
     return {"ruling": ruling, "excluded": member.excluded}

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from webapp.cli import json_option, opened_project, print_json, progress_bar, tagvote
+from webapp.cli import json_option, opened_project, print_json, progress_bar, shown, tagvote
 
 if TYPE_CHECKING:
     from webapp.db.tables.projects import Project
@@ -20,10 +20,6 @@ def settled_project(name: str, while_archived: bool = True) -> Iterator["Project
         with progress_bar() as progress:
             settling.settle(project, progress)
         yield project
-
-
-def _figure(value: float | None, style: str = ".2f") -> str:
-    return "-" if value is None else format(value, style)
 
 
 def printable(text: str) -> str:
@@ -58,17 +54,17 @@ def agreement(name: str, as_json: bool) -> None:
         return
     echo_alpha(figures)
     click.echo(
-        f"Ordinal alpha {_figure(figures['ordinal_alpha'])}, "
-        f"Fleiss' kappa {_figure(figures['fleiss_kappa'])}, on {figures['items']:,} items\n"
+        f"Ordinal alpha {shown(figures['ordinal_alpha'], '.2f')}, "
+        f"Fleiss' kappa {shown(figures['fleiss_kappa'], '.2f')}, on {figures['items']:,} items\n"
     )
     width = max([9, *(len(person["name"]) for person in people)])
     click.echo(f"{'Annotator':{width}}    Votes  Others  Kappa   Self  Checks")
     for person in people:
         note = f"Discarded: {person['reason']}" if person["excluded"] else person["evidence"] or ""
         line = (
-            f"{person['name']:{width}} {person['votes']:8,} {_figure(person['agreement'], '.0%'):>7} "
-            f"{_figure(person['kappa']):>6} {_figure(person['self_agreement'], '.0%'):>6} "
-            f"{_figure(person['check_accuracy'], '.0%'):>7}  {note}"
+            f"{person['name']:{width}} {person['votes']:8,} {shown(person['agreement'], '.0%'):>7} "
+            f"{shown(person['kappa'], '.2f'):>6} {shown(person['self_agreement'], '.0%'):>6} "
+            f"{shown(person['check_accuracy'], '.0%'):>7}  {note}"
         )
         click.echo(printable(line).rstrip())
 
@@ -78,23 +74,29 @@ def agreement(name: str, as_json: bool) -> None:
 @click.argument("user")
 @click.option("--keep", is_flag=True, help="Count their votes, whatever the evidence.")
 @click.option("--automatic", is_flag=True, help="Leave it to the evidence again.")
-@click.option("--preview", is_flag=True, help="Only show what the change would do to the gold.")
+@click.option("--preview", is_flag=True, help="Only show what the change would do to gold and alpha.")
 def discard(name: str, user: str, keep: bool, automatic: bool, preview: bool) -> None:
     """Stop counting an annotator's votes. They stay stored."""
     if keep and automatic:
         raise click.UsageError("Give --keep or --automatic, not both.")
     with settled_project(name, while_archived=preview) as project:
-        from webapp.quality import overruling, queries, settling
+        from webapp.quality import previews, rulings, settling
 
-        member = queries.member(project, user)
+        member = rulings.annotator(project, user)
+        ruling = "keep" if keep else "automatic" if automatic else None
         if preview:
-            click.echo(
-                "To {ruling} them would take the gold from {gold_before:,} to {gold_after:,} items: "
-                "{unsettled:,} reopen, {settled:,} settle and {relabelled:,} change label.".format(
-                    **overruling.preview(project, member)
-                )
-            )
+            _echo_effect(previews.of_ruling(project, member, ruling))
             return
-        overruling.rule(project, None, member, "keep" if keep else "automatic" if automatic else "discard")
+        rulings.rule(project, None, member, ruling or "discard")
         settling.settle(project)
         click.echo("Their votes no longer count." if member.excluded else "Their votes count.")
+
+
+def _echo_effect(effect: dict[str, Any]) -> None:
+    action = "leave it to the evidence" if effect["ruling"] == "automatic" else f"{effect['ruling']} them"
+    alpha = " to ".join(shown(effect[name], ".2f") for name in ("alpha_before", "alpha_after"))
+    click.echo(
+        f"To {action} would take the gold from {effect['gold_before']:,} to {effect['gold_after']:,} items: "
+        f"{effect['unsettled']:,} reopen, {effect['settled']:,} settle "
+        f"and {effect['relabelled']:,} change label. Alpha would go from {alpha}."
+    )

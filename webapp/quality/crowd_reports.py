@@ -1,4 +1,4 @@
-"""Progress, agreement and annotators as the last settling left them. Settle first for current figures.
+"""Agreement and annotators as the last settling left them. Settle first for current figures.
 
 Names are added here and never stored in a summary, so that anonymising a member takes effect at once.
 """
@@ -7,11 +7,14 @@ from bisect import bisect_left
 from heapq import nlargest
 from typing import Any
 
+from sqlalchemy import Row, select
+
 from webapp.db import summaries
+from webapp.db.database import db
+from webapp.db.tables.corpus import Target
 from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
-from webapp.quality import queries
-from webapp.quality.overruling import ruling_of
+from webapp.quality.rulings import ruling_of
 
 _SIDES = ("first", "second")
 
@@ -22,7 +25,7 @@ def is_ready(project: Project) -> bool:
 
 def agreement(project: Project) -> dict[str, Any]:
     figures = stored_summary(project, "agreement").data
-    roster = queries.roster(project, {pair[who] for pair in figures["pairs"] for who in _SIDES})
+    roster = _roster(project, [pair[who] for pair in figures["pairs"] for who in _SIDES])
     pairs = [
         pair | {who: roster[pair[who]].name for who in _SIDES}
         for pair in figures["pairs"]
@@ -38,7 +41,7 @@ def annotators(project: Project, busiest: int | None = None) -> list[dict[str, A
     if busiest:
         table = [table[row] for row in nlargest(busiest, range(len(table)), columns["votes"].__getitem__)]
     rows = [dict(zip(columns, values, strict=True)) for values in table]
-    roster = queries.roster(project, [row["id"] for row in rows])
+    roster = _roster(project, [row["id"] for row in rows])
     return [_with_member(row, roster[row["id"]]) for row in rows if row["id"] in roster]
 
 
@@ -70,7 +73,9 @@ def leaning_members(project: Project) -> set[int]:
 
 def leans(project: Project, member: Member) -> list[dict[str, Any]]:
     """For coordinators' pages only."""
-    columns, targets = stored_summary(project, "leans").data, queries.target_names(project)
+    columns = stored_summary(project, "leans").data
+    query = select(Target.id, Target.name).filter_by(project_id=project.id)
+    targets = {row.id: row.name for row in db.session.execute(query)}
     own = [row for row, member_id in enumerate(columns["member"]) if member_id == member.id]
     found = [{name: column[row] for name, column in columns.items()} for row in own]
     named = [lean | {"target": targets[lean["target"]]} for lean in found if lean["target"] in targets]
@@ -81,6 +86,13 @@ def stored_summary(project: Project, kind: str) -> summaries.Stored:
     stored = summaries.get(project, kind)
     assert stored is not None, "Settle the project first."
     return stored
+
+
+def _roster(project: Project, member_ids: list[int]) -> dict[int, Row[Any]]:
+    query = select(Member.id, Member.name, Member.excluded, Member.overruled, Member.exclusion_reason)
+    # Adding 0 keeps the planner on these ids, and off the index of all the project's members.
+    query = query.where(Member.id.in_(member_ids), Member.project_id + 0 == project.id)
+    return {row.id: row for row in db.session.execute(query)}
 
 
 def _with_member(row: dict[str, Any], member: Any) -> dict[str, Any]:

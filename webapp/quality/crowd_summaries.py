@@ -10,24 +10,25 @@ from labeling.agreement.report import measure_agreement, scale_of
 from labeling.arrays import Flags
 from labeling.quality.answers import Answers
 from labeling.quality.lean import measure_lean
-from labeling.quality.review import Review
+from labeling.quality.review import AUTOMATIC, Review
 from labeling.quality.timeline import measure_timeline
 from labeling.votes import Votes
 from webapp.db import summaries
 from webapp.db.tables.projects import Project
 from webapp.gold import vote_sheet
-from webapp.gold.vote_sheet import CONSENSUS, CONTESTED, IMPORTED, OPEN, SAMPLE, SETTLED, Sheet, Standing
+from webapp.gold.deriving import CONSENSUS, CONTESTED, OPEN, SETTLED, Tallies
+from webapp.gold.vote_sheet import IMPORTED, SAMPLE, Sheet
 
 RECENT_SECONDS = 600
 WEEK = 7 * 86_400
 MOST_LISTED = 5000
 
 
-def store(project: Project, sheet: Sheet, review: Review, standing: Standing, stamp: str) -> None:
+def store(project: Project, sheet: Sheet, review: Review, tallies: Tallies, stamp: str) -> None:
     leans = _leans(project, sheet, review)
-    split = (standing.status == OPEN) & (standing.votes >= 2) & ~sheet.retired
-    split &= (standing.majority < 0) | (standing.votes >= sheet.rule.min_votes)
-    progress = _progress(sheet, review, standing) | {"leaning": np.unique(leans["member"][leans["marked"]])}
+    split = (tallies.status == OPEN) & (tallies.votes >= 2) & ~sheet.retired
+    split &= (tallies.majority < 0) | (tallies.votes >= sheet.rule.min_votes)
+    progress = _progress(sheet, review, tallies) | {"leaning": np.unique(leans["member"][leans["marked"]])}
     # The stamp of "progress" stands for all of them, so it goes last.
     for kind, data in (
         ("agreement", _agreement(sheet, review.excluded)),
@@ -40,24 +41,24 @@ def store(project: Project, sheet: Sheet, review: Review, standing: Standing, st
         summaries.put(project, kind, data, stamp)
 
 
-def _progress(sheet: Sheet, review: Review, standing: Standing) -> dict[str, Any]:
+def _progress(sheet: Sheet, review: Review, tallies: Tallies) -> dict[str, Any]:
     live, size = ~sheet.retired, len(sheet.labels)
-    settled, waiting = live & (standing.status == SETTLED), live & (standing.status == OPEN)
-    contested = live & (standing.status == CONTESTED)
-    by_votes = settled & (standing.source == CONSENSUS)
-    finished = standing.votes[by_votes | contested]
+    settled, waiting = live & (tallies.status == SETTLED), live & (tallies.status == OPEN)
+    contested = live & (tallies.status == CONTESTED)
+    by_votes = settled & (tallies.source == CONSENSUS)
+    finished = tallies.votes[by_votes | contested]
     per_item = np.clip(finished.mean() if len(finished) else 0, sheet.rule.min_votes, sheet.rule.max_votes)
-    started = np.maximum(standing.wanted, per_item)[waiting] - standing.votes[waiting]
+    started = np.maximum(tallies.wanted, per_item)[waiting] - tallies.votes[waiting]
     return {
         "items": sheet.live_items,
         "settled": int(settled.sum()),
         "contested": int(contested.sum()),
-        "started": int((waiting & (standing.votes > 0)).sum()),
-        "sources": np.bincount(standing.source[settled], minlength=3),
-        "gold": np.bincount(standing.best[settled], minlength=size),
-        "majority": np.bincount(standing.majority[live & (standing.majority >= 0)], minlength=size),
-        "against_majority": int((by_votes & (standing.best != standing.majority)).sum()),
-        "confidence": float(standing.confidence[by_votes].mean()) if by_votes.any() else None,
+        "started": int((waiting & (tallies.votes > 0)).sum()),
+        "sources": np.bincount(tallies.source[settled], minlength=3),
+        "gold": np.bincount(tallies.best[settled], minlength=size),
+        "majority": np.bincount(tallies.majority[live & (tallies.majority >= 0)], minlength=size),
+        "against_majority": int((by_votes & (tallies.best != tallies.majority)).sum()),
+        "confidence": float(tallies.confidence[by_votes].mean()) if by_votes.any() else None,
         "votes": int(sheet.cast.sum()),
         "votes_per_item": float(finished.mean()) if len(finished) else None,
         "votes_left": round((sheet.live_items - live.sum()) * per_item + started.sum()),
@@ -84,8 +85,9 @@ def _pace(sheet: Sheet, excluded: Flags) -> dict[str, Any] | None:
     }
 
 
-def _unbiased(sheet: Sheet, among: Flags) -> Votes:
+def unbiased_votes(sheet: Sheet, excluded: Flags) -> Votes:
     """Without the votes that doubt asked for, or on items that the model chose for being hard."""
+    among = ~excluded[sheet.votes.annotator]
     votes, stream = sheet.votes.select(among), sheet.stream[among]
     planned = (stream == IMPORTED) | (votes.turns() < max(sheet.rule.min_votes, 2))
     fair = sheet.sampled.copy()
@@ -96,17 +98,17 @@ def _unbiased(sheet: Sheet, among: Flags) -> Votes:
 
 def _agreement(sheet: Sheet, excluded: Flags) -> dict[str, Any]:
     counted = ~excluded[sheet.votes.annotator]
-    report = measure_agreement(_unbiased(sheet, counted), scale_of(sheet.labels))
+    report = measure_agreement(unbiased_votes(sheet, excluded), scale_of(sheet.labels))
     figures = {
         "alpha": report.alpha,
         "ordinal_alpha": report.ordinal_alpha,
         "fleiss_kappa": report.fleiss_kappa,
     }
-    everyone = report.alpha if counted.all() else alpha(_unbiased(sheet, np.ones_like(counted)).counts())
+    nobody = np.zeros_like(excluded)
+    everyone = alpha(unbiased_votes(sheet, nobody).counts()) if excluded.any() else report.alpha
     own = ~excluded[sheet.repeats.annotator]
-    repeats = Answers(np.zeros(own.sum(), int), sheet.repeats.label[own], sheet.repeats.reference[own]).score(
-        1
-    )
+    pooled = Answers(np.zeros(own.sum(), int), sheet.repeats.label[own], sheet.repeats.reference[own])
+    repeats = pooled.score(1)
     ids = sheet.member_ids.tolist()
     return {
         **{name: figure.value for name, figure in figures.items()},
@@ -136,7 +138,7 @@ def _agreement(sheet: Sheet, excluded: Flags) -> dict[str, Any]:
 
 
 def _to_watch(sheet: Sheet, review: Review) -> Flags:
-    return (review.suspect | review.pace.hasty) & ~review.excluded & (sheet.overrule == 0)
+    return (review.suspect | review.pace.hasty) & ~review.excluded & (sheet.overrule == AUTOMATIC)
 
 
 def _listed(sheet: Sheet, review: Review) -> Flags:
@@ -184,7 +186,7 @@ def _details(sheet: Sheet, review: Review) -> dict[str, Any]:
         "id": sheet.member_ids[listed],
         "labels": len(sheet.labels),
         "cells": cells,
-        "counts": confusion[cells],
+        "counts": confusion[cells].round(2),
         "timeline": {name: rows[listed] for name, rows in timeline._asdict().items()},
     }
 

@@ -4,7 +4,7 @@ import time
 from typing import Any
 
 from webapp.db.tables.projects import Project
-from webapp.quality import overruling, queries, settling
+from webapp.quality import previews, settling
 from webapp.runner import execution, job_queue
 from webapp.runner.registry import Run, job, watcher
 
@@ -20,8 +20,12 @@ def settle(run: Run) -> dict[str, Any]:
 
 @job("preview-ruling", mutex=None, while_archived=True)
 def preview_ruling(run: Run) -> dict[str, Any]:
-    member = queries.member(run.project, run.arguments["member"])
-    return overruling.preview(run.project, member, run.progress)
+    return previews.run_for_ruling(run.project, run.progress, **run.arguments)
+
+
+@job("preview-settings", lane=None)
+def preview_settings(run: Run) -> dict[str, Any]:
+    return previews.run_for_settings(run.project, run.progress, run.arguments)
 
 
 @watcher

@@ -9,7 +9,7 @@ from flask import Blueprint, Response, flash, g, redirect, render_template, requ
 from flask.typing import ResponseReturnValue
 
 from webapp.errors import NotFound
-from webapp.quality import crowd_reports, overruling, queries, settling
+from webapp.quality import crowd_reports, previews, rulings, settling
 from webapp.web.access import allow
 from webapp.web.forms import page_number
 
@@ -58,7 +58,7 @@ def page() -> str:
 @bp.get(_MEMBER)
 @allow("researcher")
 def member(member_id: int) -> str:
-    found = queries.member(g.project, member_id)
+    found = rulings.annotator(g.project, member_id)
     if not settling.settle_soon(g.project):
         return render_template("quality/waiting.html", title="Annotators")
     return render_template(
@@ -74,7 +74,7 @@ def member(member_id: int) -> str:
 def timeline(member_id: int) -> Response:
     from webapp.web import charts
 
-    found = queries.member(g.project, member_id)
+    found = rulings.annotator(g.project, member_id)
     person = crowd_reports.is_ready(g.project) and crowd_reports.annotator(g.project, found)
     if not person:
         raise NotFound("This annotator has not voted.")
@@ -97,23 +97,15 @@ def timeline(member_id: int) -> Response:
 
 @bp.get(f"{_MEMBER}/preview")
 @allow("coordinator")
-def preview(member_id: int) -> ResponseReturnValue:
-    found = queries.member(g.project, member_id)
-    if job_id := request.args.get("job", type=int):
-        effect = overruling.requested_preview(g.project, found, job_id)
-    elif settling.is_quick(g.project):
-        settling.settle(g.project)
-        effect = overruling.preview(g.project, found)
-    else:
-        job_id = overruling.request_preview(g.project, found)
-        return redirect(url_for(".preview", member_id=member_id, job=job_id))
-    return render_template("quality/preview.html", member=found, effect=effect, job_id=job_id)
+def preview(member_id: int) -> str:
+    found = rulings.annotator(g.project, member_id)
+    return render_template("quality/preview.html", member=found, effect=previews.of_ruling(g.project, found))
 
 
 @bp.post(f"{_MEMBER}/ruling")
 @allow("coordinator")
 def rule(member_id: int) -> ResponseReturnValue:
-    found = queries.member(g.project, member_id)
-    overruling.rule(g.project, g.member, found, request.form.get("ruling"))
+    found = rulings.annotator(g.project, member_id)
+    rulings.rule(g.project, g.member, found, request.form.get("ruling"))
     flash("Saved. No vote was deleted, so you can change this at any time.")
     return redirect(url_for(".member", member_id=member_id))

@@ -1,0 +1,80 @@
+"""What a change of settings, or a ruling on an annotator, would do to the gold and to alpha."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from labeling.agreement.alpha import alpha
+from labeling.arrays import Ints
+from labeling.consensus.verdict import Rule
+from labeling.quality.review import AUTOMATIC, DISCARD, KEEP
+from webapp.db.tables.people import Member
+from webapp.db.tables.projects import Project
+from webapp.gold import vote_sheet
+from webapp.gold.vote_sheet import Sheet
+from webapp.quality import crowd_summaries, settling
+from webapp.runner import execution
+from webapp.runner.registry import Progress
+
+_RULE = ("consensus", "min_votes", "max_votes", "threshold")
+_OVERRULES = {"discard": DISCARD, "keep": KEEP, "automatic": AUTOMATIC}
+
+
+def of_ruling(project: Project, member: Member, ruling: str | None = None) -> dict[str, Any]:
+    """Unless told which: of keeping a discarded member, or of discarding any other."""
+    settling.settle(project)
+    ruling = ruling or ("keep" if member.excluded else "discard")
+    return {"ruling": ruling} | execution.run_now("preview-ruling", project, member=member.id, ruling=ruling)
+
+
+def of_settings(project: Project, wanted: Mapping[str, Any]) -> dict[str, Any] | None:
+    """`wanted` has new values for the project's columns. None if all gold would stay as it is."""
+    now = {name: getattr(project, name) for name in (*_RULE, "auto_discard")}
+    settings = {name: wanted.get(name, value) for name, value in now.items()}
+    if settings == now:
+        return None
+    _rule_in(settings)  # refuses a bad mixture before any work
+    effect = execution.run_now("preview-settings", project, **settings)
+    return effect if effect["unsettled"] or effect["relabelled"] else None
+
+
+def run_for_ruling(
+    project: Project, progress: Progress, member: int, ruling: str = "discard"
+) -> dict[str, Any]:
+    sheet = vote_sheet.read(project)
+    own = sheet.member_ids == member
+    overrule = np.where(own, _OVERRULES[ruling], sheet.overrule)
+    return _effect(sheet, replace(sheet, overrule=overrule, excluded=sheet.excluded & ~own), progress)
+
+
+def run_for_settings(project: Project, progress: Progress, settings: Mapping[str, Any]) -> dict[str, Any]:
+    sheet = vote_sheet.read(project)
+    changed = replace(sheet, rule=_rule_in(settings), auto_discard=settings["auto_discard"])
+    return _effect(sheet, changed, progress)
+
+
+def _rule_in(settings: Mapping[str, Any]) -> Rule:
+    return Rule(*(settings[name] for name in _RULE))
+
+
+def _effect(sheet: Sheet, changed: Sheet, progress: Progress) -> dict[str, Any]:
+    progress(0.3, "Weighing annotators")
+    (before, alpha_before), (after, alpha_after) = _gold_and_alpha(sheet), _gold_and_alpha(changed)
+    had, has = before >= 0, after >= 0
+    return {
+        "gold_before": int(had.sum()),
+        "gold_after": int(has.sum()),
+        "unsettled": int((had & ~has).sum()),
+        "settled": int((has & ~had).sum()),
+        "relabelled": int((had & has & (before != after)).sum()),
+        "alpha_before": alpha_before,
+        "alpha_after": alpha_after,
+    }
+
+
+def _gold_and_alpha(sheet: Sheet) -> tuple[Ints, float | None]:
+    review = sheet.review()
+    compared = crowd_summaries.unbiased_votes(sheet, review.excluded)
+    return sheet.tallies(review).label[~sheet.retired], alpha(compared.counts()).value
