@@ -23,7 +23,7 @@ def preview_ruling(run: Run) -> dict[str, Any]:
     return previews.run_for_ruling(run.project, run.progress, **run.arguments)
 
 
-@job("preview-settings", lane=None)
+@job("preview-settings", mutex=None)
 def preview_settings(run: Run) -> dict[str, Any]:
     return previews.run_for_settings(run.project, run.progress, run.arguments)
 
