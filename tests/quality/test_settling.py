@@ -135,15 +135,15 @@ def test_a_correction_made_while_settling_keeps_its_own_posterior(site):
 
 
 def test_an_import_published_between_two_reads_is_read_whole(site, study, monkeypatch, tmp_path):
-    project, scan, file = study[0], vote_sheet._VOTES, tmp_path / "late.csv"
+    project, file = study[0], tmp_path / "late.csv"
     file.write_text("text,who,label\nlate,zoe,neutral\n")
 
-    def import_first(**parameters):
-        monkeypatch.setattr(vote_sheet, "_VOTES", scan)
+    def import_first(*arguments, **options):
+        monkeypatch.setattr(vote_sheet, "scan", scanning.scan)
         importing.import_files(project, [file], Options(annotator="who", label="label"))
-        return scan(**parameters)
+        return scanning.scan(*arguments, **options)
 
-    monkeypatch.setattr(vote_sheet, "_VOTES", import_first)
+    monkeypatch.setattr(vote_sheet, "scan", import_first)
     sheet = vote_sheet.read(project)
     assert (len(sheet.votes), sheet.live_items, sheet.cast[-1]) == (451, 151, 1)
 

@@ -4,29 +4,31 @@ Neither can overwrite what a click wrote meanwhile, and neither touches the queu
 """
 
 import numpy as np
-from sqlalchemy import select
+from sqlalchemy import bindparam, func, select, update
 
 from labeling.arrays import Floats, Ints
 from webapp.db import bulk
 from webapp.db.database import db, writing
-from webapp.db.query import Query
+from webapp.db.scanning import among
 from webapp.db.tables.corpus import Item, Post
+from webapp.db.tables.labelling import Tally
 from webapp.db.tables.projects import Project
 from webapp.gold import tallies
 from webapp.gold.deriving import Tallies, free_slots
 
-# Plain SQL, since a refit can move the confidence of a million items.
-_SET_CONFIDENCE = Query("""
-    UPDATE tallies SET confidence = :confidence, posterior = :posterior
-    WHERE item_id = :item AND votes = :votes AND coalesce(best, -1) = :best
-      AND abs(confidence - :before) < 1e-5""")
+_MOVE_CONFIDENCE = (
+    update(Tally)
+    .where(Tally.item_id == bindparam("item"), Tally.votes == bindparam("counted"))
+    .where(func.coalesce(Tally.best, -1) == bindparam("leader"))
+    .where(func.abs(Tally.confidence - bindparam("before")) < 1e-5)
+)
 
 
 def add(project: Project, item_ids: Ints, derived: Tallies) -> None:
     """First tallies of these sorted items. An item without one was never handed out, so nobody holds it."""
     ids, columns = item_ids.tolist(), derived.as_stored()
     items = select(Item.retired, Post.region).outerjoin(Post, Post.id == Item.post_id).order_by(Item.id)
-    retired, regions = zip(*db.session.connection().execute(items.where(Item.id.in_(ids))), strict=True)
+    retired, regions = zip(*db.session.connection().execute(items.where(among(Item.id, ids))), strict=True)
     columns |= {
         "item_id": ids,
         "project_id": [project.id] * len(ids),
@@ -47,9 +49,10 @@ def add(project: Project, item_ids: Ints, derived: Tallies) -> None:
 def move_confidence(item_ids: Ints, derived: Tallies, before: Floats) -> None:
     """For tallies that differ in nothing else. One that a click has changed since is left alone."""
     stored = derived.as_stored()
-    columns = {name: stored[name] for name in ("votes", "confidence", "posterior")}
-    columns |= {"item": item_ids.tolist(), "best": derived.best.tolist(), "before": before.tolist()}
+    columns = {name: stored[name] for name in ("confidence", "posterior")}
+    seen = {"item": item_ids, "counted": derived.votes, "leader": derived.best, "before": before}
+    columns |= {name: values.tolist() for name, values in seen.items()}
     rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     with writing(background=True, keep_loaded=True):
         tallies.lock(columns["item"])
-        _SET_CONFIDENCE.many(rows)
+        db.session.connection().execute(_MOVE_CONFIDENCE, rows)

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from sqlalchemy import bindparam, update
 
 from labeling.consensus.crowd import Crowd
 from webapp.db.database import db, writing
-from webapp.db.query import Query
+from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
 
-_SAVE_EVIDENCE = Query("UPDATE members SET evidence = :evidence WHERE id = :member")
+_SAVE_EVIDENCE = update(Member).where(Member.id == bindparam("member"))
 _BATCH = 500
 
 
@@ -49,7 +50,7 @@ def save(project: Project, crowd: Crowd, member_ids: Sequence[int]) -> None:
     ]
     for start in range(0, len(rows), _BATCH):
         with writing(background=True, keep_loaded=True):
-            _SAVE_EVIDENCE.many(rows[start : start + _BATCH])
+            db.session.connection().execute(_SAVE_EVIDENCE, rows[start : start + _BATCH])
     with writing(keep_loaded=True):
         project.crowd_prior = _packed(crowd.prior)
         project.crowd_newcomer = _packed(crowd.newcomer)

@@ -10,13 +10,17 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from sqlalchemy import select
 
 from labeling.consensus.verdict import Rule
 from labeling.votes import Votes
-from webapp.db.database import on_postgres, writing
+from webapp.db.database import db, on_postgres, writing
 from webapp.db.query import Query
+from webapp.db.scanning import among
+from webapp.db.tables.labelling import Tally
 from webapp.db.tables.projects import Project
 from webapp.gold import crowd_weights
+from webapp.gold.counting import in_force, published, standing  # noqa: F401
 from webapp.gold.deriving import SOURCES, Tallies, derive, free_slots
 
 BATCH = 150
@@ -30,31 +34,12 @@ class _Ballot(NamedTuple):
     source: str
 
 
-def published(table: str) -> str:
-    """SQL for: this vote or decision does not belong to an unfinished import."""
-    return (
-        f"({table}.import_id IS NULL OR {table}.import_id IN (SELECT id FROM imports WHERE status = 'done'))"
-    )
-
-
-def in_force(table: str) -> str:
-    """SQL for: this decision counts. A coordinator's outranks an imported one, and a later an earlier."""
-    return f"""NOT {table}.undone AND {published(table)} AND NOT EXISTS (
-        SELECT 1 FROM decisions rival
-        WHERE rival.item_id = {table}.item_id AND rival.id != {table}.id
-          AND NOT rival.undone AND {published("rival")}
-          AND (rival.source = 'coordinator', rival.id) > ({table}.source = 'coordinator', {table}.id))"""
-
-
-# SQL for: the vote `v` is its annotator's standing answer, or skip, and was not a test of the annotator.
-STANDING = f"v.current AND v.stream NOT IN ('repeat', 'check') AND {published('v')}"
-
+STANDING = standing("v")
 _LOCK = Query("SELECT id FROM items WHERE id IN :items ORDER BY id FOR NO KEY UPDATE")
 _TRY_LOCK = Query("SELECT id FROM items WHERE id = :item FOR NO KEY UPDATE SKIP LOCKED")
-_EXISTING = Query("SELECT item_id FROM tallies WHERE item_id IN :items")
 _VOTES = Query(f"""
     SELECT v.item_id, v.member_id, v.label, m.evidence FROM votes v JOIN members m ON m.id = v.member_id
-    WHERE v.item_id IN :items AND {STANDING} AND NOT m.excluded ORDER BY v.id""")
+    WHERE v.item_id IN :items AND {standing("v")} AND NOT m.excluded ORDER BY v.id""")
 # Adding '' to the status keeps the planner on the item's few claims, and off the index of all held ones.
 _ITEMS = Query(f"""
     SELECT i.id, i.retired, p.region, t.status, t.opened, t.sampled, t.free, t.queued,
@@ -89,7 +74,7 @@ def try_lock(item_id: int) -> bool:
 
 def existing(item_ids: Sequence[int]) -> list[int]:
     """Those of these items that have a tally."""
-    return [row.item_id for row in _EXISTING.rows(items=list(item_ids))]
+    return list(db.session.scalars(select(Tally.item_id).where(among(Tally.item_id, item_ids))))
 
 
 def rejudge_all(project: Project, item_ids: Iterable[int], opening: str | None = None) -> None:
@@ -135,14 +120,14 @@ def counted_answers(item_ids: list[int]) -> dict[int, dict[int, tuple[int | None
 
 def _derived(rule: Rule, weights: crowd_weights.Weights, ballots: Sequence[_Ballot]) -> list[dict[str, Any]]:
     answers, decided, sources = zip(*ballots, strict=True)
-    cast = [(item, *answer) for item, own in enumerate(answers) for answer in own if answer[0] is not None]
+    cast: list[Any] = [(item, *one) for item, own in enumerate(answers) for one in own if one[0] is not None]
     items, labels = (np.array([vote[part] for vote in cast], np.intp) for part in (0, 1))
     columns = derive(
         Votes(items, np.arange(len(cast)), labels, len(ballots), len(cast), weights.n_labels),
         skips=np.array([sum(label is None for label, _ in own) for own in answers]),
         decided=np.array(decided),
         source=np.array([SOURCES.index(source) for source in sources]),
-        crowd=weights.crowd([vote[2] for vote in cast]),
+        crowd=weights.crowd([evidence for *_, evidence in cast]),
         rule=rule,
     ).as_stored()
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sqlalchemy import BigInteger, Integer, case, cast, func, select
 
 from labeling.arrays import Flags, Floats, Ints, last_of_each
 from labeling.consensus.verdict import Rule
@@ -16,56 +17,43 @@ from labeling.quality.answers import Answers
 from labeling.quality.review import AUTOMATIC, DISCARD, KEEP, Review, review_annotators
 from labeling.votes import Votes
 from webapp.corpus import corpus, import_records
-from webapp.db import summaries
 from webapp.db.database import db, snapshot
-from webapp.db.query import Query
-from webapp.db.scanning import Scan
+from webapp.db.scanning import scan
+from webapp.db.tables.corpus import Item, Target
+from webapp.db.tables.labelling import Decision, Tally, Vote
+from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
+from webapp.gold.counting import DECISION_IN_FORCE, VOTE_PUBLISHED
 from webapp.gold.deriving import CONSENSUS, SOURCES, STATUSES, Tallies, derive
-from webapp.gold.tallies import in_force, published
+from webapp.projects import projects, stamps
 
 IMPORTED, SAMPLE, UNCERTAIN, REPEAT, CHECK = range(5)
 _STREAMS = ("imported", "sample", "uncertain", "repeat", "check")
 _MILLION = 1_000_000
 
 
-def _coded(column: str, names: tuple[str, ...]) -> str:
-    """SQL for the place of a column's value among the names, and 0 for NULL."""
-    cases = " ".join(f"WHEN '{name}' THEN {code}" for code, name in enumerate(names))
-    return f"CASE {column} {cases} ELSE 0 END"
+def _coded(column: Any, names: tuple[str, ...]) -> Any:
+    """The place of a column's value among the names, and 0 for NULL."""
+    return case({name: code for code, name in enumerate(names)}, value=column, else_=0)
 
 
-_VOTES = Scan(
-    *("v.id", "v.item_id - :base", "v.member_id", "coalesce(v.label, -1)", "coalesce(v.ms, -1)"),
+_VOTES = (
+    *(Vote.id, Vote.item_id, Vote.member_id, func.coalesce(Vote.label, -1), func.coalesce(Vote.ms, -1)),
     # Only the pace needs times, and it leaves imported votes out.
-    "CASE v.stream WHEN 'imported' THEN 0 ELSE coalesce(CAST(v.time AS BIGINT), 0) END",
-    _coded("v.stream", _STREAMS),
-    source=f"votes v WHERE v.project_id = :project AND v.current AND {published('v')}",
+    case((Vote.stream == "imported", 0), else_=func.coalesce(cast(Vote.time, BigInteger), 0)),
+    _coded(Vote.stream, _STREAMS),
 )
-_DECISIONS = Scan(
-    *("d.id", "d.item_id - :base", "d.label", _coded("d.source", SOURCES)),
-    source=f"decisions d WHERE d.project_id = :project AND {in_force('d')}",
-)
+_DECISIONS = (Decision.id, Decision.item_id, Decision.label, _coded(Decision.source, SOURCES))
 _STORED = {
-    "status": _coded("status", STATUSES),
-    "source": _coded("source", SOURCES),
-    "best": "coalesce(best, -1)",
-    "majority": "coalesce(majority, -1)",
-    "confidence": f"CAST(coalesce(confidence, 0) * {_MILLION} AS INTEGER)",
-    **{name: name for name in ("votes", "skips", "wanted")},
+    "status": _coded(Tally.status, STATUSES),
+    "source": _coded(Tally.source, SOURCES),
+    "best": func.coalesce(Tally.best, -1),
+    "majority": func.coalesce(Tally.majority, -1),
+    "confidence": cast(func.coalesce(Tally.confidence, 0) * _MILLION, Integer),
+    "votes": Tally.votes,
+    "skips": Tally.skips,
+    "wanted": Tally.wanted,
 }
-_TALLIES = Scan(
-    "item_id", *_STORED.values(), "CAST(sampled AS INTEGER)", source="tallies WHERE item_id <= :last"
-)
-_MEMBERS = Query("""
-    SELECT id, CAST(excluded AS INTEGER), CAST(overruled AS INTEGER) FROM members
-    WHERE project_id = :project ORDER BY id""")
-_TARGETS = Scan(
-    "t.item_id",
-    "i.target_id",
-    source="tallies t JOIN items i ON i.id = t.item_id WHERE t.item_id <= :last AND i.target_id IS NOT NULL",
-)
-_ANY_TARGET = Query("SELECT 1 FROM targets WHERE project_id = :project LIMIT 1")
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +108,12 @@ class Sheet:
         return derive(votes, skipped, self.known, self.known_source, review.crowd, self.rule)
 
 
+def current_stamp(project: Project) -> str:
+    return stamps.of(project, "changes", "votes", "corpus")
+
+
 def read(project: Project) -> Sheet:
+    """In short reads. If an import or a new label comes between them, again in one long one."""
     if sheet := _read(project):
         return sheet
     with snapshot():
@@ -136,21 +129,25 @@ def _outline(project: Project) -> object:
 
 
 def _read(project: Project) -> Sheet | None:
-    stamp, outline = summaries.current_stamp(project), _outline(project)
+    stamp, outline = current_stamp(project), _outline(project)
     base, last = project.id_base, project.last_item_id
     labels, rule, auto_discard = project.labels, project.rule, project.auto_discard
-    item, member, label, ms, time, stream = _VOTES(project=project.id, base=base)[1:]
-    decided, decided_label, decided_source = _DECISIONS(project=project.id, base=base)[1:]
-    tallied, *tally, was_sampled = _TALLIES(base, last=last)
+    own_votes = select(*_VOTES).where(Vote.project_id == project.id, Vote.current, VOTE_PUBLISHED)
+    _, item, member, label, ms, time, stream = scan(own_votes)
+    own_decisions = select(*_DECISIONS).where(Decision.project_id == project.id, DECISION_IN_FORCE)
+    _, decided, decided_label, decided_source = scan(own_decisions)
+    own_tallies = select(Tally.item_id, Tally.sampled, *_STORED.values()).where(Tally.item_id <= last)
+    tallied, was_sampled, *tally = scan(own_tallies, after=base)
     # After the votes, so that everybody who cast one is here.
-    member_ids, excluded, overruled = _MEMBERS.columns(project=project.id)
+    members = select(Member.id, Member.excluded, Member.overruled).filter_by(project_id=project.id)
+    member_ids, excluded, overruled = scan(members)
     retired = corpus.retired_ids(project, last)
     if _outline(project) != outline:
         return None
 
-    tallied -= base
     touched = np.zeros(max(last - base, 0) + 1, bool)
     for places in (item, decided, tallied):
+        places -= base
         touched[places] = True
     item_ids, number = np.flatnonzero(touched) + base, np.cumsum(touched) - 1
     size = len(item_ids)
@@ -197,11 +194,12 @@ def _read(project: Project) -> Sheet | None:
 
 def targets(project: Project, item_ids: Ints) -> Ints:
     """Each of these sorted items' target id, or -1. An item without a tally has none."""
-    if not len(item_ids) or not _ANY_TARGET(project=project.id).first():
+    if not len(item_ids) or not projects.count(project, Target):
         return np.full(len(item_ids), -1)
     base, last = project.id_base, int(item_ids[-1])
     target = np.full(last - base + 1, -1)
-    found, target_ids = _TARGETS(base, last=last)
+    query = select(Tally.item_id, Item.target_id).join(Item, Item.id == Tally.item_id)
+    found, target_ids = scan(query.where(Tally.item_id <= last, Item.target_id.is_not(None)), after=base)
     target[found - base] = target_ids
     return target[item_ids - base]
 

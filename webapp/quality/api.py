@@ -5,7 +5,7 @@ from typing import Any
 from flask import g
 
 from webapp.quality import crowd_reports, previews, rulings, settling
-from webapp.web.routing import PAGING, endpoint, json_body, page_shape, paged
+from webapp.web.routing import PAGING, endpoint, page_shape, paged
 
 FIGURE = float | None
 _RULING = tuple(rulings.RULINGS)
@@ -74,7 +74,7 @@ def preview_ruling(member_id: int) -> dict[str, Any]:
 )
 def rule_on_annotator(member_id: int) -> dict[str, Any]:
     """Discard an annotator, keep them, or leave it to the automatic rule."""
-    member, ruling = rulings.annotator(g.project, member_id), json_body().get("ruling")
+    member, ruling = rulings.annotator(g.project, member_id), g.body["ruling"]
     rulings.rule(g.project, g.member, member, ruling)
     settling.settle(g.project)
     return {"ruling": ruling, "excluded": member.excluded}

@@ -11,6 +11,7 @@ from sqlalchemy import Row, select
 
 from webapp.db import summaries
 from webapp.db.database import db
+from webapp.db.scanning import among
 from webapp.db.tables.corpus import Target
 from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
@@ -91,7 +92,7 @@ def stored_summary(project: Project, kind: str) -> summaries.Stored:
 def _roster(project: Project, member_ids: list[int]) -> dict[int, Row[Any]]:
     query = select(Member.id, Member.name, Member.excluded, Member.overruled, Member.exclusion_reason)
     # Adding 0 keeps the planner on these ids, and off the index of all the project's members.
-    query = query.where(Member.id.in_(member_ids), Member.project_id + 0 == project.id)
+    query = query.where(among(Member.id, member_ids), Member.project_id + 0 == project.id)
     return {row.id: row for row in db.session.execute(query)}
 
 

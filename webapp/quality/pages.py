@@ -106,6 +106,6 @@ def preview(member_id: int) -> str:
 @allow("coordinator")
 def rule(member_id: int) -> ResponseReturnValue:
     found = rulings.annotator(g.project, member_id)
-    rulings.rule(g.project, g.member, found, request.form.get("ruling"))
+    rulings.rule(g.project, g.member, found, request.form.get("ruling", ""))
     flash("Saved. No vote was deleted, so you can change this at any time.")
     return redirect(url_for(".member", member_id=member_id))

@@ -1,7 +1,5 @@
 """Discarding and restoring annotators, on a coordinator's word or on the evidence."""
 
-from typing import Any
-
 from sqlalchemy import select, update
 
 from labeling.errors import InputError
@@ -33,9 +31,9 @@ def ruling_of(excluded: bool, overruled: bool) -> str:
 
 
 @retrying_deadlocks
-def rule(project: Project, actor: Member | None, member: Member, ruling: Any) -> None:
+def rule(project: Project, actor: Member | None, member: Member, ruling: str) -> None:
     """No vote is deleted. The member's items reopen, or close again, when the project next settles."""
-    if not isinstance(ruling, str) or ruling not in RULINGS:
+    if ruling not in RULINGS:
         raise InputError(f"The ruling is one of: {', '.join(RULINGS)}.")
     with writing():
         if ruling == ruling_of(member.excluded, member.overruled):

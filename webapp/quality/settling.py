@@ -31,7 +31,7 @@ BATCH = 1000
 
 
 def is_current(project: Project) -> bool:
-    return summaries.stamp_of(project, "progress") == summaries.current_stamp(project)
+    return summaries.stamp_of(project, "progress") == vote_sheet.current_stamp(project)
 
 
 def settle(project: Project, progress: Progress | None = None) -> None:
@@ -54,7 +54,7 @@ def settle_soon(project: Project) -> bool:
 
 
 def run(project: Project, progress: Progress) -> dict[str, Any]:
-    """The job's work. Its lane keeps two from running at once."""
+    """The job's work. Its mutex keeps two from running at once."""
     if is_current(project):
         return {"rejudged": 0}
     progress(0.0, "Reading votes")
@@ -107,6 +107,6 @@ def _apply_exclusions(project: Project, sheet: Sheet, review: Review) -> str:
                 reason = review.reason(number, titles) if review.excluded[number] else None
                 rulings.follow_evidence(project, int(sheet.member_ids[number]), reason)
             projects.touch(project)
-        revision, answers = stamp.split(".")
-        stamp = f"{int(revision) + 1}.{answers}"
+        revision, rest = stamp.split(".", 1)
+        stamp = f"{int(revision) + 1}.{rest}"
     return stamp
