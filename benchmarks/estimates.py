@@ -19,11 +19,11 @@ from scipy.special import softmax
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import LinearSVC
 
-from training.estimates.corpus import AS_TOTALS, UNKNOWN, Corpus, Items
 from training.estimates.estimator import Estimator
 from training.estimates.frames import estimator_for
 from training.estimates.metrics import headline
 from training.estimates.planner import widths
+from training.estimates.population import AS_TOTALS, UNKNOWN, Items, Population
 
 CANDIDATES = ["Donald Trump", "Ted Cruz", "Jeb Bush", "Ben Carson"]
 FOLDS = 5
@@ -34,19 +34,19 @@ Generator = np.random.Generator
 class Study:
     """A corpus with every label known, and a row of features per item."""
 
-    corpus: Corpus
+    population: Population
     features: csr_matrix
 
     @property
     def truth(self) -> np.ndarray:
-        return self.corpus.items.gold
+        return self.population.items.gold
 
 
 def study(posts: pd.DataFrame) -> Study:
     posts = posts.assign(label=posts.groupby(["text", "target"])["label"].transform("first"))
-    corpus = estimator_for(posts).corpus
-    texts = posts["text"].groupby(corpus.links.item).first()
-    return Study(corpus, TfidfVectorizer(sublinear_tf=True, min_df=2).fit_transform(texts))
+    population = estimator_for(posts).population
+    texts = posts["text"].groupby(population.posts.item).first()
+    return Study(population, TfidfVectorizer(sublinear_tf=True, min_df=2).fit_transform(texts))
 
 
 def debate(data: Path, everyone: bool = False) -> Study:
@@ -92,7 +92,7 @@ def revealed(of: Study, sampled: np.ndarray, labelled: np.ndarray, model: np.nda
     chances = predict(of, labelled) if model is None else model
     gold = np.where(labelled, of.truth, UNKNOWN)
     return replace(
-        of.corpus.items, sampled=sampled, gold=gold, predicted=chances[:, :2], guess=chances.argmax(1)
+        of.population.items, sampled=sampled, gold=gold, predicted=chances[:, :2], guess=chances.argmax(1)
     )
 
 
@@ -140,7 +140,7 @@ def active_learning(of: Study, size: int, rng: Generator) -> Items:
 def steered(of: Study, size: int, rng: Generator) -> Items:
     """Half of the labels go to the third of the months whose intervals were widest after the first half."""
     first = plain(of, size // 2, rng)
-    estimator = Estimator(replace(of.corpus, items=first))
+    estimator = Estimator(replace(of.population, items=first))
     cells = estimator.cells("month")
     widest = np.argsort(-widths(estimator.estimate(cells)))[: len(cells.period) // 3]
     stratum = np.zeros(len(of.truth), dtype=int)
@@ -162,15 +162,17 @@ class View:
 
 def judge(of: Study, draws: list[Items], view: View) -> str:
     """Coverage, mean half-width, and the errors of three methods where all three have an answer."""
-    complete = Estimator(of.corpus, every_post=view.every_post)
+    complete = Estimator(of.population, every_post=view.every_post)
     cells = complete.cells(view.period, by_region=view.by_region)
     metric = view.metric or headline(cells.n_targets).name
     truth = complete.estimate(cells).read(metric)
     figures = []
     for items in draws:
-        found = Estimator(replace(of.corpus, items=items), every_post=view.every_post).estimate(cells)
+        found = Estimator(replace(of.population, items=items), every_post=view.every_post).estimate(cells)
         only_sample = replace(items, gold=np.where(items.sampled, items.gold, UNKNOWN))
-        alone = Estimator(replace(of.corpus, items=only_sample), every_post=view.every_post).estimate(cells)
+        alone = Estimator(replace(of.population, items=only_sample), every_post=view.every_post).estimate(
+            cells
+        )
         ours = [found.read(metric, reading) for reading in ("low", "high", "estimate", "counted_model")]
         figures.append(np.array([*ours, alone.read(metric, "counted_gold")]) - truth)
     low, high, *errors = np.stack(figures, 1)
@@ -182,9 +184,11 @@ def judge(of: Study, draws: list[Items], view: View) -> str:
 
 
 def judge_leads(of: Study, draws: list[Items]) -> str:
-    totals = np.array([AS_TOTALS[of.truth[of.corpus.items.target == t]].sum(0) for t in range(4)])
-    truth = dict(zip(of.corpus.targets, headline(4).of(totals), strict=True))
-    leads = pd.DataFrame(row for items in draws for row in Estimator(replace(of.corpus, items=items)).leads())
+    totals = np.array([AS_TOTALS[of.truth[of.population.items.target == t]].sum(0) for t in range(4)])
+    truth = dict(zip(of.population.targets, headline(4).of(totals), strict=True))
+    leads = pd.DataFrame(
+        row for items in draws for row in Estimator(replace(of.population, items=items)).leads()
+    )
     true = leads["target"].map(truth) - leads["over"].map(truth)
     coverage, width = true.between(leads.low, leads.high).mean(), 50 * (leads.high - leads.low).mean()
     return f"{coverage:.1%} | ±{width:.1f} | {100 * np.sqrt(((leads.lead - true) ** 2).mean()):.2f} | |"
@@ -231,11 +235,11 @@ def main() -> None:
     for name, of, draw, size, views in scenarios(arguments.data):
         rng = np.random.default_rng(arguments.seed)
         # A draw by month judges 48 intervals at once, so fewer draws tell as much.
-        n_draws = arguments.draws if len(of.corpus.targets) > 1 else arguments.draws // 2
+        n_draws = arguments.draws if len(of.population.targets) > 1 else arguments.draws // 2
         draws = [draw(of, size, rng) for _ in range(n_draws)]
         for view in views:
             print(f"| {name} | {view.name} | {size:,} | {judge(of, draws, view)} |", flush=True)
-        if name == "Plain" and len(of.corpus.targets) > 1:
+        if name == "Plain" and len(of.population.targets) > 1:
             print(f"| {name} | debate, leads | {size:,} | {judge_leads(of, draws)} |", flush=True)
 
 

@@ -98,7 +98,8 @@ def test_imported_labels_correct_nothing_unless_they_are_declared_a_random_sampl
     assert whole(chosen)["estimate"] is None
     client = site.client(site.member(chosen, "Ria", "researcher"))
     stored_estimates.current(chosen)
-    assert "--random-sample" in client.get(f"{PAGE}/estimates").text
+    page = client.get(f"{PAGE}/estimates").text
+    assert "are a random sample of the file" in page and "--random" not in page
     row = whole(study(table, site.project("declared"), random_sample=True))
     assert row["low"] < row["estimate"] < row["high"]
     assert row["sample"] == table.query("target == 'Ada'").label.count()

@@ -7,9 +7,9 @@ import numpy as np
 from labeling.arrays import take_rows
 from labeling.consensus.crowd import Crowd
 from labeling.votes import Votes
-from training.estimates.corpus import AS_TOTALS, UNKNOWN, Sides
 from training.estimates.estimator import Estimator
 from training.estimates.metrics import METRICS
+from training.estimates.population import AS_TOTALS, UNKNOWN, Sides
 from training.estimates.totals import estimate_totals, leverage
 
 MAX_DRAWS, MIN_DRAWS = 200, 40
@@ -21,10 +21,10 @@ def resample_annotators(
 ) -> dict[str, np.ndarray]:
     """Each metric's (target, 2) range over the middle 95% of redrawn crowds, for the whole corpus.
 
-    `votes` are numbered like the corpus's items; leave out those on items that a coordinator decided.
+    `votes` are numbered like the population's items; leave out those on items that a coordinator decided.
     An item that loses all its voters keeps its label. With fewer than two annotators there is no answer.
     """
-    items, cells = estimator.corpus.items, estimator.cells()
+    items, cells = estimator.population.items, estimator.cells()
     pull = np.zeros(len(items.gold))
     pull[cells.item] = leverage(items, estimator.design, cells)
     votes = votes.select(pull[votes.item] > 0)

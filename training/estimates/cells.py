@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from labeling.errors import InputError
-from training.estimates.corpus import Corpus
 from training.estimates.periods import NO_DAY, first_days
+from training.estimates.population import Population
 
 MAX_DOMAINS = 500_000
 # Empty periods are listed, so that a gap shows as one, unless a stray date would make them a flood.
@@ -36,6 +36,12 @@ class Cells:
             sums[:, *column] = np.bincount(domain, values[:, *column], size)
         return sums.reshape(len(self.period), self.n_targets, *values.shape[1:])
 
+    def count(self, kind: np.ndarray, n_kinds: int, marked: np.ndarray) -> np.ndarray:
+        """(cell, kind): how many of the marked items are of each kind, whatever their targets and copies."""
+        rows = np.flatnonzero(marked[self.item])
+        place = self.domain[rows] // self.n_targets * n_kinds + kind[self.item[rows]]
+        return np.bincount(place, minlength=len(self.period) * n_kinds).reshape(-1, n_kinds)
+
     def weight_by_sides(self, gold: np.ndarray, guess: np.ndarray) -> np.ndarray:
         """(cell, target, gold, guess): the weight of the items with each pair of sides. UNKNOWN is last."""
         shape = (len(self.period), self.n_targets, 4, 4)
@@ -43,27 +49,29 @@ class Cells:
         return np.bincount(self.domain * 16 + pair, self.weight, np.prod(shape)).reshape(shape)
 
 
-def group(corpus: Corpus, period: str = "all", *, by_region: bool = False, every_post: bool = False) -> Cells:
+def group(
+    population: Population, period: str = "all", *, by_region: bool = False, every_post: bool = False
+) -> Cells:
     """A distinct text counts once in each cell where it appears, unless `every_post` is set."""
-    links, target = corpus.links, corpus.items.target
-    periods, cell = np.array([NO_DAY]), np.zeros(len(links.item), dtype=np.int64)
-    keep = target[links.item] >= 0
+    posts, target = population.posts, population.items.target
+    periods, cell = np.array([NO_DAY]), np.zeros(len(posts.item), dtype=np.int64)
+    keep = target[posts.item] >= 0
     if by_region:
-        keep &= links.region >= 0
+        keep &= posts.region >= 0
     if period != "all":
-        days, day = links.calendar
+        days, day = posts.calendar
         firsts = first_days(days, period)
         keep &= ~np.isnat(firsts)[day]
         periods = _periods_spanning(firsts[np.bincount(day[keep], minlength=len(days)) > 0], period)
         cell = np.searchsorted(periods, firsts)[day]
-    item, cell, regions = links.item[keep], cell[keep], np.full(len(periods), -1)
+    item, cell, regions = posts.item[keep], cell[keep], np.full(len(periods), -1)
     if by_region:
-        n_regions = max(len(corpus.regions), 1)
-        cell = cell * n_regions + links.region[keep]
+        n_regions = max(len(population.regions), 1)
+        cell = cell * n_regions + posts.region[keep]
         present = np.unique(cell)
         cell = np.searchsorted(present, cell)
         periods, regions = periods[present // n_regions], present % n_regions
-    n_targets, n_cells = len(corpus.targets), max(len(periods), 1)
+    n_targets, n_cells = len(population.targets), max(len(periods), 1)
     if n_cells * n_targets > MAX_DOMAINS:
         raise TooManyCells(
             f"{n_cells:,} cells for {n_targets:,} targets are more than the {MAX_DOMAINS:,} figures that "
@@ -71,9 +79,9 @@ def group(corpus: Corpus, period: str = "all", *, by_region: bool = False, every
         )
     weight = np.ones(len(item))
     if (item[1:] <= item[:-1]).any():  # some item may have several posts in one cell
-        pairs, posts = np.unique(item.astype(np.int64) * n_cells + cell, return_counts=True)
+        pairs, copies = np.unique(item.astype(np.int64) * n_cells + cell, return_counts=True)
         item, cell = np.divmod(pairs, n_cells)
-        weight = posts.astype(float) if every_post else np.ones(len(item))
+        weight = copies.astype(float) if every_post else np.ones(len(item))
     return Cells(periods, regions, n_targets, item, cell * n_targets + target[item], weight)
 
 

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from labeling.arrays import take_rows
-from training.estimates.corpus import AS_TOTALS, UNKNOWN, Items
 from training.estimates.metrics import divide
+from training.estimates.population import AS_TOTALS, UNKNOWN, Items
 
 MAX_SLOPE = 10.0
+# The end of a sample is set aside only if that narrows the interval to this share of its width, or less.
+WORTH_SETTING_ASIDE = 0.9
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Design:
     certain: np.ndarray  # settled in a stratum that is a census or has no sample
     blind: np.ndarray  # open in a stratum that has no sample
     rest: np.ndarray
+    set_aside: np.ndarray  # drawn, but so many around it were skipped that it counts among the rest
     stands_for: np.ndarray  # items of the rest for each sampled item in this item's stratum
     answer: np.ndarray  # (n, 2): gold, else the vote posterior, else 0
     likeliest: np.ndarray  # (n, 2): `answer`, all on its likeliest side
@@ -42,6 +45,8 @@ def read_design(items: Items) -> Design:
     # drawn. One that was skipped is missing for a reason.
     answered = items.sampled & (settled | voted)
     drawn = answered | (items.sampled & items.skipped)
+    set_aside = _much_skipped_end(items, drawn, answered)
+    answered, drawn = answered & ~set_aside, drawn & ~set_aside
     n_drawn = per_stratum(drawn)
     extrapolates = (n_drawn > 0) & (per_stratum(~settled) > 0)
     rest = extrapolates & ~drawn
@@ -55,12 +60,33 @@ def read_design(items: Items) -> Design:
         certain=~extrapolates & settled & ~drawn,
         blind=~extrapolates & ~settled,
         rest=rest,
+        set_aside=set_aside,
         stands_for=divide(per_stratum(rest), n_drawn, 0.0),
         answer=answer,
         likeliest=take_rows(AS_TOTALS, likeliest),
         fitted=np.asfortranarray(np.where(modelled[:, None], (items.predicted - centre) * slope, 0.0)),
         explained=explained,
     )
+
+
+def _much_skipped_end(items: Items, drawn: np.ndarray, answered: np.ndarray) -> np.ndarray:
+    """The last items drawn in each stratum, where the sample says more without them.
+
+    A sample is random wherever its draw is stopped. Stopping before a run of skips keeps one person who
+    skips everything from widening the interval. The items count again as others label them.
+    """
+    set_aside, sizes = np.zeros_like(drawn), np.bincount(items.stratum)
+    in_order = np.flatnonzero(drawn)[np.argsort(items.turn[drawn], kind="stable")]
+    for stratum in np.unique(items.stratum[drawn & ~answered]):
+        rows = in_order[items.stratum[in_order] == stratum]
+        n_drawn, n_answered = np.arange(len(rows)) + 1, np.cumsum(answered[rows])
+        # The width for a share near a half, if the draw had stopped at each row: sampling error plus skips.
+        sampling = 2 * np.sqrt(divide(1 - n_drawn / sizes[stratum], n_answered, np.inf))
+        width = sampling + 1 - n_answered / n_drawn
+        width[:-1][np.diff(items.turn[rows]) == 0] = np.inf
+        if width.min() < WORTH_SETTING_ASIDE * width[-1]:
+            set_aside[rows[width.argmin() + 1 :]] = True
+    return set_aside
 
 
 def _regress(items: Items, answer: np.ndarray, answered: np.ndarray) -> tuple[np.ndarray, float]:

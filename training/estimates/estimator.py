@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from training.estimates import planner
 from training.estimates.cells import Cells, group
-from training.estimates.corpus import NEITHER, UNKNOWN, Corpus
 from training.estimates.design import read_design
 from training.estimates.intervals import ratio_interval
 from training.estimates.metrics import METRICS, Metric, own_and_rivals, weigh
 from training.estimates.periods import parse_period
+from training.estimates.population import NEITHER, UNKNOWN, Population
 from training.estimates.results import Estimates, Why, joined
 from training.estimates.totals import Totals, estimate_totals
 
@@ -23,14 +24,14 @@ NEARLY_CENSUS = 0.05
 
 
 class Estimator:
-    def __init__(self, corpus: Corpus, *, every_post: bool = False) -> None:
-        self.corpus, self.every_post = corpus, every_post
-        self.design = read_design(corpus.items)
-        gold = corpus.items.gold[corpus.items.target >= 0]
+    def __init__(self, population: Population, *, every_post: bool = False) -> None:
+        self.population, self.every_post = population, every_post
+        self.design = read_design(population.items)
+        gold = population.items.gold[population.items.target >= 0]
         self.needs_sample = bool(np.count_nonzero(gold == UNKNOWN) > NEARLY_CENSUS * len(gold))
 
     def cells(self, period: str = "all", *, by_region: bool = False) -> Cells:
-        return group(self.corpus, parse_period(period), by_region=by_region, every_post=self.every_post)
+        return group(self.population, parse_period(period), by_region=by_region, every_post=self.every_post)
 
     def table(self, period: str = "all", *, regions: bool = True) -> Estimates:
         """Each period over all regions, then in each region."""
@@ -39,12 +40,12 @@ class Estimator:
             empty = np.zeros(0, dtype=int)
             nothing = self.estimate(replace(self.cells(), item=empty, domain=empty, weight=np.zeros(0)))
             return replace(nothing, why=np.full_like(nothing.why, Why.NO_DATES))
-        if not regions or not self.corpus.regions:
+        if not regions or not self.population.regions:
             return self.estimate(cells)
         return joined(self.estimate(cells), self.estimate(self.cells(period, by_region=True)))
 
     def estimate(self, cells: Cells) -> Estimates:
-        totals = estimate_totals(self.corpus.items, self.design, cells)
+        totals = estimate_totals(self.population.items, self.design, cells)
         size, counts = cells.total(cells.weight), self.counts(cells)
         blocks = totals.map(own_and_rivals)
         readings, reasons = [], []
@@ -61,19 +62,22 @@ class Estimator:
             readings.append(np.stack([*corrected[:3], *map(metric.of, counts), corrected[3]], -1))
             reasons.append(why)
         return Estimates(
-            self.corpus.targets,
-            self.corpus.regions,
+            self.population.targets,
+            self.population.regions,
             cells.period,
             cells.region,
             items=size.astype(np.int64),
             sample=totals.sample.astype(np.int64),
             readings=np.stack(readings, 2),
             why=np.stack(reasons, 2),
+            by_rate=planner.by_rate(self.population.items, self.design, cells),
+            gaps=planner.gaps(self.population.items, self.design, cells),
+            item_variance=planner.item_variance(self.design, cells, totals),
         )
 
     def counts(self, cells: Cells) -> list[np.ndarray]:
         """(cell, target, side) counts: of gold or else the model's label, of gold, and of the model's."""
-        both = cells.weight_by_sides(self.corpus.items.gold, self.corpus.items.guess)
+        both = cells.weight_by_sides(self.population.items.gold, self.population.items.guess)
         gold, guess = both.sum(-1), both.sum(-2)
         return [sides[..., :NEITHER] for sides in (gold + both[..., UNKNOWN, :], gold, guess)]
 
@@ -85,7 +89,7 @@ class Estimator:
         cells, metric = self.cells(period), METRICS["voting_intention"]
         if cells.n_targets < 2:
             return []
-        totals = estimate_totals(self.corpus.items, self.design, cells)
+        totals = estimate_totals(self.population.items, self.design, cells)
         why = self._why(metric, totals.map(own_and_rivals), cells.total(cells.weight))
         runners = np.argsort(-metric.of(totals.best.sum(0)), kind="stable")[:MAX_RUNNERS_IN_LEADS]
         first, second = np.array(list(combinations(runners, 2))).T
@@ -100,7 +104,7 @@ class Estimator:
         bounds = 2 * np.stack(ratio_interval(totals.map(pair_and_others), above, below)[:3], -1) - 1
         found = []
         for cell, pair in np.argwhere((why[:, first] == Why.FINE) & ~np.isnan(bounds[..., 0])):
-            leader, rival = self.corpus.targets[first[pair]], self.corpus.targets[second[pair]]
+            leader, rival = self.population.targets[first[pair]], self.population.targets[second[pair]]
             lead, low, high = bounds[cell, pair].tolist()
             if lead < 0:
                 leader, rival, lead, low, high = rival, leader, -lead, -high, -low
@@ -115,7 +119,7 @@ class Estimator:
         unsampled = (_in_scope(metric, blocks.sample) == 0) & (_in_scope(metric, blocks.open) > 0)
         nothing_below = weigh(blocks.labelled, below - above if metric.odds else below) == 0
         cases = {
-            Why.NO_POLARITY: not self.corpus.polar,
+            Why.NO_POLARITY: not self.population.polar,
             Why.ONE_CANDIDATE: metric.compares and size.shape[1] < 2,
             Why.EMPTY: _in_scope(metric, own_and_rivals(size)) == 0,
             Why.NO_SAMPLE_HERE if self.design.answered.any() else Why.NO_SAMPLE: unsampled

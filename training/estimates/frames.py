@@ -16,16 +16,17 @@ import pandas as pd
 
 from labeling.errors import InputError
 from labeling.labels import Label, parse_labels
-from training.estimates.corpus import Corpus, Items, Links, Sides
+from labeling.names import Spellings, comparable
 from training.estimates.estimator import Estimator
 from training.estimates.metrics import metric_named
 from training.estimates.periods import NO_DAY, local_days
 from training.estimates.planner import DEFAULT_POINTS, labels_needed
+from training.estimates.population import Items, Population, Posts, Sides
 from training.estimates.results import COLUMNS
 
 _TYPES = dict.fromkeys(("estimate", "low", "high", "counted", "counted_gold", "counted_model"), "Float64")
 _TYPES |= dict.fromkeys(("period", "region", "target", "reason"), "string")
-_YES, _NO = ("true", "yes", "1", "1.0"), ("false", "no", "0", "0.0")
+_YES, _NO = ("true", "yes", "1"), ("false", "no", "0")
 
 
 def estimate(table: pd.DataFrame, period: str = "all", **options: Any) -> pd.DataFrame:
@@ -98,22 +99,25 @@ def estimator_for(
         skipped=on_any_copy(_flags(table, "skipped" if "skipped" in table else "sampled")),
         predicted=sides.chances(chances),
         guess=sides.of(guess),
+        turn=np.zeros(len(first)),
     )
-    links = Links(item, _days(table, time_zone), region)
-    return Estimator(Corpus(items, links, targets, regions, sides.polar), every_post=every_post)
+    posts = Posts(item, _days(table, time_zone), region)
+    return Estimator(Population(items, posts, targets, regions, sides.polar), every_post=every_post)
 
 
 def _numbered(table: pd.DataFrame, column: str) -> tuple[np.ndarray, list[str]]:
     if column not in table:
         return np.full(len(table), -1), []
     codes, values = pd.factorize(table[column])
-    merged, names = pd.factorize(pd.Series(values).astype(str).str.strip().replace("", None), sort=True)
+    spell = Spellings().of if column in ("target", "region") else str.strip
+    merged, names = pd.factorize(pd.Series(values).astype(str).map(spell).replace("", None), sort=True)
     return np.append(merged, -1)[codes], list(names)
 
 
 def _race(table: pd.DataFrame, race: Sequence[str] | None) -> tuple[np.ndarray, Sequence[str | None]]:
     target, names = _numbered(table, "target")
-    if unknown := [name for name in race or () if name not in names]:
+    race = [*map(Spellings(names).of, race or ())]
+    if unknown := [name for name in race if name not in names]:
         raise InputError(f"No row has the target “{unknown[0]}”.")
     if not names:
         return np.zeros(len(table), dtype=int), [None]
@@ -123,13 +127,13 @@ def _race(table: pd.DataFrame, race: Sequence[str] | None) -> tuple[np.ndarray, 
 
 def _looked_up(table: pd.DataFrame, column: str, meanings: dict[str, int], empty: int) -> np.ndarray:
     codes, names = _numbered(table, column)
-    if unknown := [name for name in names if name.casefold() not in meanings]:
+    if unknown := [name for name in names if comparable(name) not in meanings]:
         raise InputError(f"“{unknown[0]}” in the column “{column}” is none of {', '.join(meanings)}.")
-    return np.array([*(meanings[name.casefold()] for name in names), empty])[codes]
+    return np.array([*(meanings[comparable(name)] for name in names), empty])[codes]
 
 
 def _label_indexes(table: pd.DataFrame, column: str, labels: Sequence[Label]) -> np.ndarray:
-    return _looked_up(table, column, {label.name.casefold(): i for i, label in enumerate(labels)}, -1)
+    return _looked_up(table, column, {comparable(label.name): i for i, label in enumerate(labels)}, -1)
 
 
 def _flags(table: pd.DataFrame, column: str) -> np.ndarray:

@@ -29,12 +29,11 @@ def ratio_interval(totals: Totals, above: np.ndarray, below: np.ndarray) -> Inte
         return divide(weigh(values, above), weigh(values, below))
 
     estimate, direct, smoothed = ratio(totals.best), ratio(totals.direct), ratio(totals.smoothed)
-    slopes = divide(above - smoothed[..., None, None] * below, weigh(totals.smoothed, below)[..., None, None])
     # Agresti and Coull allow for one small sample. Over many candidates' samples the shortfalls add up.
     # Counting them twice stands in for Student's t, since each of those variances is itself uncertain.
     in_scope = below.any(1)
     covariance = totals.covariance + 2 * totals.shortfall if in_scope.all() else totals.covariance
-    variance = np.einsum("...bi,...bij,...bj->...", slopes, covariance, slopes)
+    variance = ratio_variance(totals.smoothed, covariance, above, below)
     per_trial = divide(np.maximum(variance, 0), smoothed * (1 - smoothed), 0.0)
     pull = Z**2 * per_trial / (1 + Z**2 * per_trial)
     centre = direct + pull * (0.5 - direct)
@@ -51,6 +50,15 @@ def ratio_interval(totals: Totals, above: np.ndarray, below: np.ndarray) -> Inte
     low, high = np.minimum(np.fmax(low, floor), estimate), np.maximum(np.fmin(high, ceiling), estimate)
     estimate, low, high = np.clip([estimate, low, high], 0, 1)
     return Interval(estimate, low, high, np.fmin(margin, (high - low) / 2))
+
+
+def ratio_variance(
+    totals: np.ndarray, covariance: np.ndarray, above: np.ndarray, below: np.ndarray
+) -> np.ndarray:
+    """The linearised variance of a ratio of (..., block, side) totals."""
+    denominator = weigh(totals, below)[..., None, None]
+    slopes = divide(above - divide(weigh(totals, above)[..., None, None], denominator) * below, denominator)
+    return np.einsum("...bi,...bij,...bj->...", slopes, covariance, slopes)
 
 
 def _extremes(

@@ -1,42 +1,131 @@
-"""How many more sample labels a goal takes, and where they are needed most."""
-
-import math
+"""How many more sample labels a goal takes, where they are needed most, and what else widens intervals."""
 
 import numpy as np
 
 from labeling.errors import InputError
-from training.estimates.metrics import headline
-from training.estimates.results import Estimates, Why
+from training.estimates.cells import Cells
+from training.estimates.design import Design
+from training.estimates.intervals import Z, ratio_variance
+from training.estimates.metrics import divide, headline, own_and_rivals
+from training.estimates.population import UNKNOWN, Items
+from training.estimates.results import GAPS, Estimates, Why
+from training.estimates.totals import Totals
 
 DEFAULT_POINTS = 2.0
-# Before there is a sample: ±1 / sqrt(n) holds for any share, and about half of all items take no side.
-_MARGIN_OF_ONE_LABEL = math.sqrt(2)
+# From this many evenly spread labels on, today's margin says what one more label is worth.
+_TELLING_SAMPLE = 30
+# A gap is worth naming once the interval is this much wider than sampling makes it: a twentieth of a point.
+_NOTICEABLE = 0.0005
+_GAP_NOTES = {
+    "unsampled": "Open items from an import that has no random sample yet: {:,}. "
+    "Intervals allow for any label on them. Annotators get a sample of them first.",
+    "passed_over": "Sampled items that were only skipped, or wait for an annotator: {:,}. "
+    "Intervals allow for any label on them and on items like them, until somebody labels them.",
+    "unsettled": "Sampled items that have votes but are not settled: {:,}. "
+    "Intervals allow for that doubt, until more votes or a coordinator settle them.",
+    "set_aside": "The items that were drawn last, {:,} of them, are left out of the sample because so many "
+    "were skipped. They count as soon as somebody else labels those.",
+}
 
 
 def labels_needed(estimates: Estimates, points: float = DEFAULT_POINTS) -> np.ndarray:
     """For each cell, about how many more sample labels bring its widest interval to ± `points`.
 
-    The variance falls with 1 / sample - 1 / items. The model is taken to stay as good as it is.
+    They go where the sample is thinnest, as they are handed out. The model is taken to stay as good as it is.
     """
     if not 0.1 <= points <= 50:
         raise InputError("The goal is a number of points from 0.1 to 50.")
     if (estimates.why == Why.NO_POLARITY).any():
         raise InputError("No label is marked as positive or negative, so there is no estimate to plan for.")
-    size, sample = estimates.items.sum(1), estimates.sample.sum(1)
-    margin = np.fmax.reduce(estimates.read(headline(len(estimates.targets)).name, "margin"), axis=1)
-    measured = ~np.isnan(margin) & (sample > 0) & (sample < size)
-    unexplored = np.where(measured, 1 / np.maximum(sample, 1) - 1 / np.maximum(size, 1), 1.0)
-    per_label = np.where(measured, margin**2 / unexplored, _MARGIN_OF_ONE_LABEL**2)
-    wanted = per_label / ((points / 100) ** 2 + per_label / np.maximum(size, 1))
-    more = np.where(margin <= points / 100, 0, np.maximum(wanted - sample, 0))
+    goal, (size, sample) = points / 100, np.moveaxis(estimates.by_rate, -1, 0)
+    (margin, width), now = _margin_and_width(estimates), _variance_factor(size, sample)
+    measured = (margin > 0) & (now > 0) & (sample.sum(1) >= _TELLING_SAMPLE) & ~_is_uneven(size, sample)
+    per_item = np.where(measured, divide(margin**2, now), Z**2 * estimates.item_variance)
+
+    def filled_to(rate: np.ndarray) -> np.ndarray:
+        return np.maximum(sample, rate[:, None] * size)
+
+    low, high = np.zeros(len(size)), np.ones(len(size))
+    for _ in range(30):
+        rate = (low + high) / 2
+        enough = per_item * _variance_factor(size, filled_to(rate)) <= goal**2
+        low, high = np.where(enough, low, rate), np.where(enough, rate, high)
+    # However large the sample, those of its items that are still open keep the interval wide.
+    _, skipped, unsettled, _ = estimates.gaps.T
+    more = np.maximum((filled_to(high) - sample).sum(1), np.maximum(skipped + unsettled, 1))
     # Two significant digits: it is a forecast.
-    step = 10 ** np.maximum(np.floor(np.log10(np.maximum(more, 1))) - 1, 0)
-    return np.minimum(np.ceil(more / step) * step, size - sample).astype(int)
+    step = 10 ** np.maximum(np.floor(np.log10(more)) - 1, 0)
+    more = np.minimum(np.ceil(more / step) * step, (size - sample).sum(1) + unsettled)
+    return np.where(width / 2 <= goal, 0, more).astype(int)
 
 
 def widths(estimates: Estimates) -> np.ndarray:
     """Each cell's widest interval. A cell that has items but no estimate for want of labels is 1 wide."""
-    name = headline(len(estimates.targets)).name
-    width = np.fmax.reduce(estimates.read(name, "high") - estimates.read(name, "low"), axis=1)
+    _, width = _margin_and_width(estimates)
     unsampled = np.isin(estimates.why, (Why.NO_SAMPLE, Why.NO_SAMPLE_HERE)).any((1, 2))
     return np.where(np.isnan(width), unsampled, width)
+
+
+def notes(estimates: Estimates) -> list[list[str]]:
+    """For each cell, what makes its intervals wider than the size of its sample would suggest."""
+    size, sample = np.moveaxis(estimates.by_rate, -1, 0)
+    margin, width = _margin_and_width(estimates)
+    widened, uneven = width / 2 - margin > _NOTICEABLE, _is_uneven(size * (sample > 0), sample)
+    found = []
+    for cell, counts in enumerate(estimates.gaps.tolist()):
+        named = {gap: count for gap, count in zip(GAPS, counts, strict=True) if count}
+        own = [_GAP_NOTES[gap].format(named[gap]) for gap in named if widened[cell] or gap == "set_aside"]
+        if uneven[cell]:
+            thin = divide(size[cell] * (size[cell] - sample[cell]), sample[cell], 0.0).argmax()
+            own.append(
+                f"The sample is uneven: {size[cell, thin]:,} items have only {sample[cell, thin]:,} of its "
+                "labels, as happens after an import or steering."
+            )
+        found.append(own)
+    return found
+
+
+def by_rate(items: Items, design: Design, cells: Cells) -> np.ndarray:
+    """`Estimates.by_rate`. Strata whose rates are within a factor of two go together, to keep it small."""
+    needing = ~design.certain
+    rate = divide(np.bincount(items.stratum, design.answered, 1), np.bincount(items.stratum, needing, 1), 1.0)
+    rates, group = np.unique(np.floor(np.log2(np.maximum(rate, 1e-9))), return_inverse=True)
+    size, sample = (
+        cells.count(group[items.stratum], len(rates), each) for each in (needing, design.answered)
+    )
+    return np.stack([size, sample], -1)
+
+
+def gaps(items: Items, design: Design, cells: Cells) -> np.ndarray:
+    """`Estimates.gaps`."""
+    marks = [design.blind, design.passed_over, design.answered & (items.gold == UNKNOWN), design.set_aside]
+    return cells.count(np.select(marks, range(len(GAPS))), len(GAPS), np.any(marks, axis=0))
+
+
+def item_variance(design: Design, cells: Cells, totals: Totals) -> np.ndarray:
+    """`Estimates.item_variance`, judged by the gold. Without any, an item's sides are equally likely."""
+    size, rows = cells.total(cells.weight)[..., None], cells.total(np.ones(len(cells.item))).sum(1)
+    shares = (totals.settled + 0.5) / (size - totals.open[..., None] + 1.5)
+    covariance = shares[..., None] * (np.eye(2) - shares[..., None, :]) * (1 - design.explained)
+    covariance *= cells.total(cells.weight**2)[..., None, None]
+    weights = headline(cells.n_targets).weights(cells.n_targets)
+    variance = ratio_variance(own_and_rivals(size * shares), own_and_rivals(covariance), *weights)
+    return divide(np.fmax.reduce(variance, axis=1, initial=0), rows, 0.0)
+
+
+def _margin_and_width(estimates: Estimates) -> tuple[np.ndarray, np.ndarray]:
+    """Of each cell's widest headline figure: the ± that is due to sampling, and the interval's width."""
+    name = headline(len(estimates.targets)).name
+    margin, low, high = (estimates.read(name, reading) for reading in ("margin", "low", "high"))
+    return np.fmax.reduce(margin, axis=1), np.fmax.reduce(high - low, axis=1)
+
+
+def _variance_factor(size: np.ndarray, sample: np.ndarray) -> np.ndarray:
+    """The variance that a stratified sample leaves in each cell, as a multiple of one item's."""
+    return np.where(size > 0, divide(size * (size - sample), sample, np.inf), 0).sum(1)
+
+
+def _is_uneven(size: np.ndarray, sample: np.ndarray) -> np.ndarray:
+    """Whether each cell's sample leaves over twice the variance of an even one of the same size."""
+    even = _variance_factor(size.sum(1, keepdims=True), sample.sum(1, keepdims=True))
+    return _variance_factor(size, sample) > 2 * even

@@ -11,6 +11,7 @@ import numpy as np
 from training.estimates.metrics import METRICS, Metric
 
 READINGS = ("estimate", "low", "high", "counted", "counted_gold", "counted_model", "margin")
+GAPS = ("unsampled", "passed_over", "unsettled", "set_aside")
 COLUMNS = (
     *("metric", "period", "region", "target", "estimate", "low", "high", "counted", "items", "sample"),
     *("counted_gold", "counted_model", "reason"),
@@ -40,7 +41,7 @@ _REASONS = {
     Why.ONE_CANDIDATE: "This needs two or more candidates.",
     Why.NO_DATES: "No post has a date in these periods.",
     Why.EMPTY: "There are no items here.",
-    Why.NO_SAMPLE: "There is no random sample yet. Label in Tagvote, or import with --random-sample.",
+    Why.NO_SAMPLE: "There is no random sample yet. Label some items in Tagvote, or import one.",
     Why.NO_SAMPLE_HERE: "No item of the random sample has been labelled here yet.",
     Why.NOTHING_TO_DIVIDE_BY: "No item here has been labelled {}.",
     Why.UNBOUNDED: "Too few negative items to set an upper limit.",
@@ -59,6 +60,11 @@ class Estimates:
     sample: np.ndarray  # (cell, target)
     readings: np.ndarray  # (cell, target, metric, reading)
     why: np.ndarray  # (cell, target, metric)
+
+    # What the planner works from.
+    by_rate: np.ndarray  # (cell, sampling rate, 2): the items that need a sample, and those answered in it
+    gaps: np.ndarray  # (cell, gap): items in each of `GAPS`
+    item_variance: np.ndarray  # (cell,): what not knowing one item adds to the widest headline figure's
 
     def read(self, metric: str, reading: str = "estimate") -> np.ndarray:
         return self.readings[:, :, list(METRICS).index(metric), READINGS.index(reading)]

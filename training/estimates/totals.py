@@ -12,9 +12,9 @@ import numpy as np
 
 from labeling.arrays import take_rows
 from training.estimates.cells import Cells
-from training.estimates.corpus import NEITHER, UNKNOWN, Items
 from training.estimates.design import Design
 from training.estimates.metrics import divide
+from training.estimates.population import NEITHER, UNKNOWN, Items
 
 # Seeing no error does not mean that there is none, so each domain's variance counts imagined errors of
 # every kind. A better model needs more of them: its few errors are all the variance there is.

@@ -1,10 +1,12 @@
 """A poll, and which of its answers are the project's candidates."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+
+from labeling.corpus.targets import Target, which_target
+from labeling.names import comparable, plain_letters
 
 KINDS = {"intention": "Vote intention", "rejection": "Rejection", "result": "Election result"}
 _NOBODY = re.compile(
@@ -25,10 +27,9 @@ class Poll:
     region: str | None = None
 
 
-def plain(name: str) -> str:
-    """Lower-case words without accents or punctuation."""
-    letters = (c for c in unicodedata.normalize("NFKD", name.casefold()) if not unicodedata.combining(c))
-    return " ".join(re.findall(r"[^\W_]+", "".join(letters)))
+def words(text: str) -> str:
+    """Lower-case words without accents or signs."""
+    return " ".join(re.findall(r"[^\W_]+", plain_letters(text)))
 
 
 def match_answers(answers: Iterable[str], targets: Mapping[str, Sequence[str]]) -> dict[str, str]:
@@ -36,17 +37,14 @@ def match_answers(answers: Iterable[str], targets: Mapping[str, Sequence[str]]) 
 
     "penalosa" is Enrique Peñalosa, and "Trump (R)" is Trump. An answer that could be two targets is none.
     """
-    spellings = {name: {plain(text) for text in (name, *aliases)} - {""} for name, aliases in targets.items()}
-    exact, partial = {}, {}
+    known = [Target(name, tuple(aliases)) for name, aliases in targets.items()]
+    matches = {}
     for answer in set(answers):
-        words = set(plain(answer).split())
-        same = [name for name in targets if plain(answer) in spellings[name]]
-        alike = [name for name in targets if words and _one_holds_the_other(words, set(plain(name).split()))]
-        if len(same) == 1:
-            exact[answer] = same[0]
-        elif not same and len(alike) == 1:
-            partial[answer] = alike[0]
-    return partial | exact
+        if (place := which_target(answer, known)) is not None:
+            matches[answer] = known[place].name
+        elif len(alike := [target for target in known if _could_be(answer, target)]) == 1:
+            matches[answer] = alike[0].name
+    return matches
 
 
 def about(poll: Poll, matches: Mapping[str, str], *, rescale: bool = False) -> Poll:
@@ -61,7 +59,7 @@ def about(poll: Poll, matches: Mapping[str, str], *, rescale: bool = False) -> P
     shares = {}
     for target, names in answers.items():
         # Two answers of one poll are two people, such as Ron Paul and Rand Paul.
-        names = [name for name in names if plain(name) == plain(target)] or names
+        names = [name for name in names if comparable(name) == comparable(target)] or names
         if len(names) == 1:
             shares[target] = poll.shares[names[0]]
     if rescale and poll.kind != "rejection":
@@ -80,9 +78,11 @@ def other_candidates(polls: Iterable[Poll], matches: Mapping[str, str]) -> list[
     for poll in polls:
         for answer, share in poll.shares.items():
             best[answer] = max(best.get(answer, 0), share)
-    others = [name for name in best if name not in matches and not _NOBODY.search(plain(name))]
+    others = [name for name in best if name not in matches and not _NOBODY.search(words(name))]
     return sorted(others, key=lambda name: -best[name])
 
 
-def _one_holds_the_other(these: set[str], those: set[str]) -> bool:
-    return bool(those) and (these <= those or those <= these)
+def _could_be(answer: str, target: Target) -> bool:
+    """Whether it is an alias, or one of the two names is part of the other."""
+    shorter, longer = sorted((set(words(name).split()) for name in (answer, target.name)), key=len)
+    return (bool(shorter) and shorter <= longer) or which_target(answer, [target]) is not None

@@ -17,8 +17,9 @@ from labeling.corpus.dates import Order, find_order
 from labeling.corpus.rows import Rows
 from labeling.corpus.tables import read_rows
 from labeling.errors import InputError
+from labeling.names import comparable
 from training.polls.fieldwork import parse_day, split_span
-from training.polls.poll import KINDS, Poll, plain
+from training.polls.poll import KINDS, Poll, words
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -89,7 +90,7 @@ def _polls_in(table: Rows, kind: str, day: date | None, order: Order | None) -> 
     if kind not in KINDS:
         raise InputError(f"The kind of poll is one of {', '.join(KINDS)}.")
     first_column = next(iter(table.cells.values()), ())
-    table = table.take([place for place, cell in enumerate(first_column) if plain(cell) not in _SUMMARY_ROWS])
+    table = table.take([place for place, cell in enumerate(first_column) if words(cell) not in _SUMMARY_ROWS])
     roles = _find_roles(list(table.cells))
     if "candidate" in roles and ("share" in roles or "votes" in roles) and not _is_listing(table, roles):
         answers = [roles.get("share") or roles["votes"]]
@@ -119,10 +120,18 @@ def _polls_in(table: Rows, kind: str, day: date | None, order: Order | None) -> 
                 if column not in (roles.get("share"), roles.get("votes")) or len(answers) > 1:
                     poll = replace(poll, pollster=_name(column), kind=_kind(column, poll.kind))
             value = values[column][position]
-            if value is None or plain(answer) in ("", "total"):
+            if value is None or words(answer) in ("", "total"):
                 continue
             line = None if "candidate" in roles else position
-            key = (plain(poll.pollster), poll.start, poll.end, poll.kind, poll.sample_size, poll.region, line)
+            key = (
+                comparable(poll.pollster),
+                poll.start,
+                poll.end,
+                poll.kind,
+                poll.sample_size,
+                poll.region,
+                line,
+            )
             # A candidate who comes up again opens the poll's next question.
             if key not in latest or _name(answer) in latest[key]:
                 latest[key] = {}
@@ -136,7 +145,7 @@ def _polls_in(table: Rows, kind: str, day: date | None, order: Order | None) -> 
 
 
 def _find_roles(columns: list[str]) -> dict[str, str]:
-    names = {column: plain(column) + " %" * ("%" in column) for column in columns}
+    names = {column: words(column) + " %" * ("%" in column) for column in columns}
     roles: dict[str, str] = {}
     for role, pattern in _ROLES.items():
         # The earlier spelling wins: "pollster" before "source", "candidate" before "party".
@@ -150,7 +159,7 @@ def _find_roles(columns: list[str]) -> dict[str, str]:
 def _is_listing(table: Rows, roles: dict[str, str]) -> bool:
     """Whether a column named "result" stands beside pollsters' columns."""
     others = (column for column in table.cells.items() if column[0] not in roles.values())
-    return plain(roles.get("share", "")) == "result" and any(_holds_shares(*column) for column in others)
+    return words(roles.get("share", "")) == "result" and any(_holds_shares(*column) for column in others)
 
 
 def _bare(cell: str) -> str:
@@ -158,7 +167,7 @@ def _bare(cell: str) -> str:
 
 
 def _holds_shares(heading: str, column: Sequence[str]) -> bool:
-    name = plain(heading)
+    name = words(heading)
     cells = [cell for cell in map(_bare, column) if not _MISSING.fullmatch(cell)]
     numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
     return bool(name) and not _ABOUT_THE_POLL.search(name) and 0 < len(cells) <= 2 * numbers
@@ -226,7 +235,7 @@ def _describe(
         yield (
             position,
             row,
-            Poll(pollster, start, end, {}, own_kind, size, None if plain(region) in _NATIONAL else region),
+            Poll(pollster, start, end, {}, own_kind, size, None if words(region) in _NATIONAL else region),
         )
 
 
@@ -235,7 +244,7 @@ def _name(cell: str) -> str:
 
 
 def _kind(text: str, otherwise: str) -> str:
-    return next((kind for kind, words in _KIND_WORDS.items() if words.fullmatch(plain(text))), otherwise)
+    return next((kind for kind, names in _KIND_WORDS.items() if names.fullmatch(words(text))), otherwise)
 
 
 def _checked(row: object, poll: Poll, values: dict[str, float], unit: float) -> Poll:

@@ -42,7 +42,7 @@ def estimate(
         from labeling import export
         from training.estimates.metrics import METRICS, headline, metric_named
         from training.estimates.periods import PERIODS
-        from webapp.estimates import estimates, stored_estimates
+        from webapp.estimates import estimates, steering, stored_estimates
 
         metrics = tuple(metric_named(metric).name for metric in dict.fromkeys(metrics))
         choices = estimates.choices_of(project, race, every_post)
@@ -66,6 +66,12 @@ def estimate(
         for metric in () if for_a_program else metrics:
             click.echo(METRICS[metric].title)
             _print_estimates(table.rows([metric]), ".2f" if METRICS[metric].odds else ".1%")
+        _print_notes(steering.why_wide(table), aside=for_a_program)
+
+
+def _print_notes(notes: list[str], aside: bool = False) -> None:
+    for note in notes:
+        click.echo(note, err=aside)
 
 
 def _print_estimates(rows: Iterable[dict], spelling: str) -> None:
@@ -107,9 +113,8 @@ def plan(name: str, points: float, period: str, regions: bool, as_json: bool) ->
     with opened_project(name, while_archived=True) as project:
         from webapp.estimates import estimates, steering, stored_estimates
 
-        rows = steering.plan(
-            stored_estimates.table(project, period, estimates.choices_of(project), regions), points
-        )
+        table = stored_estimates.table(project, period, estimates.choices_of(project), regions)
+        rows = steering.plan(table, points)
     if as_json:
         print_json(rows)
     elif len(rows) == 1:
@@ -118,6 +123,7 @@ def plan(name: str, points: float, period: str, regions: bool, as_json: bool) ->
         keys = ("period", "region", "items", "sample", "more_labels")
         headings = ("Period", "Region", "Items", "Sample", f"More for ±{points:g} points")
         print_columns(headings, ([row[key] for key in keys] for row in rows))
+    _print_notes(steering.why_wide(table), aside=as_json)
 
 
 @tagvote.command()

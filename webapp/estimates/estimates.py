@@ -9,21 +9,22 @@ from typing import Any, TypeVar
 import numpy as np
 from flask import Flask
 
+from labeling.corpus.targets import which_target
 from labeling.errors import InputError
 from labeling.export.batches import Column, Columns, Kind, from_rows
-from training.estimates.corpus import NEGATIVE, POSITIVE
 from training.estimates.estimator import Estimator
 from training.estimates.periods import PERIODS, parse_period
+from training.estimates.population import NEGATIVE, POSITIVE
 from training.estimates.results import COLUMNS
 from webapp.corpus import corpus
-from webapp.db.database import db, upsert, writing
+from webapp.db.database import db, writing
 from webapp.db.tables.corpus import Target
 from webapp.db.tables.people import Member
 from webapp.db.tables.polls import EstimateSettings
 from webapp.db.tables.projects import Project
-from webapp.estimates.queries import estimate_data
+from webapp.estimates.queries import loading
 from webapp.models import training
-from webapp.projects import audit
+from webapp.projects import audit, projects
 from webapp.quality import settling
 from webapp.runner import child_process, execution
 from webapp.runner.registry import Progress
@@ -38,10 +39,6 @@ class Choices:
     every_post: bool
     own_dates: str | None
 
-    @property
-    def key(self) -> str:
-        return repr(([(target.id, target.name) for target in self.race], self.every_post, self.own_dates))
-
     def period(self, name: str) -> str:
         """The period to compute for a name that a user gave; "own" stands for the saved dates."""
         if name != "own":
@@ -53,17 +50,19 @@ class Choices:
 
 def choices_of(project: Project, race: Sequence[str] = (), every_post: bool | None = None) -> Choices:
     """The project's saved choices, but for those given."""
-    saved, targets = _saved(project), corpus.targets(project)
+    saved = db.session.get(EstimateSettings, project.id, populate_existing=True)
+    saved = saved or EstimateSettings(out_of_race=[], every_post=False, own_dates=None)
+    targets = corpus.targets(project)
     running = [target for target in targets if target.id not in saved.out_of_race] or targets
     every_post = saved.every_post if every_post is None else every_post
-    return Choices(_named(targets, race) or running, every_post, saved.own_dates)
+    return Choices(targets_named(targets, race) or running, every_post, saved.own_dates)
 
 
 def save_choices(
     project: Project, actor: Member | None, race: Sequence[str], every_post: bool, own_dates: str | None
 ) -> None:
     targets = corpus.targets(project)
-    running = _named(targets, race)
+    running = targets_named(targets, race)
     if targets and not running:
         raise InputError("Keep at least one candidate in the race.")
     own_dates = parse_period(own_dates) if own_dates and own_dates.strip() else None
@@ -71,7 +70,12 @@ def save_choices(
         raise InputError("Own dates are the first days of your periods, as in 2017-09-01,2017-09-16.")
     out = [target.id for target in targets if target not in running]
     with writing():
-        _save(project, out_of_race=out, every_post=every_post, own_dates=own_dates)
+        projects.touch(project)
+        db.session.merge(
+            EstimateSettings(
+                project_id=project.id, out_of_race=out, every_post=every_post, own_dates=own_dates
+            )
+        )
         counting = "every post" if every_post else "distinct texts"
         audit.record(project, actor, "settings", f"Estimates count {counting}; {len(out)} out of the race.")
 
@@ -83,7 +87,7 @@ def catch_up(project: Project, progress: Progress | None = None) -> None:
 
 
 def estimator_for(project: Project, choices: Choices) -> Estimator:
-    return Estimator(estimate_data.load(project, choices.race).corpus, every_post=choices.every_post)
+    return Estimator(loading.load(project, choices.race).population, every_post=choices.every_post)
 
 
 def work_out(
@@ -112,7 +116,7 @@ def counts(project: Project, period: str = "all") -> Columns:
     catch_up(project)
     saved = choices_of(project)
     estimator = estimator_for(project, Choices(corpus.targets(project), saved.every_post, None))
-    cells, targets = estimator.cells(saved.period(period)), estimator.corpus.targets
+    cells, targets = estimator.cells(saved.period(period)), estimator.population.targets
     if not len(cells.period):
         raise InputError("No post has a date in these periods, so they can only be counted as a whole.")
     days = [None if np.isnat(day) else str(day) for day in cells.period]
@@ -136,22 +140,11 @@ def as_batches(rows: Iterator[dict[str, Any]]) -> Iterator[Columns]:
         yield from_rows(kinds, batch)
 
 
-def _named(targets: Sequence[Target], names: Sequence[str]) -> list[Target]:
-    known = {target.name.casefold() for target in targets}
-    wanted = {name.strip().casefold() for name in names}
-    if unknown := [name for name in names if name.strip().casefold() not in known]:
+def targets_named(targets: Sequence[Target], names: Sequence[str]) -> list[Target]:
+    places = [which_target(name, corpus.as_aliases(targets)) for name in names]
+    if None in places:
         listed = ", ".join(target.name for target in targets[:30]) or "none"
-        raise InputError(f"There is no target called “{unknown[0]}”. The project has: {listed}.")
-    return [target for target in targets if target.name.casefold() in wanted]
-
-
-def _saved(project: Project) -> EstimateSettings:
-    """Read-only. A project that has chosen nothing has no row, and gets the defaults."""
-    found = db.session.get(EstimateSettings, project.id, populate_existing=True)
-    return found or EstimateSettings(out_of_race=[], every_post=False, own_dates=None)
-
-
-def _save(project: Project, **columns: Any) -> None:
-    with writing(keep_loaded=True):
-        statement = upsert(EstimateSettings).values(project_id=project.id, **columns)
-        db.session.execute(statement.on_conflict_do_update(index_elements=["project_id"], set_=columns))
+        raise InputError(
+            f"There is no target called “{names[places.index(None)]}”. The project has: {listed}."
+        )
+    return [target for place, target in enumerate(targets) if place in places]

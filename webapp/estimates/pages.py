@@ -3,64 +3,58 @@
 from itertools import islice
 from typing import Any
 
-from flask import Blueprint, Response, flash, g, redirect, render_template, request, url_for
+from flask import Blueprint, Response, g, render_template, request
 from flask.typing import ResponseReturnValue
 
 from labeling import export
 from labeling.errors import InputError
 from training.estimates.metrics import METRICS
-from training.estimates.planner import DEFAULT_POINTS
+from training.estimates.planner import DEFAULT_POINTS, notes
 from webapp.corpus import corpus
 from webapp.estimates import estimates, steering, stored_estimates
-from webapp.estimates.views import PERIOD_TITLES, View
+from webapp.estimates.views import View
 from webapp.runner import execution, job_queue
-from webapp.sampling import strata
 from webapp.web.access import allow
 from webapp.web.downloads import attachment
-from webapp.web.forms import page_number, showing_errors
+from webapp.web.forms import back, page_number, showing_errors
 
 bp = Blueprint("estimates", __name__, url_prefix="/p/<project>/estimates")
 
 ROWS_PER_PAGE = 100
 
 
-def stored_view() -> tuple[View | None, int | None, bool]:
-    """What the address asks for, or the usual view if a change of settings has outdated the address."""
+def stored_view() -> dict[str, Any]:
+    """For a template: the view that the address asks for, and how current it is."""
     results, job, behind = stored_estimates.for_page(g.project)
-    if not results or not results.summary["items"]:
-        return None, job, behind
-    with showing_errors():
-        return View.of(g.project, results, request.args), job, behind
-    return View.of(g.project, results, {}), job, behind
-
-
-def period_titles(view: View) -> dict[str, str]:
-    return {name: PERIOD_TITLES[name] for name in view.results.periods}
+    view = None
+    if results and results.summary["items"]:
+        # A change of settings may have outdated the address.
+        with showing_errors():
+            view = View.of(g.project, results, request.args)
+        view = view or View.of(g.project, results, {})
+    return {"view": view, "job": job, "behind": behind}
 
 
 @bp.get("")
 @allow("researcher")
 def page() -> ResponseReturnValue:
-    view, job, behind = stored_view()
-    steering_jobs = job_queue.active(g.project.id, "steer")
+    shown, steering_jobs = stored_view(), job_queue.active(g.project.id, "steer")
+    if view := shown["view"]:
+        shown |= _rows_by_period(view) | _planner(view)
     return render_template(
         "estimates/page.html",
-        view=view,
-        job=job,
-        behind=behind,
         steering_job=steering_jobs[0].id if steering_jobs else None,
         targets=corpus.targets(g.project),
         choices=estimates.choices_of(g.project),
-        **(_figures(view) | _planner(view) if view else {}),
+        metric_titles={name: metric.title for name, metric in METRICS.items()},
+        **shown,
     )
 
 
-def _figures(view: View) -> dict[str, Any]:
+def _rows_by_period(view: View) -> dict[str, Any]:
     series, number = view.series if view.period != "all" else None, page_number()
     rows = series.rows([view.metric.name]) if series else ()
     return {
-        "metrics": {name: metric.title for name, metric in METRICS.items()},
-        "periods": period_titles(view),
         "rows": list(islice(rows, (number - 1) * ROWS_PER_PAGE, number * ROWS_PER_PAGE)),
         "page": number,
         "pages": -(-series.items.size // ROWS_PER_PAGE) if series else 1,
@@ -71,13 +65,12 @@ def _planner(view: View) -> dict[str, Any]:
     points, plan = request.args.get("points", DEFAULT_POINTS, type=float), []
     with showing_errors():
         plan = steering.plan(view.whole, points) if view.results.summary["polar"] else []
-    steered = strata.is_steered(g.project)
-    directions = ({"": "As steered now"} if steered else {}) | {"evenly": "Evenly"}
-    if view.period != "all":
-        directions[view.period] = f"Toward the widest {'period' if view.period == 'own' else view.period}s"
-    if view.results.summary["regions"]:
-        directions["region"] = "Toward the widest regions"
-    return {"points": points, "plan": plan[0] if plan else None, "steered": steered, "directions": directions}
+    return {
+        "points": points,
+        "plan": plan[0] if plan else None,
+        "notes": next(iter(notes(view.whole)), []),
+        "directions": steering.directions(view),
+    }
 
 
 @bp.get("/table.<any(csv, xlsx, jsonl, parquet):ending>")
@@ -92,22 +85,16 @@ def download(ending: str) -> Response:
 @bp.post("/choices")
 @allow("coordinator")
 def choose() -> ResponseReturnValue:
-    form = request.form
-    with showing_errors():
-        estimates.save_choices(
-            g.project, g.member, form.getlist("race"), "every_post" in form, form.get("own_dates")
-        )
-        flash("Saved.")
-    return redirect(url_for(".page"))
+    race, own_dates = request.form.getlist("race"), request.form.get("own_dates")
+    estimates.save_choices(g.project, g.member, race, "every_post" in request.form, own_dates)
+    return back("Saved.")
 
 
 @bp.post("/steering")
 @allow("coordinator")
 def steer() -> ResponseReturnValue:
-    with showing_errors():
-        if (percent := request.form.get("share", type=float)) is None:
-            raise InputError("Give the sample's share as a number.")
-        if job := steering.steer(g.project, g.member, percent / 100, request.form.get("toward")):
-            execution.request("steer", g.project, **job)
-        flash("Annotators get their next items accordingly.")
-    return redirect(url_for(".page"))
+    if (percent := request.form.get("share", type=float)) is None:
+        raise InputError("Give the sample's share as a number.")
+    if job := steering.steer(g.project, g.member, percent / 100, request.form.get("toward")):
+        execution.request("steer", g.project, **job)
+    return back("Annotators get their next items accordingly.", keep=["toward"])

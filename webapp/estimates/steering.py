@@ -9,13 +9,14 @@ import numpy as np
 
 from labeling.errors import InputError
 from training.estimates.estimator import Estimator
-from training.estimates.planner import labels_needed, widths
+from training.estimates.planner import labels_needed, notes, widths
 from training.estimates.results import Estimates
 from webapp.db.database import writing
 from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
 from webapp.estimates import estimates
-from webapp.estimates.queries import estimate_data
+from webapp.estimates.queries import loading
+from webapp.estimates.views import View
 from webapp.projects import audit
 from webapp.sampling import strata
 
@@ -26,18 +27,36 @@ LEAST_SHARE = 0.05
 
 def plan(table: Estimates, points: float) -> list[dict[str, Any]]:
     """For each cell, about how many more sample labels give ± `points`."""
-    needed, wide = labels_needed(table, points).tolist(), widths(table).tolist()
+    columns = {
+        "items": table.items.sum(1).tolist(),
+        "sample": table.sample.sum(1).tolist(),
+        "width": widths(table).tolist(),
+        "more_labels": labels_needed(table, points).tolist(),
+        "notes": notes(table),
+    }
     return [
-        {
-            "period": period,
-            "region": region,
-            "items": int(table.items[cell].sum()),
-            "sample": int(table.sample[cell].sum()),
-            "width": wide[cell],
-            "more_labels": needed[cell],
-        }
+        {"period": period, "region": region} | {name: values[cell] for name, values in columns.items()}
         for cell, (period, region) in enumerate(table.places())
     ]
+
+
+def why_wide(table: Estimates) -> list[str]:
+    """What widens the intervals over all regions, for the whole time or else for the widest periods."""
+    table = table.only(table.region < 0)
+    table = table.only(np.argsort(-widths(table), kind="stable"))
+    found = [(period, own) for (period, _), own in zip(table.places(), notes(table), strict=True) if own]
+    return [f"{period}: {note}" if period else note for period, own in found[:3] for note in own]
+
+
+def directions(view: View) -> dict[str, str]:
+    """The ways to steer that suit this view, with their titles. The first is the present one."""
+    found = {"": "As steered now"} if strata.is_steered(view.project) else {}
+    found["evenly"] = "Evenly"
+    if view.period != "all":
+        found[view.period] = f"Toward the widest {'period' if view.period == 'own' else view.period}s"
+    if view.results.summary["regions"]:
+        found["region"] = "Toward the widest regions"
+    return found
 
 
 def steer(project: Project, actor: Member | None, share: float | None, toward: str | None) -> dict[str, Any]:
@@ -65,8 +84,8 @@ def toward_widest(project: Project, actor: Member | None, toward: str) -> dict[s
     """Sample the widest periods or regions faster, in place of any earlier steering."""
     choices = estimates.choices_of(project)
     estimates.catch_up(project)
-    corpus, item_ids, _ = estimate_data.load(project, choices.race)
-    estimator = Estimator(corpus, every_post=choices.every_post)
+    population, item_ids, _ = loading.load(project, choices.race)
+    estimator = Estimator(population, every_post=choices.every_post)
     cells = estimator.cells(by_region=True) if toward == "region" else estimator.cells(toward)
     if len(cells.period) < 2:
         raise InputError(f"Steering needs two or more {'regions' if toward == 'region' else 'periods'}.")

@@ -4,28 +4,28 @@ A summary holds the small results and names the blobs with the large ones. Scrip
 while those are current, and fresh ones otherwise.
 """
 
-import hashlib
 import secrets
+import time
 from dataclasses import dataclass
 from operator import methodcaller
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from training.estimates.annotators import resample_annotators
 from training.estimates.cells import TooManyCells
-from training.estimates.corpus import UNKNOWN, Sides
 from training.estimates.estimator import Estimator
 from training.estimates.periods import PERIODS
+from training.estimates.population import UNKNOWN, Sides
 from training.estimates.results import Estimates, joined
 from webapp.db import blobs, summaries
 from webapp.db.tables.projects import Project
 from webapp.errors import NotFound
 from webapp.estimates import estimates
 from webapp.estimates.estimates import Choices
-from webapp.estimates.queries import estimate_data
+from webapp.estimates.queries import loading
 from webapp.models import training
-from webapp.models.queries import predictions
+from webapp.projects import stamps
 from webapp.quality import settling
 from webapp.runner import execution, job_queue
 from webapp.runner.registry import Progress
@@ -33,6 +33,11 @@ from webapp.runner.registry import Progress
 KIND = "estimates"
 # Targets times cells. A larger breakdown is left to the command line and the API.
 MAX_STORED_DOMAINS = 50_000
+# Opening the page asks for an update as well, so the unasked one can be leisurely.
+REST_PER_SECOND_OF_WORK = 20
+LEAST_REST_SECONDS = 120
+# Raise it when what is stored changes. Results in another format are worked out again.
+_FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -78,24 +83,27 @@ class Results:
         return table.only(table.region == table.regions.index(region))
 
 
-def stamp(project: Project, choices: Choices | None = None) -> str:
-    """Before the bar is what people set on purpose; after it, what moves while they label."""
-    key = (choices or estimates.choices_of(project)).key
-    revision, answers = summaries.current_stamp(project).split(".")
-    return (
-        f"{revision}.{hashlib.sha256(key.encode()).hexdigest()[:16]}|{answers}.{predictions.stamp(project)}"
-    )
+class Shown(NamedTuple):
+    """What a page can show at once."""
+
+    results: Results | None
+    job: int | None = None  # set if the settings, the corpus or the model changed: then it is worth waiting
+    behind: bool = False
+
+
+def stamp(project: Project) -> str:
+    return stamps.of(project, "changes", "votes", "model")
 
 
 def latest(project: Project) -> Results | None:
     """What was last stored, however old."""
     stored = summaries.get(project, KIND)
-    return Results(project.id, *stored) if stored else None
+    return Results(project.id, *stored) if stored and stored.data.get("format") == _FORMAT else None
 
 
 def current(project: Project, progress: Progress | None = None) -> Results:
     settling.settle(project, progress)
-    if not _is_current(project, summaries.stamp_of(project, KIND)):
+    if not _is_current(project, latest(project)):
         estimates.catch_up(project, progress)
         execution.run_now(KIND, project, progress)
     results = latest(project)
@@ -103,17 +111,30 @@ def current(project: Project, progress: Progress | None = None) -> Results:
     return results
 
 
-def for_page(project: Project) -> tuple[Results | None, int | None, bool]:
-    """The stored results; a job worth waiting for, if there is one; and whether newer labels have come."""
+def for_page(project: Project) -> Shown:
+    """The stored results. If they are behind, a job is asked to update them."""
     if project.last_item_id <= project.id_base:
-        return None, None, False
-    results, now = latest(project), stamp(project)
-    if results and results.stamp == now:
-        return results, None, False
+        return Shown(None)
+    results = latest(project)
+    if results and results.stamp == stamp(project):
+        return Shown(results)
     running = job_queue.active(project.id, KIND)
     job_id = running[0].id if running else execution.request(KIND, project)
-    outdated = not results or results.stamp.partition("|")[0] != now.partition("|")[0]
-    return results, job_id if outdated else None, True
+    only_votes = results and results.summary["basis"] == stamps.of(project, "changes", "model")
+    return Shown(results, None if only_votes else job_id, behind=True)
+
+
+def is_due(project: Project) -> bool:
+    """Whether to update them unasked. Nobody needs them before a model or a first look."""
+    stored = summaries.stamp_of(project, KIND)
+    if stored == stamp(project) or (stored is None and not stamps.of(project, "model")):
+        return False
+    if not (last := job_queue.latest(project.id, KIND)):
+        return True
+    if not last.finished_at:
+        return False
+    took = last.finished_at - (last.started_at or last.finished_at)
+    return time.time() >= last.finished_at + max(REST_PER_SECOND_OF_WORK * took, LEAST_REST_SECONDS)
 
 
 def table(
@@ -137,36 +158,38 @@ def leads(project: Project, period: str, choices: Choices) -> list[dict[str, Any
 
 
 def _stored_for(project: Project, choices: Choices, progress: Progress | None = None) -> Results | None:
-    """Current results for these choices. In a large project, a request has a worker store them."""
-    if execution.would_slow_clicks(project) and choices.key == estimates.choices_of(project).key:
+    """Current results for these choices, if there are any. In a large project, a worker stores them first."""
+    if choices != estimates.choices_of(project):
+        return None
+    if execution.would_slow_clicks(project):
         return current(project)
     settling.settle(project, progress)
     results = latest(project)
-    return results if results and _is_current(project, results.stamp, choices) else None
+    return results if _is_current(project, results) else None
 
 
-def _is_current(project: Project, stored_stamp: str | None, choices: Choices | None = None) -> bool:
+def _is_current(project: Project, results: Results | None) -> bool:
     """The stamp alone would miss an import that ended while the job was catching up."""
-    return stored_stamp == stamp(project, choices) and not training.lags_corpus(project)
+    return results is not None and results.stamp == stamp(project) and not training.lags_corpus(project)
 
 
 def refresh(project: Project, progress: Progress) -> None:
     """The job's work."""
     estimates.catch_up(project)
+    basis, state = stamps.of(project, "changes", "model"), stamp(project)
     choices, before = estimates.choices_of(project), latest(project)
-    state = stamp(project, choices)
     if before and before.stamp == state:
         return
     progress(0.1, "Reading the corpus")
-    corpus, item_ids, rare_regions = estimate_data.load(project, choices.race)
-    estimator = Estimator(corpus, every_post=choices.every_post)
+    population, item_ids, rare_regions = loading.load(project, choices.race)
+    estimator = Estimator(population, every_post=choices.every_post)
     facts = _facts(estimator)
     periods = {name: name for name in (PERIODS if facts["first_day"] else ("all",))}
     periods |= {"own": choices.own_dates} if choices.own_dates and facts["first_day"] else {}
     folder, parts = f"{KIND}/{secrets.token_hex(8)}/", []
     for done, (name, period) in enumerate(periods.items()):
         progress(0.3 + 0.6 * done / len(periods), "Estimating")
-        for by_region in (False, True) if corpus.regions else (False,):
+        for by_region in (False, True) if population.regions else (False,):
             try:
                 cells = estimator.cells(period, by_region=by_region)
             except TooManyCells:
@@ -176,23 +199,20 @@ def refresh(project: Project, progress: Progress) -> None:
                 blobs.put(project.id, folder + parts[-1], estimator.estimate(cells).to_bytes())
 
     progress(0.9, "Resampling annotators")
-    votes, crowd = estimate_data.votes_on(project, item_ids)
-    rng = np.random.default_rng(0)
+    votes, crowd = loading.votes_on(project, item_ids)
+    ranges = resample_annotators(estimator, votes, crowd, Sides(project.labels), np.random.default_rng(0))
     summary = facts | {
+        "format": _FORMAT,
+        "basis": basis,
         "folder": folder,
         "parts": parts,
         "periods": {name: period for name, period in periods.items() if name in parts},
-        "targets": corpus.targets,
-        "regions": corpus.regions,
+        "targets": population.targets,
+        "regions": population.regions,
         "rare_regions": rare_regions,
         "every_post": choices.every_post,
         "leads": estimator.leads(),
-        "annotators": {
-            metric: ranges.tolist()
-            for metric, ranges in resample_annotators(
-                estimator, votes, crowd, Sides(project.labels), rng
-            ).items()
-        },
+        "annotators": {metric: each.tolist() for metric, each in ranges.items()},
     }
     summaries.put(project, KIND, summary, state)
     # A page that is loading just now may still read the previous results.
@@ -207,9 +227,9 @@ def _part(period: str, by_region: bool) -> str:
 
 
 def _facts(estimator: Estimator) -> dict[str, Any]:
-    items, links, design = estimator.corpus.items, estimator.corpus.links, estimator.design
+    items, posts, design = estimator.population.items, estimator.population.posts, estimator.design
     counted = items.target >= 0
-    days = links.day[counted[links.item]]
+    days = posts.day[counted[posts.item]]
     dated = days[~np.isnat(days)]
     settled = items.gold != UNKNOWN
     marked = {
@@ -222,7 +242,7 @@ def _facts(estimator: Estimator) -> dict[str, Any]:
         "predicted": items.guess != UNKNOWN,
     }
     return {name: int((flags & counted).sum()) for name, flags in marked.items()} | {
-        "polar": estimator.corpus.polar,
+        "polar": estimator.population.polar,
         "needs_sample": estimator.needs_sample,
         "left_out": int((~counted).sum()),
         "undated": len(days) - len(dated),

@@ -3,23 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from typing import Any
 
 from labeling.errors import InputError
+from labeling.names import Spellings
 from training.estimates.metrics import Metric, headline, metric_named
-from training.estimates.periods import last_days
 from training.estimates.results import Estimates
-from training.polls.poll import KINDS
+from webapp.corpus import corpus
 from webapp.db.tables.projects import Project
+from webapp.estimates import estimates
 from webapp.estimates.stored_estimates import Results
-from webapp.polls.comparisons import Published
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-CHARTS = ("targets", "time", "regions", "correlation")
 PERIOD_TITLES = {
     "all": "Whole time",
     "day": "Day",
@@ -52,6 +46,12 @@ class View:
         summary = results.summary
         metric = metric_named(options.get("metric") or headline(len(summary["targets"])).name)
         given = {name: options.get(name) or None for name in ("period", "region", "target")}
+        if region := given["region"]:
+            given["region"] = (
+                region if region in summary["regions"] else Spellings(summary["regions"]).of(region)
+            )
+        if (target := given["target"]) and target not in summary["targets"]:
+            given["target"] = estimates.targets_named(corpus.targets(project), [target])[0].name
         for name, value in given.items():
             if value and value not in summary[f"{name}s"]:
                 known = ", ".join(filter(None, list(summary[f"{name}s"])[:12])) or "none"
@@ -65,6 +65,10 @@ class View:
         given |= {"target": self.chosen_target, "rescale": "1" if self.rescale else None}
         return {name: value for name, value in given.items() if value}
 
+    @property
+    def period_titles(self) -> dict[str, str]:
+        return {name: PERIOD_TITLES[name] for name in self.results.periods}
+
     @cached_property
     def whole(self) -> Estimates:
         return self.results.within("all", self.region)
@@ -74,10 +78,6 @@ class View:
         """None if the regions by this period were too many to store."""
         stored = self.results.has(self.period, self.region is not None)
         return self.results.within(self.period, self.region) if stored else None
-
-    @cached_property
-    def published(self) -> Published:
-        return Published.of(self.project, self.results)
 
     @cached_property
     def standings(self) -> list[dict[str, Any]]:
@@ -105,47 +105,3 @@ class View:
             for lead in leads
             if lead["target"] == order[0] or order.index(lead["over"]) == order.index(lead["target"]) + 1
         ]
-
-    @property
-    def charts(self) -> list[str]:
-        """Those that there are figures for, apart from the correlation."""
-        drawable = {
-            "targets": len(self.whole.period),
-            "time": self.period != "all" and self.series and len(self.series.period),
-            "regions": self.results.has("all", by_region=True),
-        }
-        return [name for name in drawable if drawable[name]]
-
-    def chart(self, name: str, ending: str, options: Mapping[str, str]) -> bytes:
-        """`options` may hold `narrow`, and for a correlation `measure` and `reading`."""
-        from webapp.web import charts
-
-        if name not in (*self.charts, "correlation"):
-            raise InputError("That chart needs posts with dates, a period other than all, or regions.")
-        narrow, measure = bool(options.get("narrow")), options.get("measure", "intention")
-        reading, polls = options.get("reading", "counted"), self.published
-        source = (self.results.summary["folder"], polls.everything, sorted(polls.matches.items()))
-        shown = repr((source, self.options, name, ending, narrow, measure, reading))
-        return charts.remembered(
-            shown, lambda: charts.render(self._figure(name, narrow, measure, reading), ending, themed=False)
-        )
-
-    def _figure(self, name: str, narrow: bool, measure: str, reading: str) -> "Figure":
-        from webapp.reports import estimate_charts
-
-        width = estimate_charts.NARROW if narrow else estimate_charts.WIDE
-        if name == "targets":
-            return estimate_charts.by_target(self.whole, self.metric, width)
-        if name == "time" and self.series:
-            end = np.datetime64(self.results.summary["last_day"])
-            lasts = last_days(self.series.period, self.results.periods[self.period], end)
-            comparable = self.metric.name == "voting_intention"
-            polls = self.published.matched(self.region, self.rescale) if comparable else []
-            return estimate_charts.over_time(self.series, self.metric, lasts, polls, width)
-        if name == "regions":
-            table = self.results.table(by_region=True)
-            return estimate_charts.by_region(table, self.metric, table.targets.index(self.target), width)
-        target = str(self.target)
-        if not (found := self.published.correlations(reading).get((measure, target, self.metric.name))):
-            raise InputError("That chart needs dated posts, and polls of that kind about that target.")
-        return estimate_charts.correlation(found, self.metric, target, KINDS[measure], width)

@@ -87,7 +87,9 @@ def remove_poll(poll_id: int) -> dict[str, Any]:
 def compare_with_polls() -> dict[str, Any]:
     """Estimate, polls and result side by side, with mean absolute errors."""
     view = View.of(g.project, stored_estimates.current(g.project), request.args)
-    return view.published.comparison(view.period, request.args.get("start"), view.rescale)
+    return Published.of(g.project, view.results).comparison(
+        view.period, request.args.get("start"), view.rescale
+    )
 
 
 @endpoint(

@@ -57,9 +57,10 @@ def compare(name: str, start: str | None, as_json: bool, **options: str) -> None
     with opened_project(name, while_archived=True) as project, progress_bar() as progress:
         from webapp.estimates import stored_estimates
         from webapp.estimates.views import View
+        from webapp.polls.comparisons import Published
 
         view = View.of(project, stored_estimates.current(project, progress), options)
-        found = view.published.comparison(view.period, start, view.rescale)
+        found = Published.of(project, view.results).comparison(view.period, start, view.rescale)
     if as_json:
         print_json(found)
         return

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from labeling.errors import InputError
+from labeling.names import comparable
 from training.estimates.metrics import METRICS
 from training.estimates.periods import last_days
 from training.estimates.results import Estimates
 from training.polls.comparison import STALE_AFTER, compare, mean_absolute_error
 from training.polls.correlation import Correlation, correlate
-from training.polls.poll import Poll, about, other_candidates, plain
+from training.polls.poll import Poll, about, other_candidates
 from webapp.db.tables.projects import Project
 from webapp.estimates.stored_estimates import Results
 from webapp.polls import polls
@@ -38,7 +39,11 @@ class Published:
         return cls(results, everything, {answer: name for answer, name in matches.items() if name in race})
 
     def within(self, region: str | None = None) -> list[Poll]:
-        return [poll for poll in self.everything.values() if plain(poll.region or "") == plain(region or "")]
+        return [
+            poll
+            for poll in self.everything.values()
+            if comparable(poll.region or "") == comparable(region or "")
+        ]
 
     def matched(self, region: str | None = None, rescale: bool = False) -> list[Poll]:
         ours = (about(poll, self.matches, rescale=rescale) for poll in self.within(region))

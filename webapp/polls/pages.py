@@ -2,35 +2,42 @@
 
 from typing import Any
 
-from flask import Blueprint, flash, g, redirect, render_template, request, url_for
+from flask import Blueprint, g, render_template, request
 from flask.typing import ResponseReturnValue
 
 from labeling.errors import InputError
 from training.estimates.metrics import METRICS
-from training.polls.poll import KINDS
-from webapp.estimates.pages import period_titles, stored_view
+from training.polls.poll import KINDS, Poll
+from webapp.estimates.pages import stored_view
 from webapp.estimates.views import View
 from webapp.polls import polls
-from webapp.polls.comparisons import READINGS
+from webapp.polls.comparisons import READINGS, Published
 from webapp.web.access import allow
-from webapp.web.forms import page_number, posted_number, showing_errors
+from webapp.web.forms import back, page_number, posted_number
 
 bp = Blueprint("polls", __name__, url_prefix="/p/<project>/polls")
 
 POLLS_PER_PAGE = 25
 
 
+@bp.app_template_global()
+def polls_beside(view: View) -> list[Poll]:
+    """For the estimates page, whose chart has the polls laid over it."""
+    return Published.of(g.project, view.results).matched(view.region)
+
+
 @bp.get("")
 @allow("researcher")
 def page() -> ResponseReturnValue:
     files = polls.files(g.project)
-    view, job, _ = stored_view() if files else (None, None, False)
-    shown = _comparisons(view) if view else {}
-    return render_template("polls/page.html", files=files, view=view, job=job, kinds=KINDS, **shown)
+    shown = stored_view() if files else {}
+    if view := shown.get("view"):
+        shown |= _comparisons(view)
+    return render_template("polls/page.html", files=files, kinds=KINDS, **shown)
 
 
 def _comparisons(view: View) -> dict[str, Any]:
-    published, number = view.published, page_number()
+    published, number = Published.of(g.project, view.results), page_number()
     starts = [period for period, _ in view.results.table(view.period).places() if period]
     # Choosing another kind of period sends the old start along.
     start = request.args.get("start") if request.args.get("start") in starts else None
@@ -41,7 +48,7 @@ def _comparisons(view: View) -> dict[str, Any]:
     plotted = [row for row in drawable if (row["target"], row["metric"], row["measure"]) == asked] or drawable
     ids = list(published.everything)
     return {
-        "periods": period_titles(view),
+        "matches": published.matches,
         "starts": starts,
         "start": start,
         "comparison": published.comparison(view.period, start, view.rescale),
@@ -62,22 +69,17 @@ def _comparisons(view: View) -> dict[str, Any]:
 @bp.post("")
 @allow("coordinator", max_bytes=polls.MAX_FILE_BYTES)
 def upload() -> ResponseReturnValue:
-    with showing_errors():
-        if not (file := request.files.get("file")):
-            raise InputError("Choose a file of polls.")
-        flash(
-            polls.account(polls.import_upload(g.project, g.member, file.stream, file.filename, request.form))
-        )
-    return redirect(url_for(".page"))
+    if not (file := request.files.get("file")):
+        raise InputError("Choose a file of polls.")
+    imported = polls.import_upload(g.project, g.member, file.stream, file.filename, request.form)
+    return back(polls.account(imported), keep=["kind", "date", "dates"])
 
 
 @bp.post("/remove")
 @allow("coordinator")
 def remove() -> ResponseReturnValue:
-    which: dict[str, Any] = (
-        {"file_name": request.form["file"]} if "file" in request.form else {"id": posted_number("id")}
-    )
-    with showing_errors():
-        polls.remove(g.project, g.member, **which)
-        flash("Removed.")
-    return redirect(url_for(".page"))
+    if "file" in request.form:
+        polls.remove(g.project, g.member, file_name=request.form["file"])
+    else:
+        polls.remove(g.project, g.member, id=posted_number("id"))
+    return back("Removed.")

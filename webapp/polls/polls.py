@@ -1,16 +1,17 @@
 """Importing and removing polls and results."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any
 
-from sqlalchemy import delete, func, insert, select
+from sqlalchemy import delete, func, select
 
 from labeling.corpus.dates import ORDERS
 from labeling.errors import InputError
-from training.polls.poll import Poll, match_answers, other_candidates, plain
+from labeling.names import comparable
+from training.polls.poll import Poll, match_answers, other_candidates
 from webapp.corpus import corpus
 from webapp.db.database import db, writing
 from webapp.db.tables.people import Member
@@ -45,7 +46,7 @@ def import_file(
         new = list({key: poll for poll in found if (key := _identity(poll)) not in known}.values())
         if len(known) + len(new) > MAX_POLLS:
             raise InputError(f"A project may hold {MAX_POLLS:,} polls. Import only those of this election.")
-        _add(project, name, new)
+        db.session.add_all(_row(project, name, poll) for poll in new)
         audit.record(project, actor, "polls", f"Imported {len(new):,} polls from {name}.")
     matches = targets_behind(project, found)
     return {
@@ -80,7 +81,8 @@ def account(imported: dict[str, Any]) -> str:
 def remove(project: Project, actor: Member | None, **matching: Any) -> int:
     """Remove the poll with this `id`, or all with this `file_name`."""
     with writing():
-        if not (removed := _delete(project, **matching)):
+        statement = delete(StoredPoll).filter_by(project_id=project.id, **matching)
+        if not (removed := db.session.connection().execute(statement).rowcount):
             raise NotFound("There is no such poll.")
         audit.record(project, actor, "polls", f"Removed {removed:,} polls.")
     return removed
@@ -96,8 +98,9 @@ def targets_behind(project: Project, polls: list[Poll]) -> dict[str, str]:
 
 
 def _identity(poll: Poll) -> tuple[object, ...]:
-    shares = sorted((plain(answer), share) for answer, share in poll.shares.items())
-    return (plain(poll.pollster), poll.start, poll.end, poll.kind, poll.sample_size, poll.region, *shares)
+    names = (comparable(poll.pollster), comparable(poll.region or ""))
+    shares = sorted((comparable(answer), share) for answer, share in poll.shares.items())
+    return (*names, poll.start, poll.end, poll.kind, poll.sample_size, *shares)
 
 
 def parse_day(text: str | None) -> date | None:
@@ -130,27 +133,7 @@ def files(project: Project) -> dict[str, int]:
     return dict(db.session.execute(query.group_by(StoredPoll.file_name).order_by(StoredPoll.file_name)).all())
 
 
-def _add(project: Project, file_name: str, polls: Sequence[Poll]) -> None:
-    rows = [
-        {
-            "project_id": project.id,
-            "file_name": file_name,
-            "pollster": poll.pollster,
-            "first_day": poll.start.isoformat(),
-            "last_day": poll.end.isoformat(),
-            "kind": poll.kind,
-            "sample_size": poll.sample_size,
-            "region": poll.region,
-            "shares": poll.shares,
-        }
-        for poll in polls
-    ]
-    if rows:
-        with writing(keep_loaded=True):
-            db.session.execute(insert(StoredPoll), rows)
-
-
-def _delete(project: Project, **matching: Any) -> int:
-    with writing(keep_loaded=True):
-        statement = delete(StoredPoll).filter_by(project_id=project.id, **matching)
-        return db.session.connection().execute(statement).rowcount
+def _row(project: Project, file_name: str, poll: Poll) -> StoredPoll:
+    fields = describe(poll)
+    fields["first_day"], fields["last_day"] = fields.pop("start"), fields.pop("end")
+    return StoredPoll(project_id=project.id, file_name=file_name, **fields)

@@ -4,8 +4,8 @@ from flask import Response, g, request
 
 from webapp.errors import NotFound
 from webapp.estimates import stored_estimates
-from webapp.estimates.views import CHARTS, OPTIONS, View
-from webapp.reports import report
+from webapp.estimates.views import OPTIONS, View
+from webapp.reports import charts, report
 from webapp.web import security
 from webapp.web.routing import endpoint
 
@@ -22,10 +22,10 @@ def estimate_chart(name: str) -> Response:
     from webapp.web.charts import MEDIA_TYPES
 
     name, _, ending = name.partition(".")
-    if name not in CHARTS or ending not in MEDIA_TYPES:
-        raise NotFound(f"The charts are {', '.join(CHARTS)}, each as .svg or .png.")
+    if name not in charts.NAMES or ending not in MEDIA_TYPES:
+        raise NotFound(f"The charts are {', '.join(charts.NAMES)}, each as .svg or .png.")
     view = View.of(g.project, stored_estimates.current(g.project), request.args)
-    return Response(view.chart(name, ending, request.args), mimetype=MEDIA_TYPES[ending])
+    return Response(charts.draw(view, name, ending, request.args), mimetype=MEDIA_TYPES[ending])
 
 
 @endpoint("GET", "/projects/<project>/report", "researcher", returns=bytes, query=OPTIONS)

@@ -31,12 +31,11 @@ def write_report(name: str, out: Path, chart: str, **options: str) -> None:
         from labeling import export
         from webapp.estimates import stored_estimates
         from webapp.estimates.views import View
-        from webapp.reports import report
+        from webapp.reports import charts, report
 
         if ending in ("svg", "png"):
-            content = View.of(project, stored_estimates.current(project, progress), options).chart(
-                chart, ending, {}
-            )
+            view = View.of(project, stored_estimates.current(project, progress), options)
+            content = charts.draw(view, chart, ending, {})
         else:
             content = report.write(project, options, progress).encode()
         export.save_bytes([content], out)

@@ -4,14 +4,14 @@ from flask import Blueprint, Response, g, request
 
 from webapp.errors import NotFound
 from webapp.estimates import stored_estimates
-from webapp.estimates.views import CHARTS, View
-from webapp.reports import report
+from webapp.estimates.views import View
+from webapp.reports import charts, report
 from webapp.web import security
 from webapp.web.access import allow
 from webapp.web.downloads import attachment
 
 bp = Blueprint("reports", __name__, url_prefix="/p/<project>/estimates")
-CHART_RULE = f"<any({', '.join(CHARTS)}):name>.<any(svg, png):ending>"
+CHART_RULE = f"<any({', '.join(charts.NAMES)}):name>.<any(svg, png):ending>"
 
 
 @bp.get(f"/{CHART_RULE}")
@@ -22,7 +22,7 @@ def chart(name: str, ending: str) -> Response:
     if not (results := stored_estimates.latest(g.project)):
         raise NotFound("There are no estimates to draw yet.")
     view = View.of(g.project, results, request.args)
-    drawn = view.chart(name, ending, request.args)
+    drawn = charts.draw(view, name, ending, request.args)
     if "download" in request.args:
         return attachment([drawn], MEDIA_TYPES[ending], f"{view.metric.name}-{name}.{ending}")
     return Response(with_dark_theme(drawn) if ending == "svg" else drawn, mimetype=MEDIA_TYPES[ending])

@@ -12,13 +12,16 @@ from webapp.db.tables.projects import Project
 from webapp.estimates import stored_estimates
 from webapp.estimates.views import View
 from webapp.models import models
+from webapp.polls.comparisons import Published
+from webapp.reports import charts
 from webapp.runner.registry import Progress
 
 
 def write(project: Project, options: Mapping[str, str], progress: Progress | None = None) -> str:
     """It names no annotator and quotes no post, so it can be passed on."""
     view = View.of(project, stored_estimates.current(project, progress), options)
-    charts = {name: b64encode(view.chart(name, "svg", {})).decode() for name in view.charts}
+    drawn = {name: b64encode(charts.draw(view, name, "svg", {})).decode() for name in charts.available(view)}
+    published = Published.of(project, view.results)
     crowd, agreement = (summaries.get(project, kind) for kind in ("progress", "agreement"))
     assert crowd and agreement  # settling stored them
     return render_template(
@@ -26,10 +29,10 @@ def write(project: Project, options: Mapping[str, str], progress: Progress | Non
         project=project,
         view=view,
         facts=view.results.summary,
-        charts=charts,
+        charts=drawn,
         metrics=METRICS,
-        comparison=view.published.comparison(view.period, rescale=view.rescale),
-        correlations=view.published.correlation_rows(),
+        comparison=published.comparison(view.period, rescale=view.rescale),
+        correlations=published.correlation_rows(),
         crowd=crowd.data,
         agreement=agreement.data,
         model=models.active(project),

@@ -1,58 +1,46 @@
-"""A project's items, labels, sample and predictions, read at one moment as the estimator's corpus."""
+"""A project's items, labels, sample and predictions, read at one moment as the estimator's population."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from sqlalchemy import ColumnElement, case, func, select
 
 from labeling.arrays import distinct
+from labeling.assignment import random_keys
 from labeling.consensus.crowd import Crowd
 from labeling.votes import Votes
-from training.estimates.corpus import UNKNOWN, Corpus, Items, Links, Sides
-from webapp.db.database import snapshot
-from webapp.db.query import Query
-from webapp.db.scanning import Scan
+from training.estimates.population import UNKNOWN, Items, Population, Posts, Sides
+from webapp.db.database import db, snapshot
+from webapp.db.scanning import scan
 from webapp.db.tables.corpus import Target
+from webapp.db.tables.labelling import Tally, Vote
+from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
-from webapp.estimates.queries import corpus_outline
-from webapp.gold import crowd_weights, tallies
+from webapp.estimates.queries import outlines
+from webapp.gold import crowd_weights
+from webapp.gold.counting import VOTE_STANDING
 from webapp.models.queries import predictions
 from webapp.sampling import strata
 
 # A column of self-reported places has thousands of values. The rarer ones count only toward the whole.
 MAX_REGIONS = 200
 
-_TALLIES = Scan(
-    *("item_id", "coalesce(label, -1)", "skips"),
-    "CASE WHEN source = 'imported' AND votes = 0 THEN 1 ELSE 0 END",
-    source="tallies WHERE item_id <= :last",
-)
-_POSTERIORS = Query("""
-    SELECT item_id, posterior FROM tallies
-    WHERE item_id > :base AND item_id <= :last AND label IS NULL AND posterior IS NOT NULL""")
-_ROUTED = Query("SELECT 1 FROM members WHERE project_id = :project AND region IS NOT NULL LIMIT 1")
-_VOTES = Scan(
-    *("v.id", "v.item_id - :base", "v.member_id", "v.label"),
-    source=f"votes v WHERE v.project_id = :project AND v.label IS NOT NULL AND {tallies.STANDING}",
-)
-_DECIDED = Query("""
-    SELECT item_id FROM tallies WHERE item_id > :base AND item_id <= :last AND source <> 'consensus'""")
-_MEMBERS = Query("SELECT id, excluded, evidence FROM members WHERE project_id = :project ORDER BY id")
-
 
 class Loaded(NamedTuple):
-    corpus: Corpus
+    population: Population
     item_ids: np.ndarray
     rare_regions: int
 
 
 def load(project: Project, race: Sequence[Target]) -> Loaded:
     """With an empty `race`, the project has no targets and every item counts."""
-    names: list[str | None] = [target.name for target in race] or [None]
     with snapshot():
         base, sides = project.id_base, Sides(project.labels)
-        bounds = {"base": base, "last": project.last_item_id}
+        outline, was_kept = outlines.read(project)
         design = strata.design(project)
+        counted = ~np.isin(design.item_ids, base + outline.twins)
+        design = strata.Design._make(column[counted] for column in design)
         size = len(design.item_ids)
         # Retired items get the spare row past the end, which is cut off.
         row_of = np.full(max(project.last_item_id - base, 0) + 1, size)
@@ -64,19 +52,20 @@ def load(project: Project, race: Sequence[Target]) -> Loaded:
             column[row_of[ids[known] - base]] = values[known]
             return column[:size]
 
-        outline, was_kept = corpus_outline.read(project)
-        ids, label, skips, only_imported = _TALLIES(base, last=project.last_item_id)
+        came_settled = case(((Tally.source == "imported") & (Tally.votes == 0), 1), else_=0)
+        tallies = select(Tally.item_id, func.coalesce(Tally.label, -1), Tally.skips, came_settled)
+        ids, label, skips, only_imported = scan(tallies.where(Tally.item_id <= project.last_item_id), base)
         gold, skipped = by_item(ids, sides.of(label), UNKNOWN), by_item(ids, skips > 0, False)
-        given = by_item(ids, only_imported > 0, False)
-        ids, chances = _posteriors(project, bounds)
+        imported = by_item(ids, only_imported > 0, False)
+        ids, chances = _posteriors(project)
         posterior = by_item(ids, sides.chances(chances), np.nan)
         predicted, guess = np.full((size, 2), np.nan), np.full(size, UNKNOWN)
         if model := predictions.load(project):
             predicted = by_item(model.item_ids, sides.chances(model.probabilities), np.nan)
             guess = by_item(model.item_ids, sides.of(model.best), UNKNOWN)
-        routed = _ROUTED(project=project.id).first() is not None
+        members = _members(project)
     if not was_kept:
-        corpus_outline.keep(project, outline)
+        outlines.keep(project, outline)
 
     target = np.zeros(size, dtype=int)
     if race:
@@ -84,29 +73,32 @@ def load(project: Project, race: Sequence[Target]) -> Loaded:
         in_race = np.array([places.get(each, -1) for each in outline.target_ids.tolist()], int)
         target = by_item(base + np.arange(len(outline.target)), in_race[outline.target], -1)
     stratum = np.searchsorted(distinct(design.stratum), design.stratum) + 1
-    # Gold that came with a file owes nothing to the draw, so it is exact: a stratum that is a census.
-    given &= np.bincount(stratum, design.declared)[stratum] == 0
+    # Imported gold that was not sampled is counted as it is: in stratum 0, which is a census.
+    given = imported & ~_has_declared_sample(stratum, design.declared)
     # A drawn item that nobody has seen is usually just next in line. That is not so where items wait for
     # annotators of their region, or where the ranking has opened all that the draw had not reached.
-    skipped |= routed | (np.bincount(stratum, ~design.in_sample)[stratum] == 0)
-    sampled = design.in_sample & ~given
-    items = Items(target, np.where(given, 0, stratum), sampled, gold, posterior, skipped, predicted, guess)
+    skipped |= any(member.region for member in members) | ~_in_stratum(stratum, ~design.in_sample)
+    turn = np.where(design.declared, -1, random_keys(design.item_ids, project.salt))
+    sampled, stratum = design.in_sample & ~given, np.where(given, 0, stratum)
+    items = Items(target, stratum, sampled, gold, posterior, skipped, predicted, guess, turn)
 
     rows = row_of[outline.item]
     live = rows < size
     region, kept = _commonest(outline.region[live], outline.regions)
-    links = Links(rows[live], outline.day[live], region)
-    corpus = Corpus(items, links, names, kept, sides.polar)
-    return Loaded(corpus, design.item_ids, len(outline.regions) - len(kept))
+    names: list[str | None] = [target.name for target in race] or [None]
+    population = Population(items, Posts(rows[live], outline.day[live], region), names, kept, sides.polar)
+    return Loaded(population, design.item_ids, len(outline.regions) - len(kept))
 
 
 def votes_on(project: Project, item_ids: np.ndarray) -> tuple[Votes, Crowd]:
     """The votes that decide these sorted items, and what each annotator's are worth."""
     with snapshot():
-        _, item, member, label = _VOTES(project=project.id, base=project.id_base)
-        item += project.id_base
-        decided = _DECIDED.columns(base=project.id_base, last=project.last_item_id)[0]
-        members = _MEMBERS(project=project.id).all()
+        cast = select(Vote.id, Vote.item_id, Vote.member_id, Vote.label).filter_by(project_id=project.id)
+        _, item, member, label = scan(cast.where(Vote.label.is_not(None), VOTE_STANDING))
+        decided = db.session.scalars(
+            select(Tally.item_id).where(_in_project(project), Tally.source != "consensus")
+        ).all()
+        members = _members(project)
         crowd = crowd_weights.of(project).crowd([row.evidence for row in members])
         n_labels = len(project.label_list)
     annotator = np.searchsorted([row.id for row in members], member)
@@ -115,8 +107,35 @@ def votes_on(project: Project, item_ids: np.ndarray) -> tuple[Votes, Crowd]:
     return votes.select(np.isin(item, item_ids) & ~np.isin(item, decided) & ~excluded[annotator]), crowd
 
 
-def _posteriors(project: Project, bounds: dict[str, int]) -> tuple[np.ndarray, np.ndarray]:
-    rows, n_labels = _POSTERIORS(**bounds).all(), len(project.label_list)
+def _in_stratum(stratum: np.ndarray, marked: np.ndarray) -> np.ndarray:
+    """For each item, whether its stratum has a marked one."""
+    return np.bincount(stratum, marked)[stratum] > 0
+
+
+def _has_declared_sample(stratum: np.ndarray, declared: np.ndarray) -> np.ndarray:
+    """By item. Declared labels that fill their strata stand for no other item, so they are no sample."""
+    has_any = _in_stratum(stratum, declared)
+    return has_any & (declared.all() or (has_any & ~declared).any())
+
+
+def _in_project(project: Project) -> ColumnElement[bool]:
+    return Tally.item_id.between(project.id_base + 1, project.last_item_id)
+
+
+def _members(project: Project) -> Sequence[Any]:
+    query = select(Member.id, Member.excluded, Member.evidence, Member.region).filter_by(
+        project_id=project.id
+    )
+    return db.session.execute(query.order_by(Member.id)).all()
+
+
+def _posteriors(project: Project) -> tuple[np.ndarray, np.ndarray]:
+    """The unsettled items that have votes, and their chances of each label."""
+    query = select(Tally.item_id, Tally.posterior).where(_in_project(project), Tally.label.is_(None))
+    rows, n_labels = (
+        db.session.execute(query.where(Tally.posterior.is_not(None))).all(),
+        len(project.label_list),
+    )
     # One that was stored before a label was added is shorter.
     packed = b"".join(bytes(row.posterior).ljust(4 * n_labels, b"\0") for row in rows)
     ids = np.array([row.item_id for row in rows], np.int64)

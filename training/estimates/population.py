@@ -47,10 +47,11 @@ class Items:
     skipped: np.ndarray  # somebody passed it over, so that its missing label may not be down to chance
     predicted: np.ndarray  # (n, 2) chances by a model that did not train on the item; NaN without one
     guess: np.ndarray  # the side of the model's label, or UNKNOWN
+    turn: np.ndarray  # the order of the draw within the stratum; equal for items that were drawn at once
 
 
 @dataclass(frozen=True)
-class Links:
+class Posts:
     """A row per post and item."""
 
     item: np.ndarray
@@ -66,9 +67,11 @@ class Links:
 
 
 @dataclass(frozen=True)
-class Corpus:
+class Population:
+    """The items that a figure is about, and when and where they were posted."""
+
     items: Items
-    links: Links
+    posts: Posts
     targets: Sequence[str | None]  # the race; a project without targets has the one entry None
     regions: Sequence[str] = ()
     polar: bool = True  # whether any label takes a side

@@ -1,0 +1,61 @@
+"""The charts of a view of the estimates, as SVG or PNG. Matplotlib is loaded by the first one drawn."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from labeling.errors import InputError
+from training.estimates.periods import last_days
+from training.polls.poll import KINDS
+from webapp.estimates.views import View
+from webapp.polls.comparisons import Published
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+NAMES = ("targets", "time", "regions", "correlation")
+
+
+def available(view: View) -> list[str]:
+    """Those that there are figures for, apart from the correlation."""
+    drawable = {
+        "targets": len(view.whole.period),
+        "time": view.period != "all" and view.series and len(view.series.period),
+        "regions": view.results.has("all", by_region=True),
+    }
+    return [name for name in drawable if drawable[name]]
+
+
+def draw(view: View, name: str, ending: str, options: Mapping[str, str]) -> bytes:
+    """`options` may hold `narrow`, and for a correlation `measure` and `reading`."""
+    from webapp.web import charts
+
+    if name not in (*available(view), "correlation"):
+        raise InputError("That chart needs posts with dates, a period other than all, or regions.")
+    polls = Published.of(view.project, view.results)
+    look = bool(options.get("narrow")), options.get("measure", "intention"), options.get("reading", "counted")
+    source = (view.results.summary["folder"], polls.everything, sorted(polls.matches.items()))
+    return charts.remembered(
+        repr((source, view.options, name, ending, look)),
+        lambda: charts.render(_figure(view, polls, name, *look), ending, themed=False),
+    )
+
+
+def _figure(view: View, polls: Published, name: str, narrow: bool, measure: str, reading: str) -> "Figure":
+    from webapp.reports import figures
+
+    results, metric, width = view.results, view.metric, figures.NARROW if narrow else figures.WIDE
+    if name == "targets":
+        return figures.by_target(view.whole, metric, width)
+    if name == "time" and view.series:
+        end = np.datetime64(results.summary["last_day"])
+        lasts = last_days(view.series.period, results.periods[view.period], end)
+        marks = polls.matched(view.region, view.rescale) if metric.name == "voting_intention" else []
+        return figures.over_time(view.series, metric, lasts, marks, width)
+    if name == "regions":
+        table = results.table(by_region=True)
+        return figures.by_region(table, metric, table.targets.index(view.target), width)
+    if not (found := polls.correlations(reading).get((measure, str(view.target), metric.name))):
+        raise InputError("That chart needs dated posts, and polls of that kind about that target.")
+    return figures.correlation(found, metric, str(view.target), KINDS[measure], width)
