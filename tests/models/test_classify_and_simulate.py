@@ -10,7 +10,6 @@ from labeling.errors import InputError
 from tests.models.made_up import made_up
 from training import streaming
 from training.recipes import auto, make_recipe
-from training.text import encoder
 from webapp.imports import importing
 from webapp.models import classifying, simulating, training
 from webapp.models.simulate_commands import simulate
@@ -37,10 +36,10 @@ def classify(project, folder, table, encode=None, **options):
     return pd.concat(tables), " ".join(said)
 
 
-def test_classify_writes_a_row_for_each_row_in_order(site, cli, tmp_path):
+def test_classify_writes_a_row_for_each_row_in_order(site, command, tmp_path):
     training.train_now(imported(site, tmp_path))
     (tmp_path / "in.csv").write_text("id;text\n007;lotor zorp\n8;\n9;=miban grax\n10;lotor zorp\n")
-    cli("classify", "study", tmp_path / "in.csv", "-o", tmp_path / "out.jsonl")
+    command("classify", "study", tmp_path / "in.csv", "-o", tmp_path / "out.jsonl")
     rows = [json.loads(line) for line in (tmp_path / "out.jsonl").read_text().splitlines()]
     assert [(row["id"], row["label"]) for row in rows] == [
         ("007", "positive"),
@@ -63,13 +62,9 @@ def test_classify_reads_targets_from_the_column_that_imports_and_exports_use(sit
     assert list(classify(project, tmp_path, table, target="")[0].target.isna()) == [True, True, False]
 
 
-def test_classify_says_when_it_leaves_the_encoder_out_and_lets_one_choose(site, tmp_path, monkeypatch):
-    def vectors(self, texts):
-        return np.array([[len(text), text.count("a"), text.count("o")] for text in texts], np.float16)
-
-    monkeypatch.setattr(encoder, "find_spec", bool)
-    monkeypatch.setattr(encoder.SentenceEncoder, "_run", vectors)
-    monkeypatch.setenv("TAGVOTE_ENCODER", "letter-counts")
+def test_classify_says_when_it_leaves_the_encoder_out_and_lets_one_choose(
+    site, tmp_path, letter_encoder, monkeypatch
+):
     project = imported(site, tmp_path)
     training.train_now(project)
     for module in (auto, streaming, classifying):

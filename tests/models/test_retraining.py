@@ -1,4 +1,4 @@
-import io
+import json
 import re
 import time
 from contextlib import ExitStack
@@ -9,15 +9,22 @@ import psutil
 import pytest
 from sqlalchemy import select
 
+from tests.fixtures import make
 from tests.models.made_up import label_of, made_up
+from tests.support.forms import form_on
 from tests.support.processes import Process, wait_for
+from training import cycle
+from training.archives import unpack
+from training.recipe import FORMAT
 from webapp.db import blobs
 from webapp.db.database import db, writing
 from webapp.db.tables.labelling import Claim, Decision
 from webapp.gold import tallies
-from webapp.models import models, prediction, retraining, training
+from webapp.models import fitting, models, prediction, retraining, training
 from webapp.models.queries import predictions
-from webapp.quality import rulings
+from webapp.operations import backups
+from webapp.projects import projects, stamps
+from webapp.quality import rulings, settling
 from webapp.runner import execution, job_queue, registry
 
 API = "/api/v1/projects/study"
@@ -96,6 +103,7 @@ def test_a_discarded_annotators_gold_is_not_trained_on_and_too_few_labels_say_so
 
 def test_retraining_follows_the_gold_and_rests_in_between(site, study):
     def due(now):
+        settling.settle(study)
         retraining.request_if_due(study, time.time() + now)
         kinds = [job.kind for job in job_queue.active(study.id)]
         site.run_jobs()
@@ -136,16 +144,16 @@ def test_a_request_cancels_the_automatic_training_whose_model_it_would_replace(s
 
 def test_a_cancelled_training_publishes_nothing(site, study):
     training.train_now(study)
-    before = predictions.stamp(study)
+    before = stamps.of(study, "model")
     job_id = training.request(study, site.boss, "chile-nb")
 
     def cancel_while_scoring(fraction, message):
-        if message.startswith("Scoring"):
+        if message.startswith("Predicting"):
             raise registry.Cancelled
 
     execution.execute(job_id, cancel_while_scoring)
     assert job_queue.get(job_id).status == "cancelled"
-    assert predictions.stamp(study) == before
+    assert stamps.of(study, "model") == before
     assert [model.recipe for model in models.newest_first(study, 9)] == ["auto"]
     assert training.train_now(study)["model"] == 2
     assert len(blobs.names(study.id, "model/")) == 3
@@ -165,6 +173,50 @@ def test_corrupt_files_are_made_again_from_recipe_seed_and_gold(site, study):
     job = site.api(site.boss).post(f"{API}/models/1/try", json={"text": "kaban grax"}).json
     site.run_jobs()
     assert job_queue.get(job["id"]).result["label"] == "negative"
+
+
+def test_a_model_stored_with_older_hashes_is_fitted_again_before_it_answers(site):
+    backups.restore(make.FOLDER / "schema-0001.zip", lambda *_: None)
+    project = projects.named("study")
+    model = models.active(project)
+    facts, stamp = model.facts, stamps.of(project, "model")
+
+    def stored_format():
+        header = unpack(blobs.get(project.id, models.blob_name(model, "fitted")))["header"]
+        return json.loads(header.tobytes())["format"]
+
+    assert stored_format() == 1
+    asked = [training.request_try(project, 1, f"a {word} plan") for word in ("lovely", "dreadful")]
+    site.run_jobs()
+    assert [job_queue.get(job_id).result["label"] for job_id in asked] == ["positive", "negative"]
+    assert stored_format() == FORMAT
+    assert (models.active(project).facts, stamps.of(project, "model")) == (facts, stamp)
+
+
+@pytest.mark.database("sqlite")
+def test_the_pool_is_encoded_in_every_shard_and_a_worker_without_the_encoder_takes_none(
+    site, study, letter_encoder, monkeypatch
+):
+    monkeypatch.setattr(cycle, "ENCODE_LIMIT", 50)
+    monkeypatch.setattr(cycle, "_FIRST_POOL", 60)
+    monkeypatch.setattr(prediction, "SHARD", 70)
+
+    def be_two_workers(fraction, message):
+        if len(waiting := job_queue.active(study.id, "score")) == 2:
+            execution.execute(waiting[0].id)
+            with monkeypatch.context() as elsewhere:
+                elsewhere.setenv("TAGVOTE_ENCODER", "off")
+                execution.execute(waiting[1].id)
+
+    training.train_now(study, progress=be_two_workers)
+    shares = [job.status for job in job_queue.recent(study.id, 20, 0) if job.kind == "score"]
+    assert sorted(shares) == ["done", "failed"]
+    fitted, stored = fitting.load_with_gold(study, models.active(study)), predictions.load(study)
+    in_pool, new = np.isin(stored.item_ids, fitted.pool), ~np.isin(stored.item_ids, fitted.item_ids)
+    encoded, sparse = (form.predict_proba(site.texts) for form in (fitted.recipe, fitted.recipe.quick()))
+    assert in_pool.sum() == 60 and abs(encoded - sparse).max() > 0.01
+    expected = np.where(in_pool[:, None], encoded, sparse)
+    np.testing.assert_allclose(stored.probabilities[new], expected[new], atol=1e-5)
 
 
 def test_workers_share_the_scoring_and_a_failed_share_is_made_up_for(site, study, monkeypatch):
@@ -187,7 +239,7 @@ def test_workers_share_the_scoring_and_a_failed_share_is_made_up_for(site, study
 
 @pytest.mark.database("sqlite")
 def test_training_on_all_cores_needs_no_worker_to_share_the_scoring(study, monkeypatch):
-    score_here = prediction._score
+    score_here = prediction._predict
 
     def score_slowly(*arguments):
         wait_for(lambda: not job_queue.active(study.id, "score"), what="the other shard")
@@ -195,7 +247,7 @@ def test_training_on_all_cores_needs_no_worker_to_share_the_scoring(study, monke
 
     monkeypatch.setattr(prediction, "SHARD", 100)
     monkeypatch.setattr(prediction, "usable_cores", lambda: 2)
-    monkeypatch.setattr(prediction, "_score", score_slowly)
+    monkeypatch.setattr(prediction, "_predict", score_slowly)
     training.train_now(study, all_cores=True)
     assert job_queue.latest(study.id, "score").status == "done"
     np.testing.assert_allclose(predictions.load(study).probabilities.sum(axis=1), np.ones(200), atol=1e-5)
@@ -233,12 +285,15 @@ def test_two_real_workers_score_one_corpus_between_them(study, installation, tmp
 def test_recipes_are_compared_tried_and_restored_on_the_pages(site, study):
     client, api = site.client(site.boss), site.api(site.boss)
     client.post(f"{PAGE}/train")
-    client.post(f"{PAGE}/train", data={"recipe": "chile-nb", "compare": "1"})
+    after = form_on(client.get(PAGE), "Train a recipe").send(client, True, recipe="chile-nb", compare="1")
+    assert form_on(after, "Train a recipe").fields["recipe"] == "chile-nb"
     site.run_jobs()
     assert models.active(study).recipe == "auto"
     assert "chile-nb" in client.get(f"{PAGE}/compare").text
     assert "<svg" in client.get(f"{PAGE}/1/curve.svg").text
 
+    refused = form_on(client.get(f"{PAGE}/1"), "Classify").send(client, text="long" * 2000)
+    assert form_on(refused, "Classify").fields["text"] == "long" * 2000
     answer = client.post(f"{PAGE}/1/try", data={"text": "<b>zorp</b>"}).location
     site.run_jobs()
     shown = client.get(answer).text
@@ -256,23 +311,9 @@ def test_recipes_are_compared_tried_and_restored_on_the_pages(site, study):
     assert site.api(site.ana).post(f"{API}/train").status_code == 403
 
 
-def test_a_lexicon_is_uploaded_extended_and_used_without_any_label(site):
-    project = site.project(labels="sentiment")
-    site.add_items(project, ["zorp today", "grax today", "grax again", "a bridge"])
-    member = site.member(project, "rea", "researcher")
-    client, api = site.client(member), site.api(member)
-    client.post(f"{PAGE}/lexicon/upload", data={"file": (io.BytesIO(b"zorp;1"), "words.csv")})
-    assert "Finding frequent words" in client.get(f"{PAGE}/lexicon").text
-    site.run_jobs()
-    unknown = api.get(f"{API}/lexicon/unknown").json["words"]
-    assert {entry["word"]: entry["count"] for entry in unknown} == {"today": 2, "grax": 2, "bridge": 1}
-
-    client.post(f"{PAGE}/lexicon/extend", data={"word:grax": "-1", "word:today": ""})
-    assert api.patch(f"{API}/lexicon", json={"entries": {"today": 0}}).json == {"size": 3}
-    assert api.put(f"{API}/lexicon", data=b"no scores here").status_code == 400
-    assert api.get(f"{API}/lexicon").json["entries"] == {"zorp": 1, "grax": -1, "today": 0}
-    assert "grax" in client.get(f"{PAGE}/lexicon.csv").text
-    assert "word:grax" not in client.get(f"{PAGE}/lexicon").text
-    assert training.train_now(project, "brazil")["macro_f1"] is None
-    assert predicted(project) == ["positive", "negative", "negative", "neutral"]
-    assert "no scores" in client.get(f"{PAGE}/1").text
+@pytest.mark.database("sqlite")
+def test_compare_shows_every_ticked_model(site, study):
+    for _ in range(8):
+        training.train_now(study, "brazil", use=False)
+    page = site.client(site.boss).get(f"{PAGE}/compare", query_string={"model": list(range(1, 9))})
+    assert re.findall(r">Model (\d)<", page.text) == list("12345678")

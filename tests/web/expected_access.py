@@ -26,7 +26,7 @@ EXPECTED = {
         estimates.download estimates.page reports.download exports.download exports.page
         models.clear_lexicon models.compare models.curve models.download_lexicon models.extend_lexicon
         models.lexicon models.model models.page models.restore models.train models.try_text
-        models.upload_lexicon polls.page
+        models.add_entry models.lexicon_entries models.remove_entry models.upload_lexicon polls.page
     """,
     "coordinator": """
         annotators.preview annotators.rule api.change_estimate_choices api.change_training_settings

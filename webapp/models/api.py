@@ -4,13 +4,12 @@ from typing import Any
 
 from flask import g, request
 
-from labeling.errors import InputError
 from training.recipes import summaries
 from training.strategies import STRATEGIES
 from webapp.models import lexicons, models, training
 from webapp.runner.api import JOB, describe
 from webapp.web.access import while_archived
-from webapp.web.routing import PAGING, endpoint, json_body, page_shape, paged, whole_number
+from webapp.web.routing import PAGING, endpoint, page_shape, paged
 
 FIGURE = ({"value": float, "low": float, "high": float}, None)
 SCORES = dict.fromkeys(("accuracy", "macro_precision", "macro_recall", "macro_f1"), FIGURE)
@@ -61,14 +60,11 @@ def recipes() -> list[dict[str, str]]:
     "researcher",
     returns=JOB,
     status=202,
-    body={"recipe?": str, "seed?": int, "use?": bool},
+    body={"recipe?": str, "seed?": range(training.MAX_SEED + 1), "use?": bool},
 )
 def train_model() -> tuple[dict[str, Any], int]:
     """Train a model, by default of the recipe in use. With `use` false it is only scored, for comparison."""
-    body = json_body()
-    seed = whole_number("seed", body.get("seed", 0), 0, training.MAX_SEED)
-    asked = (_typed(body, "recipe", ""), seed, _typed(body, "use", True))
-    return describe(training.request(g.project, g.member, *asked)), 202
+    return describe(training.request(g.project, g.member, **g.body)), 202
 
 
 @endpoint("GET", "/projects/<project>/models", "researcher", returns=page_shape(MODEL), query=PAGING)
@@ -97,8 +93,7 @@ def restore_model(number: int) -> tuple[dict[str, Any], int]:
 @while_archived
 def try_model(number: int) -> tuple[dict[str, Any], int]:
     """Classify one text. The job's result has the label and the probabilities."""
-    body = json_body()
-    return describe(training.request_try(g.project, number, body.get("text"), body.get("target"))), 202
+    return describe(training.request_try(g.project, number, **g.body)), 202
 
 
 @endpoint("GET", "/projects/<project>/training", "researcher", returns=SETTINGS)
@@ -113,13 +108,11 @@ def training_settings() -> dict[str, Any]:
     "/projects/<project>/training",
     "coordinator",
     returns=SETTINGS,
-    body={f"{name}?": shape for name, shape in SETTINGS.items()},
+    body={"automatic?": bool, "strategy?": str},
 )
 def change_training_settings() -> dict[str, Any]:
     """Change either setting."""
-    body = json_body()
-    chosen = {name: _typed(body, name, present) for name, present in training_settings().items()}
-    training.change_settings(g.project, g.member, **chosen)
+    training.change_settings(g.project, g.member, **training_settings() | g.body)
     return training_settings()
 
 
@@ -137,8 +130,8 @@ def replace_lexicon() -> dict[str, Any]:
 
 @endpoint("PATCH", _LEXICON, "researcher", returns={"size": int}, body={"entries": dict})
 def extend_lexicon() -> dict[str, Any]:
-    """Add words with their scores."""
-    return {"size": lexicons.extend(g.project, g.member, json_body().get("entries"))}
+    """Add words with their scores. A score of null removes the entry."""
+    return {"size": lexicons.edit(g.project, g.member, g.body["entries"])}
 
 
 @endpoint(
@@ -149,12 +142,5 @@ def extend_lexicon() -> dict[str, Any]:
 )
 def unknown_words() -> dict[str, Any]:
     """Frequent words that the lexicon lacks. `job` is set while a newer list is being made."""
-    words, job_id = lexicons.unknown_words(g.project, models.lexicon_of(g.project))
+    words, job_id = lexicons.unknown_words(g.project)
     return {"words": words, "job": job_id and describe(job_id)}
-
-
-def _typed(body: dict[str, Any], name: str, default: Any) -> Any:
-    value = body.get(name, default)
-    if type(value) is not type(default):
-        raise InputError(f"“{name}” is {'true or false' if type(default) is bool else 'a text'}.")
-    return value

@@ -1,8 +1,9 @@
-"""Classifies a file with one of a project's models, without importing it."""
+"""Classifies a text or a file with one of a project's models, without importing it."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -19,9 +20,19 @@ from training.streaming import classify_stream
 from webapp.corpus import import_records
 from webapp.db.tables.models import Model
 from webapp.db.tables.projects import Project
-from webapp.models import fitting
+from webapp.models import fitting, models
+from webapp.runner.registry import Progress
 
 Tell = Callable[[str], None]
+
+
+def classify_text(project: Project, progress: Progress, model: int, text: str, target: str) -> dict[str, Any]:
+    progress(0.3, "Loading the model")
+    recipe = fitting.load(project, models.numbered(project, model), progress)
+    names = [label.name for label in project.labels]
+    (row,) = fitting.by_label(recipe, recipe.predict_proba({"text": [text], "target": [target]}), len(names))
+    probabilities = {name: round(float(p), 4) for name, p in zip(names, row, strict=True)}
+    return {"label": names[row.argmax()], "probabilities": probabilities}
 
 
 def classified(

@@ -59,7 +59,7 @@ def models(name: str, restore: int | None, as_json: bool) -> None:
         if restore:
             with progress_bar() as progress:
                 training.restore_now(project, restore, progress)
-        found = [training.describe(model) for model in newest_first(project, 10**6)]
+        found = [training.describe(model) for model in newest_first(project)]
     if as_json:
         print_json(found)
         return
@@ -69,15 +69,30 @@ def models(name: str, restore: int | None, as_json: bool) -> None:
 
 @tagvote.command()
 @click.argument("name")
-@click.argument("file", type=EXISTING_FILE)
+@click.argument("file", type=EXISTING_FILE, required=False)
 @click.option("--replace", is_flag=True, help="Drop the project's present entries first.")
-def lexicon(name: str, file: Path, replace: bool) -> None:
-    """Add a sentiment lexicon: SentiLex, or a word and a score on each line."""
-    with opened_project(name) as project, file.open("rb") as content:
-        from webapp.models import lexicons
+@click.option("--remove", metavar="ENTRY", multiple=True, help="Remove an entry. Repeatable.")
+@json_option
+def lexicon(name: str, file: Path | None, replace: bool, remove: tuple[str, ...], as_json: bool) -> None:
+    """List a project's lexicon, or add FILE to it: SentiLex, or a word and a score on each line."""
+    if (replace and not file) or (remove and file):
+        raise click.UsageError("--replace needs a FILE, and --remove takes none.")
+    with opened_project(name, while_archived=not (file or remove)) as project:
+        from webapp.models import lexicons, models
 
-        size = lexicons.upload(project, None, content, file.name, replace)
-    click.echo(f"The lexicon has {size:,} entries. Models use it from their next training.")
+        if file:
+            with file.open("rb") as content:
+                lexicons.upload(project, None, content, file.name, replace)
+        elif remove:
+            lexicons.edit(project, None, dict.fromkeys(remove))
+        entries = models.lexicon_of(project)
+    if as_json:
+        print_json({"entries": entries})
+    elif file or remove:
+        click.echo(f"Entries in the lexicon: {len(entries):,}. Models use it from their next training.")
+    else:
+        lines = (f"{word}\t{score:g}" for word, score in entries.items())
+        click.echo("\n".join(lines) or "The lexicon has no entries of its own.")
 
 
 @tagvote.command()

@@ -1,6 +1,6 @@
 """Which gold a model's scores rest on, and the scores overall and for each target and period."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,10 +15,21 @@ SMALLEST_SAMPLE = 10
 # The longest span, in days, for which a period is used.
 _PERIODS = ((14, "day"), (180, "week"), (np.inf, "month"))
 
-Cases = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+class Cases(NamedTuple):
+    """The gold items that a model is evaluated on."""
+
+    item_ids: np.ndarray
+    targets: np.ndarray
+    truth: np.ndarray
+    predicted: np.ndarray
+    weights: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Cases":
+        return Cases(*(column[rows] for column in self))
 
 
-def scoring_plan(
+def plan(
     project: Project, gold: training_data.Gold, settled_ids: np.ndarray
 ) -> tuple[np.ndarray, dict[str, Any]]:
     """A weight for each gold item, and the basis: "sample", "imported" or "gold" (all of it)."""
@@ -37,40 +48,26 @@ def scoring_plan(
     return weights, {"basis": "sample", "unsettled": int(unsettled.sum())}
 
 
-def scores(
-    project: Project, item_ids: np.ndarray, targets: np.ndarray, cases: Cases, n_labels: int, seed: int
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The headline scores, and the details. `cases` are gold labels, predicted labels and weights."""
-    if not len(item_ids):
-        return dict.fromkeys(HEADLINES), {}
+def scores(project: Project, cases: Cases, n_labels: int, seed: int) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The headline scores, and the breakdowns. An item's period is that of its first post."""
+    if not len(cases.item_ids):
+        return {"scored": 0, **dict.fromkeys(HEADLINES)}, {}
     random = np.random.default_rng(seed)
-    overall = score(*cases[:2], n_labels, cases[2], random)
-    details = {"labels": overall["labels"], "confusion": overall["confusion"]}
-    details |= _breakdowns(project, item_ids, targets, cases, n_labels, random)
-    return {name: overall[name] for name in HEADLINES}, details
 
+    def scored(part: Cases, *wanted: str) -> dict[str, Any]:
+        found = score(part.truth, part.predicted, n_labels, part.weights, random)
+        return {name: found[name] for name in (*wanted, *HEADLINES)}
 
-def _breakdowns(
-    project: Project,
-    item_ids: np.ndarray,
-    targets: np.ndarray,
-    cases: Cases,
-    n_labels: int,
-    random: np.random.Generator,
-) -> dict[str, Any]:
-    """An item's time is that of its first post."""
-    days = local_days(training_data.times(item_ids), project.time_zone)
+    def by(names: np.ndarray) -> list[dict[str, Any]]:
+        present = sorted(set(names) - {""})
+        return [{"name": str(name)} | scored(cases.take(names == name), "items") for name in present]
+
+    overall = scored(cases, "labels", "confusion")
+    days = local_days(training_data.times(cases.item_ids), project.time_zone)
     dated = days[~np.isnat(days)]
     span = int(np.ptp(dated).astype(int)) if len(dated) else 0
     period = next(name for longest, name in _PERIODS if span <= longest)
     starts = np.where(np.isnat(days), "", first_days(days, period).astype(str))
-
-    def parts(names: np.ndarray) -> list[dict[str, Any]]:
-        found = []
-        for name in sorted(set(names) - {""}):
-            truth, predicted, weights = (column[names == name] for column in cases)
-            own = score(truth, predicted, n_labels, weights, random)
-            found.append({"name": str(name)} | {key: own[key] for key in ("items", *HEADLINES)})
-        return found
-
-    return {"targets": parts(targets), "periods": parts(starts), "period": period}
+    details = {name: overall.pop(name) for name in ("labels", "confusion")}
+    details |= {"targets": by(cases.targets), "periods": by(starts), "period": period}
+    return {"scored": len(cases.item_ids), **overall}, details

@@ -1,4 +1,4 @@
-"""Fits a model on a project's gold, scores it on the sample, and fits it again when it no longer loads."""
+"""Fits a model on a project's gold, evaluates it, and fits it again when it no longer loads."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +10,7 @@ from labeling.assignment import random_keys
 from labeling.errors import InputError
 from labeling.labels import Label
 from training.archives import DamagedArchive, pack, unpack
-from training.cycle import check_gold, choose_pool, predict_gold
+from training.cycle import check_gold, choose_pool, predict_corpus, predict_gold
 from training.evaluation import learning_curve, telling_words
 from training.recipe import Progress, Recipe, no_progress, part_of
 from training.recipes import make_recipe, recipe_class
@@ -47,9 +47,25 @@ class Fitted:
     def in_pool(self) -> np.ndarray:
         return np.isin(self.item_ids, self.pool)
 
+    @property
+    def encoder(self) -> str | None:
+        return self.recipe.choices_.get("encoder")
+
+    @property
+    def encodes_everything(self) -> bool:
+        return "encoder" in self.recipe.quick().choices_
+
     def held_out(self, n_labels: int, progress: Progress = no_progress) -> np.ndarray:
         known = predict_gold(self.recipe, self.tweets, self.y, self.in_pool, progress)
         return by_label(self.recipe, known, n_labels)
+
+    def predict(self, item_ids: np.ndarray, tweets: Tweets, n_labels: int) -> np.ndarray:
+        known = predict_corpus(self.recipe, tweets, np.isin(item_ids, self.pool))
+        return by_label(self.recipe, known, n_labels)
+
+
+def step(progress: JobProgress, start: float, end: float, message: str) -> Progress:
+    return part_of(lambda share: progress(share, message), start, end)
 
 
 def by_label(recipe: Recipe, probabilities: np.ndarray, n_labels: int) -> np.ndarray:
@@ -66,7 +82,7 @@ def begin(project: Project, recipe: str, seed: int, automatic: bool, with_encode
         check_gold(everything.labels)
     kept = np.sort(np.argsort(random_keys(everything.item_ids, seed))[: kind.most_labels])
     gold = training_data.Gold(*(column[kept] for column in everything))
-    weights, facts = evaluation.scoring_plan(project, gold, everything.item_ids)
+    weights, facts = evaluation.plan(project, gold, everything.item_ids)
     labels = [replace(label, name=f"{at:02} {label.name}") for at, label in enumerate(project.labels)]
     parameters = {
         "language": project.language,
@@ -101,25 +117,29 @@ def fit(project: Project, model: Model, progress: Progress) -> Fitted:
     recipe.state_["rows"] = rows
     blobs.put(project.id, models.blob_name(model, "fitted"), dump_model(recipe))
 
-    scored = fitted.weights > 0
-    cases = (fitted.labels[scored], predicted[scored], fitted.weights[scored])
-    facts, details = evaluation.scores(
-        project, fitted.item_ids[scored], fitted.tweets.target[scored], cases, len(labels), model.seed
-    )
-    facts |= {"gold": len(rows), "scored": int(scored.sum()), "encoder": recipe.choices_.get("encoder")}
-    details["choices"] = recipe.choices_
+    facts = {"gold": len(rows), "encoder": fitted.encoder}
+    details = {"choices": recipe.choices_}
+    # Fitted again on the same gold, a model keeps the scores that people have seen and may have cited.
+    if not facts.items() <= model.facts.items():
+        cases = evaluation.Cases(
+            fitted.item_ids, fitted.tweets.target, fitted.labels, predicted, fitted.weights
+        )
+        headlines, breakdowns = evaluation.scores(
+            project, cases.take(fitted.weights > 0), len(labels), model.seed
+        )
+        facts, details = facts | headlines, details | breakdowns
     models.change(model, facts=model.facts | facts, details=model.details | details)
     return fitted
 
 
-def explain(project: Project, model: Model, fitted: Fitted, progress: Progress) -> None:
+def explain(model: Model, fitted: Fitted, progress: Progress) -> None:
     """Add the learning curve and the telling words."""
     recipe, curve = fitted.recipe, None
     if not len(fitted.labels):
         return
     if recipe.needs_labels:
         random = np.random.default_rng(model.seed)
-        # Most of a large corpus is scored without the encoder, and so is its curve.
+        # Most of a large corpus is predicted without the encoder, and so is its curve.
         form = recipe if fitted.in_pool.all() else recipe.quick()
         held_out = form.held_out(fitted.tweets, fitted.y)
         curve = learning_curve(form, fitted.tweets, fitted.y, held_out, fitted.weights, random, progress)
@@ -131,25 +151,29 @@ def explain(project: Project, model: Model, fitted: Fitted, progress: Progress) 
 def load(project: Project, model: Model, progress: JobProgress | None = None) -> Recipe:
     """The model, ready to predict. One that no longer loads is fitted again first."""
     try:
-        return load_intact(project, model)
+        return _load_intact(project, model)
     except DamagedArchive:
         execution.run_now("refit", project, progress, model=model.number)
-        return load_intact(project, model)
+        return _load_intact(project, model)
 
 
-def load_or_fit(project: Project, model: Model, progress: Progress) -> Fitted:
-    """Like `load`, for jobs that hold the training lane themselves."""
+def load_or_fit(project: Project, model: Model, progress: JobProgress, until: float = 1) -> Fitted:
+    """For jobs that cannot wait for a refit, since only one training job of a project runs at a time."""
     try:
-        recipe = load_intact(project, model)
+        return load_with_gold(project, model)
     except DamagedArchive:
-        fit(project, model, progress)
-        recipe = load_intact(project, model)
+        fit(project, model, step(progress, 0, until, f"Fitting model {model.number} again"))
+        return load_with_gold(project, model)
+
+
+def load_with_gold(project: Project, model: Model) -> Fitted:
+    recipe = _load_intact(project, model)
     gold, rows = _stored_gold(model), recipe.state_["rows"]
     tweets = Tweets.of(training_data.items(gold["item_ids"][rows]))
     return _with_gold(recipe, gold, rows, tweets, _pool(project, model, recipe.choices_.get("encoder")))
 
 
-def load_intact(project: Project, model: Model) -> Recipe:
+def _load_intact(project: Project, model: Model) -> Recipe:
     recipe = load_model(blobs.get(project.id, models.blob_name(model, "fitted")))
     # Only this server's own setting may name weights to load, never a stored or restored model.
     if recipe.choices_.get("encoder") in (None, configured_encoder()):
@@ -160,10 +184,6 @@ def load_intact(project: Project, model: Model) -> Recipe:
             "Install the encoder extra and set TAGVOTE_ENCODER to it, or train again."
         )
     return recipe.quick()
-
-
-def trained_on(model: Model, recipe: Recipe) -> np.ndarray:
-    return _stored_gold(model)["item_ids"][recipe.state_["rows"]]
 
 
 @contextmanager

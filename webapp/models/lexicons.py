@@ -1,6 +1,6 @@
 """A project's own lexicon, and the frequent words that it lacks."""
 
-from collections import Counter
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any
@@ -9,14 +9,16 @@ import numpy as np
 
 from labeling.assignment import random_keys
 from labeling.errors import InputError
+from labeling.names import plain_letters
 from training.text import lexicon_files
 from webapp.db import summaries
 from webapp.db.database import writing
 from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
+from webapp.errors import NotFound
 from webapp.models import models
 from webapp.models.queries import training_data
-from webapp.projects import audit
+from webapp.projects import audit, stamps
 from webapp.runner import execution, job_queue
 
 MAX_FILE_BYTES = 20 << 20
@@ -29,39 +31,66 @@ def upload(project: Project, actor: Member | None, file: IO[bytes], name: str, r
     with TemporaryDirectory(prefix="tagvote-") as folder:
         path = Path(folder) / "lexicon"
         path.write_bytes(file.read())
-        return add(project, actor, lexicon_files.read_lexicon(path, name), replace)
+        return _change(project, actor, lexicon_files.read_lexicon(path, name), replace=replace)
 
 
-def extend(project: Project, actor: Member | None, scores: Any) -> int:
-    """Add words with their scores. A score of 0 marks a word as known and neutral."""
-    if not isinstance(scores, dict) or not scores:
+def edit(project: Project, actor: Member | None, scores: Mapping[str, Any]) -> int:
+    """Score words, and remove those whose score is None. A score of 0 marks a word as known and neutral."""
+    if not scores:
         raise InputError("Give at least one word a score.")
-    entries: dict[str, float] = {}
-    for word, score in scores.items():
-        if not word.isprintable():
-            raise InputError("A word must be printable text.")
-        entries |= lexicon_files.parse_lexicon([f"{word}\t{score}"], f"The entry “{word[:40]}”")
-    return add(project, actor, entries)
+    added = [lexicon_files.typed_entry(word, score) for word, score in scores.items() if score is not None]
+    return _change(project, actor, dict(added), [word for word, score in scores.items() if score is None])
 
 
-def add(project: Project, actor: Member | None, entries: dict[str, float], replace: bool = False) -> int:
+def clear(project: Project, actor: Member | None) -> int:
+    return _change(project, actor, {}, replace=True)
+
+
+def entries(project: Project, containing: str = "") -> list[tuple[str, float]]:
+    """Newest first."""
+    wanted = plain_letters(containing.strip())
+    return [
+        entry for entry in reversed(models.lexicon_of(project).items()) if wanted in plain_letters(entry[0])
+    ]
+
+
+def _change(
+    project: Project,
+    actor: Member | None,
+    added: dict[str, float],
+    removed: Sequence[str] = (),
+    replace: bool = False,
+) -> int:
     """Returns the lexicon's new size. Models that exist keep the lexicon that they were trained with."""
+    from training.text.lexicon import matched_forms, one_spelling_each
+
+    # Other spellings are found before the write lock is taken, as that takes seconds in a large lexicon.
+    added, stored = one_spelling_each(added), {} if replace else models.lexicon_of(project)
+    forms, unwanted = dict(zip(stored, matched_forms(stored), strict=True)), matched_forms(removed)
+    present = set(forms.values())
+    for word, form in zip(removed, unwanted, strict=True):
+        if form not in present:
+            raise NotFound(f"The lexicon has no entry “{word[:40]}”.")
+    outdated = {*unwanted, *matched_forms(added)}
     with writing():
-        lexicon = entries if replace else models.lexicon_of(project, for_update=True) | entries
+        stored = {} if replace else models.lexicon_of(project, for_update=True)
+        lexicon = {word: score for word, score in stored.items() if forms.get(word) not in outdated} | added
         if len(lexicon) > lexicon_files.MAX_ENTRIES:
             raise InputError(f"A lexicon can have at most {lexicon_files.MAX_ENTRIES:,} entries.")
         models.change_settings(project, lexicon=lexicon)
         audit.record(project, actor, "model", f"Changed the lexicon, which now has {len(lexicon):,} entries.")
-    if replace or len(entries) > _WORDS_KEPT // 10:
+    # Words scored from the unknown list just drop out of it. Any other change needs a new list.
+    listed = summaries.get(project, _UNKNOWN)
+    if listed and (replace or removed or not added.keys() <= {entry["word"] for entry in listed.data}):
         execution.request("unknown-words", project)
     return len(lexicon)
 
 
-def unknown_words(project: Project, lexicon: dict[str, float]) -> tuple[list[dict[str, Any]], int | None]:
+def unknown_words(project: Project) -> tuple[list[dict[str, Any]], int | None]:
     """The stored list, and the job that is making a newer one, if any."""
-    stored = summaries.get(project, _UNKNOWN)
+    stored, lexicon = summaries.get(project, _UNKNOWN), models.lexicon_of(project)
     running = next((job.id for job in job_queue.active(project.id, "unknown-words")), None)
-    if running is None and (stored is None or stored.stamp != training_data.corpus_state(project)):
+    if running is None and (stored is None or stored.stamp != stamps.of(project, "corpus")):
         running = execution.request("unknown-words", project)
     return [entry for entry in (stored.data if stored else []) if entry["word"] not in lexicon], running
 
@@ -71,7 +100,7 @@ def find_unknown_words(project: Project) -> None:
     from training.text.lexicon import Scorer
     from training.text.tokens import LINK, tokenize
 
-    stamp = training_data.corpus_state(project)
+    stamp = stamps.of(project, "corpus")
     item_ids = training_data.live_ids(project)
     texts = training_data.items(np.sort(item_ids[np.argsort(random_keys(item_ids, 0))[:_ITEMS_READ]]))["text"]
     tokens = tokenize(texts)
@@ -80,17 +109,10 @@ def find_unknown_words(project: Project) -> None:
     dull = {*unaccented_stop_words(project.language), *tokenize(names).words, LINK}
     _, first, counts = np.unique(tokens.word, return_index=True, return_counts=True)
     words = tokens.words[tokens.word[first]]
-    examples = dict(zip(words, tokens.row[first].tolist(), strict=True))
-    unknown = np.isnan(scorer.word_scores(words))
-    frequent = Counter(
-        {
-            word: count
-            for word, count in zip(words[unknown], counts[unknown].tolist(), strict=True)
-            if len(word) > 2 and word.isalpha() and word not in dull
-        }
-    )
+    telling = np.array([len(word) > 2 and word.isalpha() and word not in dull for word in words], bool)
+    unknown = np.flatnonzero(telling & np.isnan(scorer.word_scores(words)))
     found = [
-        {"word": word, "count": count, "example": texts[examples[word]][:280]}
-        for word, count in frequent.most_common(_WORDS_KEPT)
+        {"word": words[at], "count": int(counts[at]), "example": texts[tokens.row[first[at]]][:280]}
+        for at in unknown[np.argsort(-counts[unknown], kind="stable")[:_WORDS_KEPT]]
     ]
     summaries.put(project, _UNKNOWN, found, stamp)

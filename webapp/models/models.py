@@ -28,7 +28,7 @@ def numbered(project: Project, number: int, ready: bool = True) -> Model:
     return model
 
 
-def newest_first(project: Project, limit: int, offset: int = 0) -> list[Model]:
+def newest_first(project: Project, limit: int | None = None, offset: int = 0) -> list[Model]:
     query = select(Model).filter_by(project_id=project.id, ready=True).order_by(Model.number.desc())
     return list(db.session.scalars(query.limit(limit).offset(offset)))
 
@@ -60,8 +60,8 @@ def activate(model: Model, predictions: str, corpus: str) -> None:
 
 
 def tidy(project: Project) -> None:
-    """Delete the blobs that no model needs. Call it in the training lane."""
-    ready = newest_first(project, 10**9)
+    """Delete the blobs that no model needs. Only a training job may, as no other is then writing any."""
+    ready = newest_first(project)
     kept = {model.predictions for model in ready}
     kept |= {
         blob_name(model, "fitted") for at, model in enumerate(ready) if at < _KEPT_FITTED or model.active

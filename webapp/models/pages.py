@@ -1,8 +1,5 @@
 """The models pages: the list, one model, a comparison and the lexicon."""
 
-import time
-from typing import Any
-
 from flask import Blueprint, Response, flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
@@ -11,21 +8,19 @@ from labeling.errors import InputError
 from labeling.export.batches import from_rows
 from training.recipes import summaries
 from training.strategies import STRATEGIES
+from webapp.corpus import corpus
 from webapp.errors import NotFound
 from webapp.models import lexicons, models, training
-from webapp.models.queries import training_data
-from webapp.runner import job_queue
 from webapp.web.access import allow, while_archived
 from webapp.web.downloads import attachment
-from webapp.web.forms import page_number, showing_errors
+from webapp.web.forms import back, page_number
 
 bp = Blueprint("models", __name__, url_prefix="/p/<project>/models")
 
 _MODEL = "/<int:number>"
 _MODELS_A_PAGE = 20
 _WORDS_A_PAGE = 30
-_MOST_COMPARED = 6
-_FAILURE_SHOWN_SECONDS = 24 * 3600
+_SAVED = "Saved. Entries in the lexicon: {:,}. Models use it from their next training."
 
 
 @bp.get("")
@@ -33,7 +28,6 @@ _FAILURE_SHOWN_SECONDS = 24 * 3600
 def page() -> ResponseReturnValue:
     found = models.newest_first(g.project, _MODELS_A_PAGE + 1, (page_number() - 1) * _MODELS_A_PAGE)
     active = models.active(g.project)
-    wanted = [job for job in job_queue.active(g.project.id) if not job.cancel_requested]
     return render_template(
         "models/page.html",
         models=[training.describe(model) for model in found[:_MODELS_A_PAGE]],
@@ -43,46 +37,36 @@ def page() -> ResponseReturnValue:
         recipes=summaries(),
         strategies=STRATEGIES,
         settings=models.settings_of(g.project),
-        running=[job for job in wanted if job.kind in ("train", "rank")],
-        failure=_last_failure(),
+        running=training.in_progress(g.project),
+        failure=training.recent_failure(g.project),
     )
 
 
 @bp.post("/train")
 @allow("researcher")
 def train() -> ResponseReturnValue:
-    with showing_errors():
-        training.request(g.project, g.member, request.form.get("recipe"), use="compare" not in request.form)
-    return redirect(url_for(".page"))
+    training.request(g.project, g.member, request.form.get("recipe"), use="compare" not in request.form)
+    return back(keep=["recipe"])
 
 
 @bp.post("/settings")
 @allow("coordinator")
 def settings() -> ResponseReturnValue:
-    with showing_errors():
-        training.change_settings(
-            g.project, g.member, "automatic" in request.form, request.form.get("strategy", "")
-        )
-        flash("Saved.")
-    return redirect(url_for(".page"))
+    automatic, strategy = "automatic" in request.form, request.form.get("strategy", "")
+    training.change_settings(g.project, g.member, automatic, strategy)
+    return back("Saved.")
 
 
 @bp.get(_MODEL)
 @allow("researcher")
 def model(number: int) -> ResponseReturnValue:
     found = training.describe_fully(g.project, models.numbered(g.project, number))
-    tried = job_queue.get(min(max(request.args.get("tried", 0, type=int), 0), 2**53))
-    ours = tried and (tried.project_id, tried.kind, tried.arguments.get("model")) == (
-        g.project.id,
-        "try-text",
-        number,
-    )
     return render_template(
         "models/model.html",
         model=found,
         summary=summaries().get(found["recipe"]),
-        targets=list(training_data.targets(g.project)),
-        tried=tried if ours else None,
+        targets=[target.name for target in corpus.targets(g.project)],
+        tried=training.tried_text(g.project, number, request.args.get("tried", 0, type=int)),
         longest=training.MAX_TRIED_TEXT,
     )
 
@@ -113,44 +97,40 @@ def restore(number: int) -> ResponseReturnValue:
 @allow("researcher")
 @while_archived
 def try_text(number: int) -> ResponseReturnValue:
-    job_id = None
-    with showing_errors():
-        job_id = training.request_try(g.project, number, request.form.get("text"), request.form.get("target"))
-    return redirect(url_for(".model", number=number, tried=job_id, _anchor="try" if job_id else None))
+    job_id = training.request_try(g.project, number, request.form.get("text", ""), request.form.get("target"))
+    return redirect(url_for(".model", number=number, tried=job_id, _anchor="try"))
 
 
 @bp.get("/compare")
 @allow("researcher")
 def compare() -> ResponseReturnValue:
-    """The ticked models, or else the newest of each recipe."""
     numbers = [number for number in request.args.getlist("model", type=int) if 0 < number <= 10**9]
-    if numbers:
-        chosen = [
-            models.numbered(g.project, number) for number in list(dict.fromkeys(numbers))[:_MOST_COMPARED]
-        ]
-    else:
-        chosen = list(
-            {model.recipe: model for model in reversed(models.newest_first(g.project, 200))}.values()
-        )
-    return render_template(
-        "models/compare.html", models=[training.describe_fully(g.project, each) for each in chosen]
-    )
+    return render_template("models/compare.html", models=training.compared(g.project, numbers))
 
 
 @bp.get("/lexicon")
 @allow("researcher")
 def lexicon() -> ResponseReturnValue:
-    entries = models.lexicon_of(g.project)
-    words, job_id = lexicons.unknown_words(g.project, entries)
-    start = (page_number() - 1) * _WORDS_A_PAGE
+    words, job_id = lexicons.unknown_words(g.project)
+    start = min(max(request.args.get("start", 0, type=int), 0), max(len(words) - 1, 0))
     return render_template(
         "models/lexicon.html",
-        sizes=[sum((score > 0) - (score < 0) == sign for score in entries.values()) for sign in (1, -1, 0)],
+        entries=lexicons.entries(g.project),
         words=words[start : start + _WORDS_A_PAGE],
-        page=page_number(),
-        more=len(words) > start + _WORDS_A_PAGE,
+        start=start,
+        total=len(words),
         job_id=job_id,
     )
+
+
+@bp.get("/lexicon/entries")
+@allow("researcher")
+def lexicon_entries() -> ResponseReturnValue:
+    entries = lexicons.entries(g.project, request.args.get("find", ""))
+    pages = -(-len(entries) // _WORDS_A_PAGE)
+    page = min(page_number(), pages or 1)
+    shown = entries[(page - 1) * _WORDS_A_PAGE :][:_WORDS_A_PAGE]
+    return render_template("models/entries.html", entries=shown, total=len(entries), page=page, pages=pages)
 
 
 @bp.get("/lexicon.csv")
@@ -163,45 +143,41 @@ def download_lexicon() -> ResponseReturnValue:
 @bp.post("/lexicon/upload")
 @allow("researcher", max_bytes=lexicons.MAX_FILE_BYTES)
 def upload_lexicon() -> ResponseReturnValue:
-    with showing_errors():
-        file = request.files.get("file")
-        if not file or not file.filename:
-            raise InputError("Choose a file first.")
-        _saved(lexicons.upload(g.project, g.member, file.stream, file.filename, "replace" in request.form))
-    return redirect(url_for(".lexicon"))
+    file = request.files.get("file")
+    if not file or not file.filename:
+        raise InputError("Choose a file first.")
+    size = lexicons.upload(g.project, g.member, file.stream, file.filename, "replace" in request.form)
+    return back(_SAVED.format(size), keep=["replace"])
+
+
+@bp.post("/lexicon/add")
+@allow("researcher")
+def add_entry() -> ResponseReturnValue:
+    size = lexicons.edit(g.project, g.member, {request.form.get("word", ""): request.form.get("score", "")})
+    return back(_SAVED.format(size), keep=["score"])
 
 
 @bp.post("/lexicon/extend")
 @allow("researcher")
 def extend_lexicon() -> ResponseReturnValue:
-    scores: dict[str, Any] = {
-        name[5:]: score for name, score in request.form.items() if name[:5] == "word:" and score
-    }
-    if typed := request.form.get("word", "").strip():
-        scores[typed] = request.form.get("score", "")
-    with showing_errors():
-        _saved(lexicons.extend(g.project, g.member, scores))
-    return redirect(url_for(".lexicon"))
+    """Scores the unknown words. Previous and Next come here too, so that turning the page saves."""
+    shown = {name[5:]: score for name, score in request.form.items() if name.startswith("word:")}
+    scores = {word: score for word, score in shown.items() if score}
+    if scores or "go" not in request.form:
+        flash(_SAVED.format(lexicons.edit(g.project, g.member, scores)))
+    # Scored words leave the list, so the next page starts that much earlier.
+    step = {"next": len(shown) - len(scores), "previous": -_WORDS_A_PAGE}.get(request.form.get("go", ""), 0)
+    start = max(request.form.get("start", 0, type=int) + step, 0)
+    return redirect(url_for(".lexicon", start=start or None, _anchor="unknown"))
+
+
+@bp.post("/lexicon/remove")
+@allow("researcher")
+def remove_entry() -> ResponseReturnValue:
+    return back(_SAVED.format(lexicons.edit(g.project, g.member, {request.form.get("word", ""): None})))
 
 
 @bp.post("/lexicon/clear")
 @allow("researcher")
 def clear_lexicon() -> ResponseReturnValue:
-    _saved(lexicons.add(g.project, g.member, {}, replace=True))
-    return redirect(url_for(".lexicon"))
-
-
-def _saved(size: int) -> None:
-    flash(f"Saved. Entries in the lexicon: {size:,}. Models use it from their next training.")
-
-
-def _last_failure() -> str | None:
-    last = max(
-        filter(None, (job_queue.latest(g.project.id, kind) for kind in ("train", "rank"))),
-        key=lambda job: job.id,
-        default=None,
-    )
-    recent = (
-        last and last.status == "failed" and (last.finished_at or 0) > time.time() - _FAILURE_SHOWN_SECONDS
-    )
-    return last.message if last and recent else None
+    return back(_SAVED.format(lexicons.clear(g.project, g.member)))

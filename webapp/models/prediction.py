@@ -5,13 +5,15 @@ import signal
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from multiprocessing import active_children, get_context
 
 import numpy as np
 
+from labeling.errors import InputError
 from training.archives import DamagedArchive
 from training.cores import usable_cores
-from training.recipe import BATCH, Progress, Recipe, part_of
+from training.recipe import BATCH, Progress, part_of
 from training.text.tweets import Tweets
 from webapp.config import Settings
 from webapp.db import blobs
@@ -23,60 +25,59 @@ from webapp.models import fitting, models
 from webapp.models.queries import predictions, training_data
 from webapp.models.queries.predictions import Predictions
 from webapp.runner import execution, job_queue
+from webapp.runner.registry import Progress as JobProgress
 
-# Items in one scoring job: enough to be worth starting a process for.
+# Items in one prediction job: enough to be worth starting a process for.
 SHARD = 250_000
 _SMALLEST_BATCH = 2500
 # The encoder is slow, and a job can only be cancelled between batches.
 _ENCODED_BATCH = 500
 
 
-def score_corpus(
+def predict_items(
     project: Project, model: Model, fitted: fitting.Fitted, name: str, all_cores: bool, progress: Progress
 ) -> Predictions:
     """Items that the model trained on get their cross-fitted predictions. Shards are stored under `name`."""
-    recipe = fitted.recipe
-    with fitting.stored_vectors(project, recipe.choices_.get("encoder")):
-        item_ids, probabilities = _score_shards(project, model, recipe, name, all_cores, progress)
-        n_labels = probabilities.shape[1]
-        if recipe.quick() is not recipe:
-            pooled = np.isin(item_ids, fitted.pool)
-            better = recipe.thorough().predict_proba(training_data.items(item_ids[pooled]))
-            probabilities[pooled] = fitting.by_label(recipe, better, n_labels)
+    with fitting.stored_vectors(project, fitted.encoder):
+        item_ids, probabilities = _predict_shards(project, model, fitted, name, all_cores, progress)
     present = np.isin(fitted.item_ids, item_ids)
-    probabilities[np.searchsorted(item_ids, fitted.item_ids[present])] = fitted.held_out(n_labels)[present]
+    held_out = fitted.held_out(probabilities.shape[1])
+    probabilities[np.searchsorted(item_ids, fitted.item_ids[present])] = held_out[present]
     return Predictions(item_ids, probabilities)
 
 
-def score_shard(project: Project, model: int, after: int, last: int, into: str, progress: Progress) -> None:
+def predict_shard(
+    project: Project, progress: JobProgress, model: int, encoder: str | None, after: int, last: int, into: str
+) -> None:
     """One part of a corpus, on whichever worker took the job."""
-    stored = models.numbered(project, model, ready=False)
-    scored = _score(project, stored, fitting.load_intact(project, stored), after, last, progress)
-    blobs.put(project.id, into, predictions.encode(project, scored))
+    fitted = fitting.load_with_gold(project, models.numbered(project, model, ready=False))
+    if fitted.encoder != encoder:
+        raise InputError(
+            "This worker has another encoder than the training job, which does this part itself."
+        )
+    with fitting.stored_vectors(project, encoder):
+        predicted = _predict(project, fitted, after, last, fitting.step(progress, 0, 1, "Predicting items"))
+    blobs.put(project.id, into, predictions.encode(project, predicted))
 
 
-def _score_shards(
-    project: Project, model: Model, recipe: Recipe, name: str, all_cores: bool, progress: Progress
+def _predict_shards(
+    project: Project, model: Model, fitted: fitting.Fitted, name: str, all_cores: bool, progress: Progress
 ) -> Predictions:
     """Offer all shards but the first to the workers, and do here whichever they have not taken."""
     end = project.last_item_id
     starts = range(project.id_base, end, SHARD) or [end]
     shards = [(after, min(after + SHARD, end)) for after in starts]
-    offered = {
-        after: execution.request(
-            "score", project, model=model.number, after=after, last=last, into=f"{name}/{after}"
-        )
-        for after, last in shards[1:]
-    }
+    offer = partial(execution.request, "score", project, model=model.number, encoder=fitted.encoder)
+    offered = {after: offer(after=after, last=last, into=f"{name}/{after}") for after, last in shards[1:]}
     parts = {}
     # PyTorch spreads the encoder over the cores by itself.
-    spare = usable_cores() - 1 if all_cores and not recipe.quick().choices_.get("encoder") else 0
+    spare = usable_cores() - 1 if all_cores and not fitted.encodes_everything else 0
     with _on_offer(list(offered.values()), spare):
         # Workers start at the front of the queue, so this works from the back.
         for done, (after, last) in enumerate([shards[0], *shards[:0:-1]]):
             step = part_of(progress, done / len(shards), (done + 1) / len(shards))
             taken = _collect(project, offered[after], f"{name}/{after}", step) if after in offered else None
-            parts[after] = taken or _score(project, model, recipe, after, last, step)
+            parts[after] = taken or _predict(project, fitted, after, last, step)
     return _joined([parts[after] for after, _ in shards])
 
 
@@ -124,29 +125,30 @@ def _collect(project: Project, job_id: int, name: str, progress: Progress) -> Pr
         return None
 
 
-def _score(
-    project: Project, model: Model, recipe: Recipe, after: int, last: int, progress: Progress
+def _predict(
+    project: Project, fitted: fitting.Fitted, after: int, last: int, progress: Progress
 ) -> Predictions:
     """Items that the model trained on are left at zero."""
-    quick, n_labels = recipe.quick(), len(project.label_list)
-    trained = fitting.trained_on(model, recipe)
-    size = _batch_size(project, quick, len(trained))
+    n_labels, size = len(project.label_list), _batch_size(project, fitted)
     parts = [Predictions(np.empty(0, np.int64), np.empty((0, n_labels), np.float32))]
     for start in range(after, last, size):
         progress((start - after) / (last - after))
         table = training_data.items_between(start, min(start + size, last))
         item_ids = np.array(table["id"], np.int64)
-        new, probabilities = ~np.isin(item_ids, trained), np.zeros((len(item_ids), n_labels), np.float32)
-        probabilities[new] = fitting.by_label(quick, quick.predict_proba(Tweets.of(table)[new]), n_labels)
+        new = ~np.isin(item_ids, fitted.item_ids)
+        probabilities = np.zeros((len(item_ids), n_labels), np.float32)
+        probabilities[new] = fitted.predict(item_ids[new], Tweets.of(table)[new], n_labels)
         parts.append(Predictions(item_ids, probabilities))
     return _joined(parts)
 
 
-def _batch_size(project: Project, recipe: Recipe, n_gold: int) -> int:
+def _batch_size(project: Project, fitted: fitting.Fitted) -> int:
     """Large batches are quicker, but take 5 MB a thousand items, so only large studies get them."""
-    if recipe.choices_.get("encoder"):
+    if fitted.encodes_everything:
         return _ENCODED_BATCH
-    return min(max((project.last_item_id - project.id_base) // 40, n_gold, _SMALLEST_BATCH), BATCH)
+    return min(
+        max((project.last_item_id - project.id_base) // 40, len(fitted.labels), _SMALLEST_BATCH), BATCH
+    )
 
 
 def _joined(parts: list[Predictions]) -> Predictions:

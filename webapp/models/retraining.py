@@ -1,11 +1,10 @@
 """When a project is due for a new model, or for new predictions, without anybody asking."""
 
-import time
-
 from webapp.db import summaries
 from webapp.db.tables.projects import Project
 from webapp.models import models
 from webapp.models.queries import training_data
+from webapp.projects import stamps
 from webapp.runner import execution, job_queue
 
 FIRST_GOLD = 30
@@ -17,8 +16,8 @@ STALE_SECONDS = 1800
 REST = 6
 SHORTEST_REST_SECONDS = 20
 
-# For each project: the state at which its gold was last counted, and when to count again.
-_looked: dict[tuple[int, int], tuple[str, float, training_data.GoldState]] = {}
+# For each project: the stamp of its last settling, and its gold as counted then.
+_counted: dict[tuple[int, int], tuple[str | None, training_data.GoldState]] = {}
 
 
 def note_attempt(project: Project) -> None:
@@ -30,14 +29,15 @@ def note_attempt(project: Project) -> None:
 def request_if_due(project: Project, now: float) -> None:
     if any(job.kind in ("train", "rank") for job in job_queue.active(project.id)):
         return
-    settings, model = models.settings_of(project), models.active(project)
+    settings, model, corpus = (
+        models.settings_of(project),
+        models.active(project),
+        stamps.of(project, "corpus"),
+    )
     if settings.automatic and _gold_has_moved(project, now):
         note_attempt(project)
         execution.request("train", project, seed=model.seed if model else 0, automatic=True)
-    elif model and (corpus := training_data.corpus_state(project)) not in (
-        model.corpus,
-        settings.tried_corpus,
-    ):
+    elif model and corpus not in (model.corpus, settings.tried_corpus):
         models.change_settings(project, tried_corpus=corpus)
         execution.request("rank", project)
 
@@ -48,20 +48,16 @@ def _gold_has_moved(project: Project, now: float) -> bool:
     took = last.finished_at - last.started_at if last and last.finished_at and last.started_at else 0
     if last and idle < max(REST * took, SHORTEST_REST_SECONDS):
         return False
-    gold, tried = _gold_state(project, now), models.settings_of(project)
+    gold, tried = _gold_state(project), models.settings_of(project)
     if gold.items < FIRST_GOLD or gold.labels < 2 or gold.checksum == tried.tried_checksum:
         return False
     grown = abs(gold.items - tried.tried_gold) >= max(SMALLEST_GROWTH, GROWTH * tried.tried_gold)
     return grown or gold.excluded != tried.tried_excluded or idle >= STALE_SECONDS
 
 
-def _gold_state(project: Project, now: float) -> training_data.GoldState:
-    """Counting reads every tally, so it waits for a change and takes a small share of the time."""
-    key = (project.id, project.salt)
-    settled_at = getattr(job_queue.latest(project.id, "settle"), "finished_at", 0)
-    stamp = f"{summaries.current_stamp(project)} {settled_at}"
-    if key not in _looked or (stamp != _looked[key][0] and now >= _looked[key][1]):
-        started = time.perf_counter()
-        gold = training_data.gold_state(project)
-        _looked[key] = (stamp, now + 50 * (time.perf_counter() - started), gold)
-    return _looked[key][2]
+def _gold_state(project: Project) -> training_data.GoldState:
+    """Counting reads every tally, so it is done once after each settling."""
+    key, stamp = (project.id, project.salt), summaries.stamp_of(project, "progress")
+    if key not in _counted or _counted[key][0] != stamp:
+        _counted[key] = stamp, training_data.gold_state(project)
+    return _counted[key][1]

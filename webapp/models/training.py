@@ -1,5 +1,6 @@
-"""Asking for models, and reading them. The work itself is in `fitting`, `scoring` and `ranking`."""
+"""Asking for models, and reading them. The work itself is in `cycle`."""
 
+import time
 from typing import Any
 
 from labeling.errors import InputError
@@ -8,16 +9,18 @@ from training.strategies import strategy_name
 from webapp.db.tables.models import Model
 from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
+from webapp.db.tables.server import Job
 from webapp.errors import Conflict, TooMany
 from webapp.models import models
 from webapp.models.queries import predictions, training_data
-from webapp.projects import audit
+from webapp.projects import audit, stamps
 from webapp.runner import execution, job_queue
 from webapp.runner.registry import Progress
 
 MAX_SEED = 2**31 - 1
 MAX_TRIED_TEXT = 5000
 _MOST_WAITING = 20
+_FAILURE_SHOWN_SECONDS = 24 * 3600
 
 
 def request(
@@ -65,10 +68,10 @@ def request_restore(project: Project, actor: Member | None, number: int) -> int:
     return job_id
 
 
-def request_try(project: Project, number: int, text: Any, target: Any = None) -> int:
-    if not isinstance(text, str) or not 0 < len(text.strip()) <= MAX_TRIED_TEXT or not _storable(text):
+def request_try(project: Project, number: int, text: str, target: str | None = None) -> int:
+    if not 0 < len(text.strip()) <= MAX_TRIED_TEXT or not _storable(text):
         raise InputError(f"Type a text of 1 to {MAX_TRIED_TEXT:,} characters.")
-    if target and target not in list(training_data.targets(project)):
+    if target and target not in training_data.targets(project):
         raise InputError("The target is not one of this project's.")
     model = models.numbered(project, number).number
     return _queue("try-text", project, model=model, text=text.strip(), target=target or "")
@@ -85,15 +88,15 @@ def change_settings(project: Project, actor: Member | None, automatic: bool, str
 
 
 def bring_up_to_date(project: Project, progress: Progress | None = None) -> None:
-    """Score the corpus now if items came or went since the last scoring, or if predictions are damaged."""
+    """Predict the corpus now if items came or went since the last time, or if predictions are damaged."""
     if lags_corpus(project) or (models.active(project) and predictions.load(project) is None):
         execution.run_now("rank", project, progress)
 
 
 def lags_corpus(project: Project) -> bool:
-    """Whether items came or went since the model in use scored them."""
+    """Whether items came or went since the model in use predicted them."""
     model = models.active(project)
-    return model is not None and model.corpus != training_data.corpus_state(project)
+    return model is not None and model.corpus != stamps.of(project, "corpus")
 
 
 def recipe_in_use(project: Project) -> str:
@@ -106,6 +109,39 @@ def model_in_use(project: Project) -> Model:
     if model is None:
         raise Conflict(f"{project.name} has no model yet. Train one first.")
     return model
+
+
+def in_progress(project: Project) -> list[Job]:
+    return [
+        job
+        for job in job_queue.active(project.id)
+        if job.kind in ("train", "rank") and not job.cancel_requested
+    ]
+
+
+def recent_failure(project: Project) -> str | None:
+    """Why the last training or ranking failed, if it did."""
+    jobs = filter(None, (job_queue.latest(project.id, kind) for kind in ("train", "rank")))
+    last = max(jobs, key=lambda job: job.id, default=None)
+    if last and last.status == "failed" and (last.finished_at or 0) > time.time() - _FAILURE_SHOWN_SECONDS:
+        return last.message
+    return None
+
+
+def tried_text(project: Project, number: int, job_id: int) -> Job | None:
+    """The job that `request_try` gave for this model. Any other id gives None."""
+    job = job_queue.get(job_id) if 0 < job_id < 2**53 else None
+    ours = job and (job.project_id, job.kind, job.arguments.get("model")) == (project.id, "try-text", number)
+    return job if ours else None
+
+
+def compared(project: Project, numbers: list[int]) -> list[dict[str, Any]]:
+    """The models with these numbers, or else the newest of each recipe."""
+    if numbers:
+        chosen = [models.numbered(project, number) for number in dict.fromkeys(numbers)]
+    else:
+        chosen = list({model.recipe: model for model in reversed(models.newest_first(project))}.values())
+    return [describe_fully(project, model) for model in chosen]
 
 
 def describe(model: Model) -> dict[str, Any]:
@@ -135,7 +171,7 @@ def _queue(kind: str, project: Project, **arguments: Any) -> int:
 
 
 def _cancel_automatic(project: Project) -> None:
-    """Its model would be replaced at once, and meanwhile it holds the lane."""
+    """Its model would be replaced at once, and meanwhile no other training can run."""
     for job in job_queue.active(project.id, "train"):
         if job.arguments.get("automatic"):
             job_queue.cancel(job.id)

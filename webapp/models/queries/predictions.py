@@ -3,20 +3,18 @@
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import select
 
 from training.archives import DamagedArchive, pack, unpack
 from webapp.db import blobs
-from webapp.db.database import db
-from webapp.db.tables.models import Model
 from webapp.db.tables.projects import Project
+from webapp.projects import stamps
 from webapp.sampling import lineups
 
 
 class Predictions(NamedTuple):
     """`probabilities[i, k]` is for item `item_ids[i]` (ascending) and label `k`.
 
-    Items imported since the last scoring are missing, and retired items may be present.
+    Items imported since the last prediction are missing, and retired items may be present.
     """
 
     item_ids: np.ndarray
@@ -29,18 +27,17 @@ class Predictions(NamedTuple):
 
 
 def stamp(project: Project) -> str:
-    """Changes whenever `load` would give something else. Empty while there is no model."""
-    return db.session.scalar(select(Model.predictions).filter_by(project_id=project.id, active=True)) or ""
+    return stamps.of(project, "model")
 
 
 def load(project: Project) -> Predictions | None:
     """None while there is no model, or while damaged predictions wait to be made again."""
-    name = stamp(project)
+    name = stamps.of(project, "model")
     try:
         return decode(project, blobs.get(project.id, name))
     except DamagedArchive:
         # A newer model may have replaced them in mid-read.
-        return load(project) if stamp(project) != name else None
+        return load(project) if stamps.of(project, "model") != name else None
 
 
 def encode(project: Project, predictions: Predictions) -> bytes:

@@ -1,0 +1,92 @@
+"""One round of active learning: fit a model, predict the items, rank the open ones, and publish."""
+
+import secrets
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from training.recipe import Progress, part_of
+from training.selection import Candidates, rank
+from training.text.tweets import Tweets
+from webapp.db import blobs
+from webapp.db.database import db, writing
+from webapp.db.tables.models import Model
+from webapp.db.tables.projects import Project
+from webapp.models import fitting, models, prediction, retraining, training
+from webapp.models.fitting import step
+from webapp.models.queries import predictions, training_data
+from webapp.projects import stamps
+from webapp.quality import settling
+from webapp.runner.registry import Progress as JobProgress
+from webapp.sampling import lineups
+
+# Nobody labels this many between two rankings, and the sample stream reaches the rest.
+_RANKED = 50_000
+_PUBLISHING = "Predicting and ranking the items"
+
+
+def train(
+    project: Project,
+    progress: JobProgress,
+    recipe: str | None = None,
+    seed: int = 0,
+    use: bool = True,
+    automatic: bool = False,
+    with_encoder: bool = True,
+    all_cores: bool = False,
+) -> Model:
+    """Without `use`, the model is only evaluated."""
+    progress(0, "Settling the votes")
+    settling.settle(project)
+    db.session.refresh(project)
+    if use:
+        retraining.note_attempt(project)
+    model = fitting.begin(project, recipe or training.recipe_in_use(project), seed, automatic, with_encoder)
+    # These matrices are thin, and more threads only wait for one another.
+    with threadpool_limits(1, "blas"):
+        fitted = fitting.fit(project, model, step(progress, 0.02, 0.5, f"Fitting {model.recipe}"))
+        if use:
+            _publish(project, model, fitted, all_cores, step(progress, 0.5, 0.85, _PUBLISHING))
+        else:
+            models.change(model, ready=True)
+        models.tidy(project)
+        fitting.explain(model, fitted, step(progress, 0.85, 1, "Drawing the learning curve"))
+    return models.numbered(project, model.number)
+
+
+def put_in_use(project: Project, number: int | None, progress: JobProgress) -> Model:
+    """Without a number, the model in use predicts and ranks again."""
+    model = models.numbered(project, number) if number else training.model_in_use(project)
+    fitted = fitting.load_or_fit(project, model, progress, until=0.5)
+    _publish(project, model, fitted, False, step(progress, 0.5, 1, _PUBLISHING))
+    if number:
+        retraining.note_attempt(project)
+    models.tidy(project)
+    return models.numbered(project, model.number)
+
+
+def _publish(
+    project: Project, model: Model, fitted: fitting.Fitted, all_cores: bool, progress: Progress
+) -> None:
+    """The predictions and the ranking replace the old ones in one transaction."""
+    corpus = stamps.of(project, "corpus")
+    db.session.refresh(project)
+    name = models.blob_name(model, f"predictions-{secrets.token_hex(4)}")
+    predicted = prediction.predict_items(project, model, fitted, name, all_cores, part_of(progress, 0, 0.9))
+    waiting = ~np.isin(predicted.item_ids, training_data.unavailable(project))
+    open_ids = predicted.item_ids[waiting]
+    candidates = Candidates(
+        predicted.probabilities[waiting],
+        lambda rows: Tweets.of(training_data.items(open_ids[rows])),
+        fitted.tweets,
+        fitted.labels,
+        project.language,
+    )
+    order = rank(
+        models.settings_of(project).strategy, candidates, np.random.default_rng([model.seed, model.number])
+    )
+    blobs.put(project.id, name, predictions.encode(project, predicted))
+    progress(1)
+    with writing(background=True, keep_loaded=True):
+        models.activate(model, name, corpus)
+        lineups.publish_ranking(project, open_ids[order[:_RANKED]])
