@@ -4,7 +4,8 @@
   const [list, end, undo, saving, failure, left] =
     ["cases", "end", "undo", "saving", "failure", "left"].map((id) => document.getElementById(id));
   const csrf = document.querySelector('meta[name="csrf-token"]').content;
-  const steps = [];
+  const DOUBLE_TAP_MS = 500, steps = [];
+  let lastTap = -Infinity;
   let position = 0, unsaved = 0, queue = Promise.resolve(), more = list.dataset.more, loading = false;
 
   async function call(method, path, body) {
@@ -46,11 +47,21 @@
     if (list.children.length && list.children.length - position < 8) loadMore();
   }
 
+  async function fetchPage(url) {
+    const response = await fetch(url).catch(() => null);
+    return new DOMParser().parseFromString((await response?.text().catch(() => "")) ?? "", "text/html");
+  }
+
+  // After an undo the card shows what the server holds, which may be an earlier decision.
+  async function refresh(card) {
+    const verdict = (await fetchPage(`?item=${card.dataset.item}`)).querySelector(".verdict");
+    if (verdict) card.querySelector(".verdict").replaceWith(verdict);
+  }
+
   async function loadMore() {
     if (!more || loading) return;
     loading = true;
-    const response = await fetch(`${more}&after=${list.lastElementChild.dataset.item}`).catch(() => null);
-    const page = new DOMParser().parseFromString((await response?.text().catch(() => "")) ?? "", "text/html");
+    const page = await fetchPage(`${more}&after=${list.lastElementChild.dataset.item}`);
     const seen = new Set([...list.children].map((card) => card.dataset.item));
     const cards = [...page.querySelectorAll(".case")].filter((card) => !seen.has(card.dataset.item));
     if (!cards.length) more = null;
@@ -83,15 +94,25 @@
         await call("PUT", `${item}/flags`, { dismissed: true });
         step.takeBack = () => call("PUT", `${item}/flags`, { dismissed: false });
       } else {
-        const { id } = await call("POST", `${item}/decisions`, { label: value });
-        step.takeBack = () => call("DELETE", `decisions/${id}`);
+        const decision = await call("POST", `${item}/decisions`, { label: value });
+        // Confirming an earlier decision stores nothing, so there is nothing to take back.
+        if (decision.new) step.takeBack = () => call("DELETE", `decisions/${decision.id}`);
       }
     }, () => reopen(card));
   });
 
+  // The second half of a double tap would decide the next case, or undo another. A key's click has no detail.
+  addEventListener("click", (event) => {
+    if (!event.detail || !event.target.closest("#cases [data-key], #undo")) return;
+    if (event.timeStamp - lastTap >= DOUBLE_TAP_MS) {
+      lastTap = event.timeStamp;
+    } else {
+      event.preventDefault();
+      event.stopPropagation();
+    }
+  }, { capture: true });
+
   list.addEventListener("click", (event) => {
-    // The second half of a double click would land on the next case.
-    if (event.detail > 1) return event.preventDefault();
     if (!event.target.closest("[data-later]")) return;
     event.preventDefault();
     steps.push({ card: list.children[position] });
@@ -104,7 +125,10 @@
     failure.hidden = true;
     reopen(step.card);
     show();
-    save(() => step.takeBack?.(), () => { steps.push(step); close(step.card); });
+    save(async () => {
+      await step.takeBack?.();
+      await refresh(step.card);
+    }, () => { steps.push(step); close(step.card); });
   });
 
   addEventListener("beforeunload", (event) => { if (unsaved) event.preventDefault(); });

@@ -5,13 +5,13 @@ import pytest
 from playwright.sync_api import expect
 from sqlalchemy import select
 
-from labeling.corpus.options import Options
 from labeling.votes import Votes
+from tests.support.forms import form_on
 from tests.support.stored_crowd import store_votes
 from webapp.db.database import db
 from webapp.db.tables.labelling import Tally
-from webapp.imports import importing
-from webapp.models.queries import predictions
+from webapp.models import training
+from webapp.review import adjudication, checks
 from webapp.voting import voting
 
 API, PAGES = "/api/v1/projects/study", "/p/study"
@@ -90,19 +90,17 @@ def test_flagged_and_much_skipped_items_come_to_the_coordinator(site):
     assert not queue(client, "flagged")
 
 
-def test_the_model_points_at_doubtful_gold_and_changes_none(site, monkeypatch):
-    project = site.project(labels="sentiment", votes="1")
-    items, _ = store_votes(project, Votes(np.arange(3), np.zeros(3, int), np.zeros(3, int), 3, 1, 3))
-    said = np.array([[0.3, 0.6, 0.1], [0.8, 0.1, 0.1], [0.05, 0.05, 0.9]])
-    monkeypatch.setattr(predictions, "stamp", lambda project: "one")
-    monkeypatch.setattr(predictions, "load", lambda project: predictions.Predictions(np.array(items), said))
+def test_the_model_points_at_doubtful_gold_and_changes_none(site, load):
+    project = site.project(labels="sentiment")
+    kinds = (("lovely", "positive"), ("dreadful", "negative"))
+    rows = [f"A {word} plan for bridge {number},{label}" for number in range(30) for word, label in kinds]
+    load(project, "\n".join(["text,label", *rows, "A lovely plan,negative"]), label="label")
+    training.train_now(project)
     client = site.client(site.member(project, "Chief", "coordinator"))
-    assert [(case["item"], case["label"]) for case in queue(client, "doubted")] == [
-        (items[2], "positive"),
-        (items[0], "positive"),
-    ]
-    client.post(f"{API}/items/{items[2]}/decisions", json={"label": "positive"})
-    assert [case["item"] for case in queue(client, "doubted")] == [items[0]]
+    (case,) = queue(client, "doubted")
+    assert (case["text"], case["label"]) == ("A lovely plan", "negative")
+    client.post(f"{API}/items/{case['item']}/decisions", json={"label": "negative"})
+    assert not queue(client, "doubted")
 
 
 def test_only_certain_gold_can_be_a_check(ties):
@@ -111,12 +109,22 @@ def test_only_certain_gold_can_be_a_check(ties):
     for item, label in ((items[0], "neutral"), (items[1], "positive"), (items[1], "neutral")):
         client.post(f"{API}/items/{item}/decisions", json={"label": label})
     assert client.get(f"{PAGES}/review/checks").text.count("Made-up tweet") == 2
-    assert (
-        "2 checks in use"
-        in client.post(f"{PAGES}/review/checks", data={"item": items[:2]}, follow_redirects=True).text
-    )
+    form = form_on(client.get(f"{PAGES}/review/checks"), "Use the ticked ones")
+    assert "2 checks in use" in form.send(client, follow_redirects=True, item=items[:2]).text
     client.put(f"{API}/items/{items[0]}/check", json={"check": False})
     assert "1 check in use" in client.get(f"{PAGES}/review/checks").text
+
+
+def test_refused_checks_stay_ticked_and_none_of_them_is_stored(ties, monkeypatch):
+    project, items, client = ties
+    monkeypatch.setattr(checks, "MAX_CHECKS", 2)
+    for item in items[:3]:
+        adjudication.decide(project, None, item, "neutral")
+    checks.set_checks(project, None, items[:1], True)
+    refused = form_on(client.get(f"{PAGES}/review/checks"), "Use the ticked").send(client, item=items[1:3])
+    assert "at most 2 checks" in refused.text
+    assert "1 check in use" in refused.text
+    assert sorted(map(int, form_on(refused, "Use the ticked").fields.getlist("item"))) == items[1:3]
 
 
 def test_ids_from_another_project_are_not_found(site, ties):
@@ -140,8 +148,7 @@ def test_the_command_line_lists_and_decides(ties, command):
     assert "gold: none" in command("decide", "study", item, "--undo")
 
 
-@pytest.mark.database("sqlite")
-def test_one_key_decides_and_nothing_is_lost_offline(ties, server, browser):
+def test_each_key_and_tap_does_one_thing_and_nothing_is_lost(ties, server, browser):
     with browser.new_context() as context:
         context.add_cookies(
             [{"name": "tagvote", "value": ties[2].get_cookie("tagvote").value, "url": server.url}]
@@ -160,6 +167,27 @@ def test_one_key_decides_and_nothing_is_lost_offline(ties, server, browser):
         expect(page.get_by_role("alert")).to_contain_text("Not saved")
         expect(tweet).to_have_text("Made-up tweet number 20")
         expect(page.locator("#left")).to_have_text("11")
+        context.set_offline(False)
+
+        # Undoing a mere confirmation leaves the earlier decision.
+        page.goto(f"{server.url}{PAGES}/review?item={ties[1][1]}")
+        for key in "3u":
+            page.keyboard.press(key)
+        expect(page.locator("#saving")).to_have_text("Saved")
+        expect(page.locator(".verdict")).to_contain_text("Gold: Negative")
+        assert coordinator_gold() == [0, 2] + [0] * 17
+
+        # A phone may count each half of a double tap as a first click.
+        double_tap = """selector => [1, 2]
+            .map(() => new MouseEvent("click", { detail: 1, bubbles: true, cancelable: true }))
+            .forEach((tap) => document.querySelector(selector).dispatchEvent(tap))"""
+        for keys, selector, left in (("", ".case:not([hidden]) [value=neutral]", 10), ("22", "#undo", 9)):
+            page.goto(f"{server.url}{PAGES}/review")
+            for key in keys:
+                page.keyboard.press(key)
+            page.evaluate(double_tap, selector)
+            expect(page.locator("#saving")).to_have_text("Saved")
+            assert 30 - len(coordinator_gold()) == left
 
 
 def test_a_new_projects_review_pages_say_what_will_show_there(site):
@@ -168,10 +196,9 @@ def test_a_new_projects_review_pages_say_what_will_show_there(site):
     assert "No gold to choose from yet" in client.get(f"{PAGES}/review/checks").text
 
 
-def test_review_shows_a_tweet_as_annotators_saw_it(site, tmp_path):
+def test_review_shows_a_tweet_as_annotators_saw_it(site, load):
     project = site.project()
-    (tmp_path / "a.csv").write_text("text,who\nQ&amp;A with <b>Brandt</b>,Brandt\n")
-    importing.import_files(project, [tmp_path / "a.csv"], Options(target="who"))
+    load(project, "text,who\nQ&amp;A with <b>Brandt</b>,Brandt\n", target="who")
     client = site.client(site.member(project, "Chief", "coordinator"))
     page = client.get(f"{PAGES}/review?item={project.id_base + 1}").text
     assert "Q&amp;A with &lt;b&gt;<mark>Brandt</mark>&lt;/b&gt;" in page

@@ -6,7 +6,7 @@ from webapp.dashboard import progress
 from webapp.members import participation
 from webapp.models import models
 from webapp.quality import crowd_reports, settling
-from webapp.review import adjudication
+from webapp.review import queues
 from webapp.web.access import allow
 
 bp = Blueprint("dashboard", __name__, url_prefix="/p/<project>")
@@ -23,7 +23,7 @@ def page() -> str:
     return render_template(
         "dashboard/page.html",
         status=progress.status(g.project),
-        most_counted=adjudication.MOST_COUNTED,
+        most_counted=queues.MOST_COUNTED,
         people=crowd_reports.annotators(g.project, BUSIEST),
         model=models.active(g.project),
         leaning=crowd_reports.leaning_members(g.project) if coordinator else set(),

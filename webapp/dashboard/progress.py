@@ -11,7 +11,7 @@ from webapp.db.tables.projects import Project
 from webapp.gold.deriving import SOURCES
 from webapp.quality import crowd_reports
 from webapp.quality.crowd_summaries import RECENT_SECONDS, WEEK
-from webapp.review import adjudication
+from webapp.review import queues
 
 _HEADLINE = (
     "alpha",
@@ -39,7 +39,7 @@ def status(project: Project) -> dict[str, Any]:
         "majority": dict(zip(names, progress["majority"], strict=False)),
         "forecast": _forecast(project, progress["votes_left"], pace),
         "agreement": {key: figures[key] for key in _HEADLINE},
-        "review": adjudication.queue_sizes(project),
+        "review": queues.sizes(project),
     }
 
 

@@ -22,7 +22,7 @@ from webapp.models import training
 from webapp.polls import polls
 from webapp.projects import creation, guidelines, projects
 from webapp.quality import settling
-from webapp.review import adjudication
+from webapp.review import adjudication, checks, queues
 from webapp.runner.registry import Progress
 from webapp.targets import targets
 
@@ -101,9 +101,9 @@ def _fill(project: Project, coordinator: Member, progress: Progress) -> None:
     progress(0.7, "Labelling what the model is unsure of")
     crowd.label(rounds=6)
     settling.settle(project)
-    for case in adjudication.next_cases(project, "contested", most=3):
+    for case in queues.next_cases(project, "contested", most=3):
         adjudication.decide(project, coordinator, case["item"], crowd.truth_of(case["text"]).label)
-        adjudication.set_check(project, coordinator, case["item"], True)
+        checks.set_checks(project, coordinator, [case["item"]], True)
     progress(0.8, "Retraining and estimating")
     training.train_now(project, with_encoder=False)
     stored_estimates.current(project)

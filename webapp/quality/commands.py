@@ -22,11 +22,6 @@ def settled_project(name: str, while_archived: bool = True) -> Iterator["Project
         yield project
 
 
-def printable(text: str) -> str:
-    """Tweets and names must not steer the terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)
-
-
 def listed_counts(counts: dict[str, int]) -> str:
     return ", ".join(f"{name} {count:,}" for name, count in counts.items() if count) or "none"
 
@@ -66,7 +61,7 @@ def agreement(name: str, as_json: bool) -> None:
             f"{shown(person['kappa'], '.2f'):>6} {shown(person['self_agreement'], '.0%'):>6} "
             f"{shown(person['check_accuracy'], '.0%'):>7}  {note}"
         )
-        click.echo(printable(line).rstrip())
+        click.echo(line.rstrip())
 
 
 @tagvote.command()

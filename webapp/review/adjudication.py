@@ -1,144 +1,109 @@
-"""What the coordinator decides: items that votes did not settle, and which gold serves as a check."""
+"""A coordinator's decisions on items, and their log."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import Row, exists, literal, select, update
 
 from labeling.errors import InputError
-from webapp.db import summaries
-from webapp.db.database import retrying_deadlocks, writing
+from webapp.db.database import db, retrying_deadlocks, writing
+from webapp.db.tables.corpus import Item, Target
+from webapp.db.tables.labelling import Decision, Flag
 from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
-from webapp.errors import Conflict, NotFound
+from webapp.errors import NotFound
 from webapp.gold import tallies
+from webapp.gold.counting import DECISION_IN_FORCE
 from webapp.projects import audit, projects
-from webapp.review import queries
+from webapp.review import queues
 
-QUEUES = ("contested", "flagged", "skipped", "split", "doubted")
-# Longer queues are shown as this many "or more".
-MOST_COUNTED = 5000
-# Every check is drawn from all of them at random, inside a click.
-MAX_CHECKS = 500
+# Without a parameter, so that the planner can take the log's partial index.
+_BY_COORDINATOR = Decision.source == literal("coordinator", literal_execute=True)
 
 
-def queue_sizes(project: Project) -> dict[str, int]:
-    return {
-        queue: len(_listed(project, queue))
-        if queue in ("split", "doubted")
-        else queries.count_waiting(project, queue, MOST_COUNTED)
-        for queue in QUEUES
-    }
-
-
-def next_cases(project: Project, queue: str, after: int = 0, most: int = 20) -> list[dict[str, Any]]:
-    """The cases that follow the item `after` in a queue."""
-    if queue not in QUEUES:
-        raise InputError(f"The queue is one of: {', '.join(QUEUES)}.")
-    if queue in ("split", "doubted"):
-        return _described(project, _listed(project, queue, after)[:most])
-    return _described(project, queries.waiting(project, queue, after, most))
-
-
-def case(project: Project, item_id: int) -> dict[str, Any]:
-    if not (found := _described(project, [item_id])):
-        raise NotFound("The project has no such item.")
-    return found[0]
+class Decided(NamedTuple):
+    id: int
+    new: bool  # False if an earlier decision says the same, and `id` is that one's
 
 
 @retrying_deadlocks
-def decide(project: Project, actor: Member | None, item_id: int, label: Any) -> int:
-    """Make a label the item's gold, and return the decision's id. Saying it twice decides once."""
+def decide(project: Project, actor: Member | None, item_id: int, label: str | None) -> Decided:
+    """Make a label the item's gold. Saying it twice decides once, unless a flag came in between."""
     with writing():
         names = [known.name for known in project.labels]
         if label not in names:
             raise InputError(f"The label must be one of: {', '.join(names)}.")
         _hold(project, item_id)
-        last = queries.standing(item_id)
-        if last and names[last.label] == label and not queries.flagged_since(last):
-            return last.id
-        decision = queries.add(project, item_id, names.index(label), actor.id if actor else None)
-        tallies.rejudge(project, [item_id])
-        audit.record(project, actor, "decision", f"Decided item {item_id}: {label}.")
-        return decision.id
+        last = _in_force(item_id)
+        if last and names[last.label] == label and not _flagged_since(last):
+            return Decided(last.id, new=False)
+        decision = Decision(project_id=project.id, item_id=item_id, label=names.index(label))
+        decision.source, decision.member_id = "coordinator", actor.id if actor else None
+        db.session.add(decision)
+        _apply(project, actor, item_id, f"Decided item {item_id}: {label}.")
+        return Decided(decision.id, new=True)
 
 
 @retrying_deadlocks
 def undo(project: Project, actor: Member | None, decision_id: int) -> int:
     """Put the item back as it was before this decision, and return the item's id."""
     with writing():
-        if (decision := queries.by_id(project, decision_id)) is None:
+        own = select(Decision).filter_by(id=decision_id, project_id=project.id).where(_BY_COORDINATOR)
+        if (decision := db.session.scalar(own)) is None:
             raise NotFound("The project has no such decision.")
         if not decision.undone:
             _hold(project, decision.item_id)
-            queries.undo(decision)
-            tallies.rejudge(project, [decision.item_id])
-            audit.record(project, actor, "decision", f"Undid the decision on item {decision.item_id}.")
+            decision.undone = True
+            _apply(project, actor, decision.item_id, f"Undid the decision on item {decision.item_id}.")
         return decision.item_id
 
 
 def undo_latest(project: Project, actor: Member | None, item_id: int) -> None:
-    case(project, item_id)
-    if (decision := queries.standing(item_id)) is None:
+    queues.case(project, item_id)
+    if (decision := _in_force(item_id)) is None:
         raise NotFound("No coordinator has decided this item.")
     undo(project, actor, decision.id)
 
 
 def dismiss_flags(project: Project, actor: Member | None, item_id: int, dismissed: bool = True) -> None:
     with writing():
-        case(project, item_id)
-        queries.resolve_flags(item_id, dismissed)
+        queues.case(project, item_id)
+        db.session.execute(update(Flag).filter_by(item_id=item_id).values(resolved=dismissed))
         verb = "Dismissed" if dismissed else "Brought back"
         audit.record(project, actor, "decision", f"{verb} the flags on item {item_id}.")
 
 
-def set_check(project: Project, actor: Member | None, item_id: int, wanted: bool) -> None:
-    with writing():
-        source = case(project, item_id)["source"]
-        if wanted and source not in ("coordinator", "imported"):
-            raise Conflict("A check needs a known answer. Decide the item first.")
-        if wanted and queries.is_practice(item_id):
-            raise Conflict("The practice round gives this item's answer away, so it cannot be a check.")
-        if wanted and queries.count_checks(project) >= MAX_CHECKS:
-            raise Conflict(f"A project has at most {MAX_CHECKS} checks. Remove one first.")
-        queries.set_check(project, item_id, wanted)
-        audit.record(
-            project, actor, "decision", f"Item {item_id} is {'now' if wanted else 'no longer'} a check."
-        )
+def log(project: Project, limit: int, offset: int) -> Sequence[Row[*tuple[Any, ...]]]:
+    """Newest first, with the undone ones."""
+    query = (
+        select(Decision.id, Decision.item_id, Decision.label, Decision.undone, Decision.time, Item.text)
+        .add_columns(Member.name.label("decided_by"), Target.name.label("target"))
+        .join(Item, Item.id == Decision.item_id)
+        .outerjoin(Target, Target.id == Item.target_id)
+        .outerjoin(Member, Member.id == Decision.member_id)
+        .where(Decision.project_id == project.id, _BY_COORDINATOR)
+    )
+    return db.session.execute(query.order_by(Decision.id.desc()).limit(limit).offset(offset)).all()
 
 
 def _hold(project: Project, item_id: int) -> None:
-    case(project, item_id)
+    queues.case(project, item_id)
     projects.touch(project)
     tallies.lock([item_id])
 
 
-def _listed(project: Project, queue: str, after: int = 0) -> list[int]:
-    """Of the items that a job listed, those that still belong in the queue."""
-    stored = summaries.get(project, f"{queue}-items")
-    listed = stored.data if stored else []
-    if queue == "split":
-        states = queries.states([item for item in listed if item > after])
-        return sorted(item for item, state in states.items() if state.status == "open")
-    items = [item for item, _ in listed]
-    listed = listed[items.index(after) + 1 :] if after in items else listed
-    states = queries.states([item for item, _ in listed])
-    return [
-        item
-        for item, gold in listed
-        if (state := states.get(item)) and state.label == gold and state.source != "coordinator"
-    ]
+def _apply(project: Project, actor: Member | None, item_id: int, what: str) -> None:
+    db.session.flush()
+    tallies.rejudge(project, [item_id])
+    audit.record(project, actor, "decision", what)
 
 
-def _described(project: Project, item_ids: list[int]) -> list[dict[str, Any]]:
-    names = dict(enumerate(label.name for label in project.labels))
-    return [
-        {
-            "item": found["id"],
-            **{key: found[key] for key in ("text", "target", "context", "link_words")},
-            "votes": dict(zip(names.values(), found["counts"], strict=True)),
-            "skips": found["skips"] or 0,
-            "flags": found["flags"],
-            **{key: names.get(found[key]) for key in ("label", "best", "majority")},
-            "confidence": found["confidence"],
-            "source": found["source"],
-        }
-        for found in queries.cases(project, item_ids)
-    ]
+def _in_force(item_id: int) -> Decision | None:
+    """Unless it is imported gold."""
+    query = select(Decision).filter_by(item_id=item_id, source="coordinator")
+    return db.session.scalar(query.where(DECISION_IN_FORCE))
+
+
+def _flagged_since(decision: Decision) -> bool:
+    later = exists().where(Flag.item_id == decision.item_id, Flag.time > decision.time)
+    return bool(db.session.scalar(select(later)))

@@ -3,7 +3,7 @@
 import click
 
 from webapp.cli import json_option, opened_project, print_json, tagvote
-from webapp.quality.commands import listed_counts, printable, settled_project
+from webapp.quality.commands import listed_counts, settled_project
 
 
 @tagvote.command()
@@ -13,16 +13,17 @@ from webapp.quality.commands import listed_counts, printable, settled_project
 def review(name: str, queue: str, as_json: bool) -> None:
     """List items that await a coordinator."""
     with settled_project(name) as project:
-        from webapp.review import adjudication, doubting
+        from webapp.review import doubting, queues
 
         doubting.refresh(project)
-        cases = adjudication.next_cases(project, queue, most=adjudication.MOST_COUNTED)
+        cases = queues.next_cases(project, queue, most=queues.MOST_COUNTED)
     if as_json:
         print_json(cases)
         return
     for case in cases:
+        one_line = " ".join(case["text"].split())
         about = f"About {case['target']}: " if case["target"] else ""
-        click.echo(printable(f"{case['item']}  [{listed_counts(case['votes'])}]  {about}{case['text']}"))
+        click.echo(f"{case['item']}  [{listed_counts(case['votes'])}]  {about}{one_line}")
     click.echo(f"{len(cases):,} listed.", err=True)
 
 
@@ -34,10 +35,10 @@ def review(name: str, queue: str, as_json: bool) -> None:
 def decide(name: str, item: int, label: str | None, undo: bool) -> None:
     """Make LABEL the gold of an item that `tagvote review` lists."""
     with opened_project(name) as project:
-        from webapp.review import adjudication
+        from webapp.review import adjudication, queues
 
         if undo:
             adjudication.undo_latest(project, None, item)
         else:
             adjudication.decide(project, None, item, label)
-        click.echo(f"The item's gold: {adjudication.case(project, item)['label'] or 'none'}.")
+        click.echo(f"The item's gold: {queues.case(project, item)['label'] or 'none'}.")

@@ -4,24 +4,27 @@ import numpy as np
 
 from labeling.consensus.doubts import most_doubted
 from webapp.db import summaries
+from webapp.db.scanning import scan
+from webapp.db.tables.labelling import Tally
 from webapp.db.tables.projects import Project
 from webapp.models.queries import predictions
-from webapp.review import queries
+from webapp.projects import stamps
+from webapp.review.queues import UNDECIDED_GOLD
 
 KIND = "doubted-items"
 MOST_LISTED = 200
 
 
 def is_current(project: Project) -> bool:
-    return (summaries.stamp_of(project, KIND) or "") == predictions.stamp(project)
+    return (summaries.stamp_of(project, KIND) or "") == stamps.of(project, "model")
 
 
 def refresh(project: Project) -> None:
     if is_current(project):
         return
-    stamp, predicted, listed = predictions.stamp(project), predictions.load(project), []
+    stamp, predicted, listed = stamps.of(project, "model"), predictions.load(project), []
     if predicted is not None:
-        items, gold = queries.unreviewed_gold(project)
+        items, gold = scan(UNDECIDED_GOLD.where(Tally.item_id <= project.last_item_id), after=project.id_base)
         _, own, theirs = np.intersect1d(items, predicted.item_ids, assume_unique=True, return_indices=True)
         doubted = own[most_doubted(gold[own], predicted.probabilities[theirs])[:MOST_LISTED]]
         listed = np.column_stack([items[doubted], gold[doubted]]).tolist()

@@ -2,15 +2,16 @@
 
 from itertools import pairwise
 
-from flask import Blueprint, flash, g, redirect, render_template, request, url_for
+from flask import Blueprint, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from labeling.corpus.targets import Target, spans
+from labeling.errors import InputError
 from webapp.corpus import corpus
 from webapp.quality import settling
-from webapp.review import adjudication, doubting, queries
+from webapp.review import adjudication, checks, doubting, queues
 from webapp.web.access import allow
-from webapp.web.forms import page_number, posted_number
+from webapp.web.forms import back, page_number, posted_number
 
 bp = Blueprint("review", __name__, url_prefix="/p/<project>/review")
 
@@ -21,15 +22,17 @@ PER_PAGE = 50
 @allow("coordinator")
 def page() -> str:
     after = min(max(request.args.get("after", 0, type=int), 0), g.project.last_item_id)
-    if not after:
+    item = request.args.get("item", type=int)
+    # With `after` or `item`, the page's script is asking for more cards.
+    if not after and item is None:
         settling.settle_soon(g.project)
         doubting.refresh(g.project)
-    sizes = adjudication.queue_sizes(g.project)
-    if (item := request.args.get("item", type=int)) is not None:
-        queue, cases = None, [adjudication.case(g.project, item)]
+    sizes = queues.sizes(g.project)
+    if item is not None:
+        queue, cases = None, [queues.case(g.project, item)]
     else:
         queue = request.args.get("queue") or next((name for name, size in sizes.items() if size), "contested")
-        cases = adjudication.next_cases(g.project, queue, after)
+        cases = queues.next_cases(g.project, queue, after)
     targets = {target.name: target for target in corpus.as_aliases(corpus.targets(g.project))}
     for case in cases:
         case["pieces"] = _cut_at_mentions(case["text"], targets.get(case["target"]))
@@ -58,8 +61,8 @@ def decide() -> ResponseReturnValue:
 @allow("coordinator")
 def log() -> str:
     number = page_number()
-    rows = queries.log(g.project, PER_PAGE + 1, (number - 1) * PER_PAGE)
-    sizes = adjudication.queue_sizes(g.project)
+    rows = adjudication.log(g.project, PER_PAGE + 1, (number - 1) * PER_PAGE)
+    sizes = queues.sizes(g.project)
     return render_template(
         "review/log.html", sizes=sizes, rows=rows[:PER_PAGE], page=number, more=len(rows) > PER_PAGE
     )
@@ -69,19 +72,18 @@ def log() -> str:
 @allow("coordinator")
 def undo() -> ResponseReturnValue:
     adjudication.undo(g.project, g.member, posted_number("decision"))
-    flash("The decision is undone.")
-    return redirect(url_for(".log", page=page_number()))
+    return back("The decision is undone.")
 
 
-@bp.get("/checks")
+@bp.get("/checks", endpoint="checks")
 @allow("coordinator")
-def checks() -> str:
+def checks_page() -> str:
     number = page_number()
-    rows = queries.check_candidates(g.project, PER_PAGE + 1, (number - 1) * PER_PAGE)
+    rows = checks.candidates(g.project, PER_PAGE + 1, (number - 1) * PER_PAGE)
     return render_template(
         "review/checks.html",
-        sizes=adjudication.queue_sizes(g.project),
-        checks=queries.checks(g.project, adjudication.MAX_CHECKS, 0),
+        sizes=queues.sizes(g.project),
+        checks=checks.in_use(g.project),
         candidates=rows[:PER_PAGE],
         page=number,
         more=len(rows) > PER_PAGE,
@@ -91,6 +93,8 @@ def checks() -> str:
 @bp.post("/checks")
 @allow("coordinator")
 def set_checks() -> ResponseReturnValue:
-    for item in request.form.getlist("item", type=int)[: adjudication.MAX_CHECKS]:
-        adjudication.set_check(g.project, g.member, item, "remove" not in request.form)
-    return redirect(url_for(".checks", page=page_number()))
+    items = request.form.getlist("item", type=int)
+    if not items:
+        raise InputError("Tick at least one tweet.")
+    checks.set_checks(g.project, g.member, items[: checks.MAX_CHECKS], "remove" not in request.form)
+    return back("Saved.")
