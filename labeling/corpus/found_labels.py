@@ -107,16 +107,22 @@ class FoundLabels:
         return items[first], np.where(tied, NONE, labels[first]), int(disputed.sum())
 
 
-def new_votes(votes: NDArray[np.void], stored: NDArray[np.void]) -> NDArray[np.void]:
-    """The votes that are not stored yet. An annotator counts once on an item; further votes are repeats."""
+def new_votes(
+    votes: NDArray[np.void], stored: NDArray[np.void]
+) -> tuple[NDArray[np.void], NDArray[np.bool_]]:
+    """The votes that are not stored yet, and which of the stored ones the others are.
+
+    An annotator counts once on an item; further votes are repeats.
+    """
     both = np.concatenate([stored, votes])
     pairs = both["item"].astype(np.int64) << 32 | both["annotator"]
     answers = np.unique(combine(pairs, both["label"]), return_inverse=True)[1]
-    already = np.bincount(answers[: len(stored)], minlength=len(both))[answers[len(stored) :]]
-    kept = np.concatenate([np.ones(len(stored), bool), places_within(answers[len(stored) :]) >= already])
+    old, new = answers[: len(stored)], answers[len(stored) :]
+    n_old, n_new = (np.bincount(part, minlength=len(both)) for part in (old, new))
+    kept = np.concatenate([np.ones(len(stored), bool), places_within(new) >= n_old[new]])
     counted = np.flatnonzero(kept & (both["stream"] == COUNTED))
     both["stream"][counted[places_within(np.unique(pairs[counted], return_inverse=True)[1]) > 0]] = REPEAT
-    return both[kept][len(stored) :]
+    return both[kept][len(stored) :], places_within(old) < n_new[old]
 
 
 def _duration(cell: str, unit: int) -> int:

@@ -63,7 +63,7 @@ class Addition:
     item_texts: list[str]
     item_fingerprints: Hashes
     item_targets: Numbers
-    links: NDArray[np.int64]
+    post_items: NDArray[np.int64]
     """Pairs of post and item numbers. One whose post came before this batch may exist already."""
 
 
@@ -186,7 +186,7 @@ class Intake:
             item_texts=[texts[unit] for unit in units[new].tolist()],
             item_fingerprints=fingerprints[units[new]],
             item_targets=targets[new],
-            links=np.column_stack([pairs >> 32, pairs & 0xFFFFFFFF]),
+            post_items=np.column_stack([pairs >> 32, pairs & 0xFFFFFFFF]),
         )
 
     def _fingerprints(

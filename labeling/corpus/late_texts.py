@@ -14,7 +14,8 @@ OwnItems = dict[tuple[int, int], int]
 
 
 class LateText(NamedTuple):
-    cells: dict[str, str | None]  # text, context, region, author, link_words and extra
+    text: str
+    context: str | None
     post_hash: int
     fingerprint: int
     items: dict[int, int]  # by target
@@ -25,6 +26,7 @@ class LateTexts:
         self._own_items = own_items
         self._posts, self._items, self._n_targets = posts, items, n_targets
         self.by_post: dict[int, LateText] = {}
+        self.targeted: list[int] = []  # items that took their text's target
 
     def join(
         self,
@@ -50,13 +52,16 @@ class LateTexts:
                 items[place][target] = int(found[place])
 
         joined: dict[int, LateText] = {}
-        for row, own, cells in zip(rows.tolist(), items, _cells(late), strict=True):
+        for row, own in zip(rows.tolist(), items, strict=True):
             if (number := int(numbers[row])) in joined or number in self.by_post:
                 continue
             # Labels that named no target are about the text's, if it has just one.
             if list(own) == [NO_TARGET] and len(about[number]) == 1:
-                own[about[number].pop()] = own.pop(NO_TARGET)
-            joined[number] = LateText(cells, int(hashes[row]), int(fingerprints[row]), own)
+                item, target = own.pop(NO_TARGET), about[number].pop()
+                own[target] = item
+                self.targeted.append(item)
+            text, context = posts.texts[row], posts.contexts[row] or None
+            joined[number] = LateText(text, context, int(hashes[row]), int(fingerprints[row]), own)
         self._index(joined)
         self.by_post |= joined
 
@@ -67,15 +72,3 @@ class LateTexts:
         triples = [(late.fingerprint, *item) for late in joined.values() for item in late.items.items()]
         fingerprints, targets, items = np.array(triples, np.int64).reshape(-1, 3).T.copy()
         self._items.load(item_hashes(fingerprints, targets), items)
-
-
-def _cells(posts: Posts) -> list[dict[str, str | None]]:
-    columns: dict[str, list[str] | list[str | None]] = {
-        "text": posts.texts,
-        "context": posts.contexts,
-        "region": posts.cells("region"),
-        "author": posts.cells("author"),
-        "link_words": posts.link_words,
-        "extra": posts.other_columns(),
-    }
-    return [{name: cells[row] or None for name, cells in columns.items()} for row in range(len(posts.ids))]

@@ -86,14 +86,17 @@ class Posts:
             return [""] * len(sources)
         return [link_words(each) if "://" in each else "" for each in sources]
 
-    def other_columns(self) -> list[str | None]:
-        """As JSON, so that nothing in the file is lost."""
+    def other_cells(self) -> dict[str, Sequence[str]]:
+        """The columns that have no role."""
         used = {*self.columns.roles.values(), *self.columns.annotators} - {self.columns.get("language")}
-        names = [name for name, cells in self.rows.cells.items() if name not in used and any(cells)]
-        if not names:
+        return {name: cells for name, cells in self.rows.cells.items() if name not in used and any(cells)}
+
+    def other_columns(self) -> list[str | None]:
+        """Each row's other cells as JSON, so that nothing in the file is lost."""
+        if not (others := self.other_cells()):
             return [None] * len(self.rows)
-        rows = zip(*map(self.rows.column, names), strict=True)
-        return list(map(bytes.decode, map(orjson.dumps, map(dict, map(zip, repeat(names), rows)))))
+        rows = zip(*others.values(), strict=True)
+        return list(map(bytes.decode, map(orjson.dumps, map(dict, map(zip, repeat(list(others)), rows)))))
 
 
 class PostReader:

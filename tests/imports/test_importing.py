@@ -8,17 +8,18 @@ import pytest
 from sqlalchemy import func, select
 
 from labeling.errors import InputError
+from tests.support.forms import form_on
 from webapp.corpus import corpus, import_records, search
 from webapp.corpus import queries as corpus_queries
 from webapp.db.database import db
 from webapp.db.tables.corpus import Item, Post, PostItem, Target
 from webapp.db.tables.labelling import Decision, Vote
 from webapp.db.tables.people import Member
-from webapp.imports import importing
+from webapp.imports import importing, writer
 from webapp.imports.queries import removal
 from webapp.runner import execution
 from webapp.sampling import strata
-from webapp.targets import targets
+from webapp.targets import previews, targets
 from webapp.voting import voting
 
 TWEETS = """id,date,text
@@ -117,7 +118,7 @@ def test_the_next_import_clears_up_after_a_killed_one(site, load, monkeypatch):
     project = site.project()
     with monkeypatch.context() as dying, pytest.raises(SystemExit):
         dying.setattr(removal, "sweep", lambda project: None)
-        dying.setattr(importing._Writer, "publish", lambda *_: sys.exit(9))
+        dying.setattr(writer.Writer, "publish", lambda *_: sys.exit(9))
         load(project, VOTES, label="label", annotator="who")
     import_records.change(import_records.listed(project)[0].id, status="running")
     assert (count(Vote), items(project)) == (3, [])
@@ -130,7 +131,7 @@ def test_an_import_can_be_taken_back_until_somebody_votes_on_it(site, load):
     first = load(project, VOTES, label="label", annotator="who")["import"]
     second = load(project, "id,text\n8,RAIN\n9,Snow\n")["import"]
     execution.run_now("take-back", project, import_id=first)
-    assert items(project, "id", "text", "votes") == [("8", "Rain", 0), ("9", "Snow", 0)]
+    assert items(project, "id", "text", "votes") == [("8", "RAIN", 0), ("9", "Snow", 0)]
     assert [count(table) for table in (Post, Vote, Member)] == [2, 0, 0]
 
     assert site.label(site.member(project, "cy"), "neutral") == 2
@@ -164,7 +165,7 @@ def test_editing_aliases_previews_the_matches_and_loses_no_vote(site, load):
     assert items(project) == matched
     assert site.label(site.member(project, "cy"), "positive") == 4
 
-    preview = targets.preview(project, "Ana", "rain")
+    preview = previews.preview(project, "Ana", "rain")
     assert (preview["gained"]["examples"], preview["lost"]["count"], preview["labelled_to_retire"]) == (
         ["Rain"],
         2,
@@ -175,7 +176,7 @@ def test_editing_aliases_previews_the_matches_and_loses_no_vote(site, load):
         targets.check_removable(project, "Ana")
     retarget(project, "Ana", "nunez")
     assert items(project, "text", "target", "label") == [(*item, "positive") for item in matched]
-    wins = project.id_base + search.find_items(project, {"q": "wins"}, 1)["results"][0]["item"]
+    wins = search.find_items(project, {"q": "wins"}, 1)["results"][0]["item"]
     assert (corpus.post_items(project)[1] == wins).sum() == 2
 
 
@@ -289,13 +290,13 @@ def test_scripts_import_search_and_edit_targets_through_the_api(site):
 
 
 @pytest.mark.database("sqlite")
-def test_the_commands_import_and_export(site, cli, tmp_path):
+def test_the_commands_import_and_export(site, command, tmp_path):
     site.project()
     (tmp_path / "a.csv").write_text(VOTES.replace("neutral", "0"), encoding="utf-8")
-    command = ("import", "study", tmp_path / "a.csv", "--label", "label", "--annotator", "who", "--json")
-    assert '"0" (1)' in cli(*command, expect=1).stderr
-    assert added(json.loads(cli(*command, "--map", "0=neutral").stdout)) == (2, 2, 3, 0, 0)
-    cli("export", "study", "gold", "--all", "-o", tmp_path / "gold.jsonl")
+    arguments = ("import", "study", tmp_path / "a.csv", "--label", "label", "--annotator", "who", "--json")
+    assert '"0" (1)' in command(*arguments, expect=1)
+    assert added(json.loads(command(*arguments, "--map", "0=neutral"))) == (2, 2, 3, 0, 0)
+    command("export", "study", "gold", "--all", "-o", tmp_path / "gold.jsonl")
     rows = [json.loads(line) for line in (tmp_path / "gold.jsonl").read_bytes().splitlines()]
     assert [(row["id"], row["label"], row["best"]) for row in rows] == [
         ("1", "positive", "positive"),
@@ -384,3 +385,56 @@ def test_sheets_that_were_left_out_are_named(site, tmp_path):
             pd.DataFrame({"text": [name]}).to_excel(workbook, sheet_name=name, index=False)
     account = importing.import_files(site.project(), [tmp_path / "a.xlsx"])
     assert (account["posts"], "it has March, April" in account["notes"][0]) == (1, True)
+
+
+@pytest.mark.database("sqlite")
+def test_no_command_writes_over_its_input_or_the_database(site, command, installation, tmp_path):
+    site.project()
+    (file := tmp_path / "a.csv").write_text(TWEETS, encoding="utf-8")
+    (tmp_path / "same.csv").symlink_to(file)
+    (tmp_path / "database.csv").symlink_to(installation.sqlite_file)
+    for cause, *arguments in (
+        ("also an input", "import", "study", file, "--rejected", file),
+        ("also an input", "import", "study", file, "--rejected", tmp_path / "same.csv"),
+        ("also an input", "classify", "study", file, "-o", file),
+        ("database", "imports", "study", "--rejected", 1, tmp_path / "database.csv"),
+        ("database", "backup", installation.sqlite_file, "--replace"),
+    ):
+        assert cause in command(*arguments, expect=1)
+    assert (file.read_text(encoding="utf-8"), count(Post)) == (TWEETS, 0)
+
+
+def test_import_pages_name_no_flags_and_keep_what_was_chosen(site):
+    client = site.client(site.member(site.project(), "cora", "coordinator"))
+    file = io.BytesIO(b"text,who,place\nHe wins,ana,North\n")
+    page = client.post("/p/study/imports", data={"file": (file, "a.csv")}).location
+    site.run_jobs()
+    form_on(client.get(page), "Import").send(client, annotator="who", region="place")
+    site.run_jobs()
+    asked = client.get(page)
+    assert "Votes need a label column too. Its columns" in asked.text
+    refused = form_on(asked, "Import").send(client, keywords="*", language="es")
+    fields = form_on(refused, "Import").fields
+    assert "would match almost every text" in refused.text
+    assert [fields[name] for name in ("annotator", "region", "keywords", "language")] == [
+        "who",
+        "place",
+        "*",
+        "es",
+    ]
+
+
+def test_a_found_item_leads_to_its_review_and_takes_a_decision(site, load):
+    project = site.project()
+    load(project, "text\nHerr Strauß\n")
+    cora, base = site.member(project, "cora", "coordinator"), "/api/v1/projects/study/items"
+    (item,) = site.api(cora).get(f"{base}?q=strauss").json["results"]
+    assert (
+        site.api(cora).post(f"{base}/{item['item']}/decisions", json={"label": "neutral"}).status_code == 200
+    )
+    link = re.search(r'href="([^"]*review\?item=\d+)"', site.client(cora).get("/p/study/corpus").text)
+    assert "Herr Strauß" in site.client(cora).get(link[1]).text
+    assert (
+        "review?item"
+        not in site.client(site.member(project, "rea", "researcher")).get("/p/study/corpus").text
+    )

@@ -217,7 +217,7 @@ def test_an_alias_is_text_and_never_a_pattern(alias):
 
 def test_a_tweet_about_two_candidates_gives_two_items(take):
     (added,) = take("text\nNúñez beat Brandt\nRain\n", targets=TARGETS).added
-    assert (added.item_targets.tolist(), added.links.tolist()) == ([0, 1, -1], [[0, 0], [0, 1], [1, 2]])
+    assert (added.item_targets.tolist(), added.post_items.tolist()) == ([0, 1, -1], [[0, 0], [0, 1], [1, 2]])
 
 
 def test_a_target_column_is_matched_to_names_and_aliases(take):
@@ -247,7 +247,7 @@ def test_near_duplicates_merge_unless_they_name_other_candidates(take):
     content = f"text\nBrandt {said}\nBrandt {said} #bridge!\nBrandt {said} via news\n"
     content += f"Nunez {said}\nBrandt {said[:40]}\n"
     assert len(take(content, targets=TARGETS).texts) == 5
-    assert take(content, targets=TARGETS, near_duplicates=0.9).added[0].links[:, 1].tolist() == [
+    assert take(content, targets=TARGETS, near_duplicates=0.9).added[0].post_items[:, 1].tolist() == [
         0,
         0,
         0,

@@ -5,7 +5,7 @@ from typing import Any
 from flask import g, request
 
 from webapp.corpus import search
-from webapp.web.routing import MAX_PAGE_SIZE, PAGING, endpoint, whole_number
+from webapp.web.routing import PAGING, endpoint
 
 ITEM = {
     "item": int,
@@ -25,6 +25,5 @@ ITEM = {
     query={**search.PARAMETERS, "per_page": PAGING["per_page"]},
 )
 def search_items() -> dict[str, Any]:
-    """Search the items. Ask again with `after` until it is null."""
-    most = whole_number("per_page", request.args.get("per_page", 100), 1, MAX_PAGE_SIZE)
-    return search.find_items(g.project, request.args, most)
+    """Search the items. Ask again with `after` until it is null. `item` is the id that other routes take."""
+    return search.find_items(g.project, request.args, g.query["per_page"])

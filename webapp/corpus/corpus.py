@@ -7,35 +7,33 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Row, select
+from sqlalchemy import ColumnElement, func, select, text
 
 from labeling.corpus import targets as aliasing
 from labeling.corpus.hashes import NO_TARGET
-from labeling.names import comparable
-from webapp.db.batching import Ids, numbers_in, windows
+from webapp.db.batching import WINDOW, Ids
 from webapp.db.database import db
-from webapp.db.query import Query
-from webapp.db.scanning import Scan
-from webapp.db.tables.corpus import Target
+from webapp.db.scanning import integers, scan
+from webapp.db.tables.corpus import Item, PostItem, Target
 from webapp.db.tables.projects import Project
 from webapp.errors import NotFound
 
 REMOVED_TARGET = -2
-_ITEMS = Scan(
-    *("id", "fingerprint", "coalesce(target_id, 0)"),
-    *("CAST(retired AS INTEGER)", "coalesce(CAST(unmatched AS INTEGER), 0)"),
-    source="items WHERE id <= :last AND post_id > 0",
-)
-_POST_ITEMS = Query("SELECT post_id, item_id FROM post_items WHERE post_id > :after AND post_id <= :last")
-_RETIRED = Query("SELECT id FROM items WHERE id > :after AND id <= :last AND retired")
-_COUNT_RETIRED = Query("SELECT count(*) FROM items WHERE id > :after AND id <= :last AND retired")
-_ITEM_TEXTS = Query("""
-    SELECT i.text, p.context FROM items i JOIN posts p ON p.id = i.post_id
-    WHERE i.id > :after AND i.id <= :last AND NOT i.retired ORDER BY i.id""")
+# SQLite uses the index of retired items only for this very condition, not for SQLAlchemy's "retired = 1".
+_IS_RETIRED = text("retired")
 
 
 def first_id(project: Project) -> int:
     return project.id_base + 1
+
+
+def has_item(project: Project) -> ColumnElement[bool]:
+    return Item.id.between(first_id(project), project.last_item_id)
+
+
+def in_turns(column: Any, after: int, last: int, size: int = WINDOW) -> Iterator[ColumnElement[bool]]:
+    """Conditions that walk a range of ids, since a driver may hold a whole result in memory."""
+    return (column.between(start + 1, min(start + size, last)) for start in range(after, last, size))
 
 
 def targets(project: Project) -> list[Target]:
@@ -49,7 +47,11 @@ def as_aliases(rows: Sequence[Target]) -> list[aliasing.Target]:
 
 def items(project: Project, target_ids: Sequence[int]) -> tuple[Ids, Ids, Ids, Ids, Ids]:
     """Ids, fingerprints, places in `target_ids`, and whether retired and whether unmatched."""
-    ids, fingerprints, about, retired, unmatched = _ITEMS(project.id_base, last=project.last_item_id)
+    columns = (func.coalesce(Item.target_id, 0), Item.retired, func.coalesce(Item.unmatched, False))
+    query = select(Item.id, Item.fingerprint, *columns).where(
+        Item.id <= project.last_item_id, Item.post_id > 0
+    )
+    ids, fingerprints, about, retired, unmatched = scan(query, project.id_base)
     known = np.array([0, *target_ids])
     places = np.where(np.isin(about, known), np.searchsorted(known, about) + NO_TARGET, REMOVED_TARGET)
     return ids, fingerprints, places, retired, unmatched
@@ -57,29 +59,28 @@ def items(project: Project, target_ids: Sequence[int]) -> tuple[Ids, Ids, Ids, I
 
 def post_items(project: Project) -> Ids:
     """Post ids and item ids."""
-    return numbers_in(_POST_ITEMS, project.id_base, project.last_post_id)
-
-
-def item_texts(project: Project) -> Iterator[Sequence[Row[Any]]]:
-    """Text and context of the items in use."""
-    for window in windows(project.id_base, project.last_item_id):
-        yield _ITEM_TEXTS(**window).all()
+    turns = in_turns(PostItem.post_id, project.id_base, project.last_post_id, 10 * WINDOW)
+    parts = [integers(select(PostItem.post_id, PostItem.item_id).where(turn)) for turn in turns]
+    return np.concatenate([np.empty((2, 0), np.int64), *parts], axis=1)
 
 
 def retired_ids(project: Project, last: int) -> Ids:
-    return _RETIRED.columns(after=project.id_base, last=last)[0]
+    return integers(select(Item.id).where(Item.id.between(first_id(project), last), _IS_RETIRED))[0]
 
 
 def live_items(project: Project) -> int:
-    retired = _COUNT_RETIRED(after=project.id_base, last=project.last_item_id).scalar_one()
+    retired = db.session.scalar(select(func.count()).where(has_item(project), _IS_RETIRED)) or 0
     return project.last_item_id - project.id_base - retired
 
 
-def find_target(project: Project, name: str) -> Target | None:
-    return next((target for target in targets(project) if comparable(target.name) == comparable(name)), None)
+def find_target(project: Project, typed: str, by_alias: bool = False) -> Target | None:
+    """The target with this name, in any spelling."""
+    rows = targets(project)
+    known = as_aliases(rows) if by_alias else [aliasing.Target(row.name) for row in rows]
+    return None if (place := aliasing.which_target(typed, known)) is None else rows[place]
 
 
-def target_named(project: Project, name: str) -> Target:
-    if (target := find_target(project, name)) is None:
-        raise NotFound(f"The project has no target “{name}”.")
+def target_named(project: Project, typed: str, by_alias: bool = True) -> Target:
+    if (target := find_target(project, typed, by_alias)) is None:
+        raise NotFound(f"The project has no target “{typed}”.")
     return target

@@ -1,5 +1,6 @@
 """The record of each import: its state, options and account."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import delete, select, update
@@ -9,6 +10,15 @@ from webapp.db.database import db, writing
 from webapp.db.tables.corpus import Import
 from webapp.db.tables.projects import Project
 from webapp.errors import NotFound
+
+
+def title_of(names: Sequence[str]) -> str:
+    return names[0] if len(names) == 1 else f"{names[0]} and {len(names) - 1:,} more"
+
+
+def names_targets(account: dict[str, Any]) -> bool:
+    """Whether its files had a target column."""
+    return any("target" in file["columns"] for file in account["files"])
 
 
 def get(project: Project, import_id: int) -> Import:

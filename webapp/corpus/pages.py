@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from flask import Blueprint, g, request
+from flask import Blueprint, g, render_template, request
 from flask.typing import ResponseReturnValue
 
 from webapp.corpus import corpus, search
 from webapp.web.access import allow
-from webapp.web.forms import form_page, showing_errors
+from webapp.web.forms import showing_errors
 
 bp = Blueprint("corpus", __name__, url_prefix="/p/<project>/corpus")
 
@@ -20,7 +20,7 @@ def page() -> ResponseReturnValue:
     found: dict[str, Any] = {"results": [], "after": None}
     with showing_errors():
         found = search.find_items(g.project, request.args, PER_PAGE)
-    return form_page(
+    html = render_template(
         "corpus/page.html",
         **found,
         per_page=PER_PAGE,
@@ -28,3 +28,4 @@ def page() -> ResponseReturnValue:
         targets=[target.name for target in corpus.targets(g.project)],
         no_target=search.NO_TARGET,
     )
+    return html, g.get("form_status", 200)

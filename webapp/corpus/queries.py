@@ -82,7 +82,8 @@ def _conditions(filters: Filters, words: list[str]) -> list[ColumnElement[bool]]
         conditions.append(~Item.retired)
     # SQLite's LIKE ignores case already, and its ILIKE would lower every text first.
     like = Item.text.ilike if on_postgres() else Item.text.like
-    conditions += [like(f"%{_UNCERTAIN.sub('_', word).strip('_')}%") for word in words]
+    patterns = (_UNCERTAIN.sub("_", word).strip("_").replace("ss", "%") for word in words)  # "ss" may be ß
+    conditions += [like(f"%{pattern}%") for pattern in patterns]
     if filters.target_id is not None:
         conditions.append(Item.target_id == (filters.target_id or None))
     if filters.label is not None:

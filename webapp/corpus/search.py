@@ -13,7 +13,7 @@ NO_TARGET = "-"
 MAX_WORDS = 10
 PARAMETERS = {
     "q": "Words that the text must all contain, whatever their case and accents.",
-    "target": f"A target's name, or {NO_TARGET} for items without one.",
+    "target": f"A target's name or alias, or {NO_TARGET} for items without one.",
     "label": "The settled label.",
     "state": f"One of: {', '.join(queries.STATES)}.",
     "from": "The first day, as YYYY-MM-DD.",
@@ -36,18 +36,18 @@ def find_items(project: Project, given: Mapping[str, str], most: int) -> dict[st
         raise InputError("“after” is a number from an earlier answer.")
     filters = queries.Filters(
         words=words,
-        target_id=None
-        if not target
-        else 0
-        if target == NO_TARGET
-        else corpus.target_named(project, target).id,
+        target_id=_target_id(project, target) if target else None,
         label=names.index(label) if label else None,
         state=state,
         since=_midnight(project, given.get("from"), 0),
         before=_midnight(project, given.get("to"), 1),
     )
     found = queries.search(project, filters, int(after or 0), most)
-    return {"results": [_describe(project, row, names) for row in found.items], "after": found.after}
+    return {"results": [_describe(row, names) for row in found.items], "after": found.after}
+
+
+def _target_id(project: Project, typed: str) -> int:
+    return 0 if typed == NO_TARGET else corpus.target_named(project, typed).id
 
 
 def _midnight(project: Project, day: str | None, days_later: int) -> float | None:
@@ -60,10 +60,10 @@ def _midnight(project: Project, day: str | None, days_later: int) -> float | Non
         raise InputError(f"“{day[:40]}” is not a day. Write it as YYYY-MM-DD.") from None
 
 
-def _describe(project: Project, row: Any, names: list[str]) -> dict[str, Any]:
+def _describe(row: Any, names: list[str]) -> dict[str, Any]:
     state = row.status if row.votes or row.label is not None else "unlabelled"
     return {
-        "item": row.id - project.id_base,
+        "item": row.id,
         "id": row.external_id,
         **{name: getattr(row, name) for name in ("text", "context", "target", "time", "region", "source")},
         **{name: None if (at := getattr(row, name)) is None else names[at] for name in ("label", "best")},

@@ -1,5 +1,6 @@
 """Importing files, and taking an import back."""
 
+from functools import partial
 from typing import Any
 
 import orjson
@@ -9,7 +10,7 @@ from labeling.corpus import limits
 from labeling.corpus.options import Options
 from labeling.errors import InputError
 from webapp.corpus import import_records
-from webapp.imports import pages, uploads
+from webapp.imports import pages, taking_back, uploads
 from webapp.runner.api import JOB, describe
 from webapp.web.routing import PAGING, endpoint, page_shape, paged
 
@@ -42,7 +43,7 @@ IMPORT = {
 def start_import() -> tuple[dict[str, Any], int]:
     """Import the body, or the files in the form field `file`. The job's result is the account."""
     is_form = request.mimetype == "multipart/form-data"
-    typed = (is_form and request.form.get("options")) or request.args.get("options") or "{}"
+    typed = (is_form and request.form.get("options")) or g.query["options"] or "{}"
     try:
         options = Options.from_json(orjson.loads(typed))
     except orjson.JSONDecodeError:
@@ -50,7 +51,7 @@ def start_import() -> tuple[dict[str, Any], int]:
     if is_form:
         files = [(file.filename or "", file.stream) for file in request.files.getlist("file")]
     else:
-        files = [(request.args.get("name", "upload.csv"), request.stream)]
+        files = [(g.query["name"] or "upload.csv", request.stream)]
     import_id = uploads.receive(g.project, files).id
     return {**describe(uploads.start(g.project, import_id, options, g.member)), "import": import_id}, 202
 
@@ -58,11 +59,8 @@ def start_import() -> tuple[dict[str, Any], int]:
 @endpoint("GET", _IMPORTS, "researcher", returns=page_shape(IMPORT), query=PAGING)
 def list_imports() -> dict[str, Any]:
     """The project's imports, newest first."""
-    return paged(
-        lambda limit, offset: list(
-            map(import_records.describe, import_records.listed(g.project, limit, offset))
-        )
-    )
+    listed = partial(import_records.listed, g.project)
+    return paged(lambda limit, offset: list(map(import_records.describe, listed(limit, offset))))
 
 
 @endpoint("GET", _ONE_IMPORT, "researcher", returns=IMPORT)
@@ -80,4 +78,4 @@ def rejected_rows(import_id: int) -> Response:
 @endpoint("DELETE", _ONE_IMPORT, "coordinator", returns=JOB, status=202)
 def take_back_import(import_id: int) -> tuple[dict[str, Any], int]:
     """Take an import back. The job fails, and changes nothing, if anybody has voted on its items."""
-    return describe(uploads.request_take_back(g.project, import_id, g.member)), 202
+    return describe(taking_back.request(g.project, import_id, g.member)), 202

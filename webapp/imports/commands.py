@@ -68,12 +68,12 @@ def import_files(
     if rejected_to:
         export.format_of(rejected_to)
     with opened_project(name) as project:
-        from webapp.imports import importing
+        from webapp.imports import importing, rejections
 
         with progress_bar() as progress:
             account = importing.import_files(project, files, options, progress)
         if rejected_to:
-            export.save([importing.rejected_rows(project, account["import"])], rejected_to)
+            export.save([rejections.as_table(project, account["import"])], rejected_to)
     if as_json:
         print_json(account)
     else:
@@ -115,11 +115,11 @@ def list_imports(name: str, take_back: int | None, rejected: tuple[int, Path] | 
     with opened_project(name, while_archived=take_back is None) as project:
         from labeling import export
         from webapp.corpus import import_records
-        from webapp.imports import importing
+        from webapp.imports import rejections
         from webapp.runner import execution
 
         if rejected:
-            export.save([importing.rejected_rows(project, rejected[0])], rejected[1])
+            export.save([rejections.as_table(project, rejected[0])], rejected[1])
         if take_back is not None:
             with progress_bar() as progress:
                 execution.run_now("take-back", project, progress, import_id=take_back)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from flask import Blueprint, Response, flash, g, redirect, request, url_for
+from flask import Blueprint, Response, flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from labeling import export
@@ -13,11 +13,11 @@ from labeling.corpus.targets import parse_aliases
 from labeling.errors import InputError
 from webapp.corpus import import_records
 from webapp.db.tables.corpus import Import
-from webapp.imports import importing, uploads
+from webapp.imports import rejections, taking_back, uploads
 from webapp.runner import job_queue
 from webapp.web import downloads
 from webapp.web.access import allow
-from webapp.web.forms import form_page, page_number, showing_errors
+from webapp.web.forms import page_number
 
 bp = Blueprint("imports", __name__, url_prefix="/p/<project>/imports")
 
@@ -31,14 +31,13 @@ AUTOMATIC, UNANSWERED = " auto", " ?"
 @allow("coordinator", max_bytes=limits.MAX_UPLOAD_BYTES)
 def page() -> ResponseReturnValue:
     if request.method == "POST":
-        with showing_errors():
-            files = [(file.filename, file.stream) for file in request.files.getlist("file") if file.filename]
-            import_id = uploads.receive(g.project, files).id
-            uploads.request_preview(g.project, import_id)
-            return _back_to(import_id)
+        files = [(file.filename, file.stream) for file in request.files.getlist("file") if file.filename]
+        import_id = uploads.receive(g.project, files).id
+        uploads.request_preview(g.project, import_id)
+        return _back_to(import_id)
     number = page_number()
     records = import_records.listed(g.project, PER_PAGE + 1, (number - 1) * PER_PAGE)
-    return form_page(
+    return render_template(
         "imports/list.html",
         records=records[:PER_PAGE],
         page=number,
@@ -58,17 +57,14 @@ def one(import_id: int) -> ResponseReturnValue:
     job = job_queue.get(import_records.get(g.project, import_id).job_id or 0)
     busy = job is not None and job.status in job_queue.ACTIVE
     record = import_records.get(g.project, import_id)
-    chosen = record.options
     if request.method == "POST":
-        with showing_errors():
-            chosen = _typed_options(record)
-            uploads.start(g.project, import_id, Options.from_json(chosen), g.member, ask=True)
-            return _back_to(import_id)
+        uploads.start(g.project, import_id, Options.from_json(_typed_options(record)), g.member, ask=True)
+        return _back_to(import_id)
     is_draft = record.status in ("draft", "running") and record.preview and not busy
-    return form_page(
+    return render_template(
         "imports/choose.html" if is_draft else "imports/account.html",
         record=record,
-        chosen=chosen,
+        chosen=record.options,
         job=job,
         busy=busy,
         likely_target=likely_target,
@@ -114,7 +110,7 @@ def discard(import_id: int) -> ResponseReturnValue:
 @bp.post("/<int:import_id>/take-back")
 @allow("coordinator")
 def take_back(import_id: int) -> ResponseReturnValue:
-    uploads.request_take_back(g.project, import_id, g.member)
+    taking_back.request(g.project, import_id, g.member)
     return _back_to(import_id)
 
 
@@ -125,5 +121,5 @@ def rejected(import_id: int) -> Response:
 
 
 def rejected_rows_file(import_id: int) -> Response:
-    content = export.stream([importing.rejected_rows(g.project, import_id)], "csv")
+    content = export.stream([rejections.as_table(g.project, import_id)], "csv")
     return downloads.attachment(content, export.MEDIA_TYPES["csv"], f"import-{import_id}-rejected.csv")

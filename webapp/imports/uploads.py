@@ -11,17 +11,18 @@ from typing import IO, Any
 from labeling.corpus import limits
 from labeling.corpus.columns import find_columns
 from labeling.corpus.dates import AmbiguousDatesError, depends_on_order, find_order
+from labeling.corpus.label_names import UnknownLabelsError
 from labeling.corpus.options import Options
 from labeling.corpus.rows import Source, Table
 from labeling.corpus.tables import File, open_table, unpacked
 from labeling.errors import InputError
 from webapp.corpus import import_records
-from webapp.db import blobs
+from webapp.db import blobs, erasing
+from webapp.db.database import writing
 from webapp.db.tables.corpus import Import
 from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
 from webapp.errors import Conflict
-from webapp.imports import importing
 from webapp.runner import execution, job_queue
 
 KEPT_SECONDS = 7 * 86_400
@@ -40,7 +41,7 @@ def receive(project: Project, files: Sequence[tuple[str, IO[bytes]]]) -> Import:
     names = [
         "".join(filter(str.isprintable, PureWindowsPath(name).name))[-200:] or "upload" for name, _ in files
     ]
-    record = import_records.add(project, name=importing.title_of(names), uploads=names)
+    record = import_records.add(project, name=import_records.title_of(names), uploads=names)
     try:
         for place, (_, content) in enumerate(files):
             blobs.put(project.id, _blob(record.id, place), content)
@@ -71,7 +72,9 @@ def discard(project: Project, import_id: int) -> None:
     if busy(record) or record.status not in ("draft", "failed"):
         raise Conflict("Only an import that has not started can be discarded.")
     delete_files(project, record)
-    import_records.remove(import_id)
+    with writing(keep_loaded=True):
+        import_records.remove(import_id)
+        erasing.note()
 
 
 def delete_files(project: Project, record: Import) -> None:
@@ -110,7 +113,7 @@ def make_preview(project: Project, import_id: int) -> None:
                 f"{record.name} holds no tweets: it has no rows, or only notices, counts or users."
             )
     except InputError as error:
-        import_records.change(import_id, problem=importing.problem_of(error))
+        import_records.change(import_id, problem=problem_of(error))
     else:
         import_records.change(
             import_id, preview={"files": [file for file in shown if file["rows"]], "count": len(sources)}
@@ -138,7 +141,7 @@ def _date_question(table: Table, column: str | None) -> dict[str, str] | None:
         if column and depends_on_order(table.head.column(column)):
             find_order((cell for rows in table.batches() for cell in rows.column(column)), column)
     except AmbiguousDatesError as error:
-        return importing.problem_of(error)["dates"]
+        return problem_of(error)["dates"]
     return None
 
 
@@ -151,8 +154,12 @@ def start(project: Project, import_id: int, options: Options, actor: Member, ask
     return job_id
 
 
-def request_take_back(project: Project, import_id: int, actor: Member) -> int:
-    import_records.get(project, import_id)
-    job_id = execution.request("take-back", project, import_id=import_id, actor=actor.id)
-    import_records.change(import_id, job_id=job_id)
-    return job_id
+def problem_of(error: BaseException) -> dict[str, Any]:
+    """What a page needs to explain a failure, and to ask its question."""
+    if isinstance(error, UnknownLabelsError):
+        return {"message": str(error), "labels": list(error.counts.items())}
+    if isinstance(error, AmbiguousDatesError):
+        return {"message": str(error), "dates": {"column": error.column, "example": error.example}}
+    return {
+        "message": str(error) if isinstance(error, InputError) else "It was stopped, and nothing was added."
+    }

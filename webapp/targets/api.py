@@ -2,28 +2,16 @@
 
 from typing import Any
 
-from flask import g, request
+from flask import g
 
-from labeling.errors import InputError
-from webapp.runner import execution
 from webapp.runner.api import JOB, describe
-from webapp.targets import targets
+from webapp.targets import previews, targets
 from webapp.web.access import while_archived
-from webapp.web.routing import endpoint, json_body
+from webapp.web.routing import endpoint
 
 _TARGETS = "/projects/<project>/targets"
 TARGET_EDIT = {"name": str, "aliases?": [str], "was?": str}
 _CHANGE = {"count": int, "examples": [str]}
-
-
-def _target_edit() -> dict[str, Any]:
-    body = json_body()
-    name, aliases, was = body.get("name"), body.get("aliases", []), body.get("was")
-    if not isinstance(aliases, list) or not all(
-        isinstance(each, str) for each in (name, was or "", *aliases)
-    ):
-        raise InputError('Send a target as {"name": "Ana Ruiz", "aliases": ["ruiz", "@anaruiz"]}.')
-    return {"name": name, "aliases": aliases, "was": was}
 
 
 @endpoint("GET", _TARGETS, "researcher", returns={"targets": [{"name": str, "aliases": [str], "items": int}]})
@@ -35,7 +23,7 @@ def list_targets() -> dict[str, Any]:
 @endpoint("POST", _TARGETS, "coordinator", returns=JOB, status=202, body=TARGET_EDIT)
 def save_target() -> tuple[dict[str, Any], int]:
     """Add a target or replace its aliases; `was` renames one. The job brings the items in line."""
-    targets.save(g.project, g.member, **_target_edit())
+    targets.save(g.project, g.member, **g.body)
     return describe(targets.request_update(g.project)), 202
 
 
@@ -55,11 +43,10 @@ def save_target() -> tuple[dict[str, Any], int]:
 @while_archived
 def preview_target() -> dict[str, Any]:
     """What saving a target would match. Nothing is changed."""
-    return targets.preview(g.project, **_target_edit())
+    return previews.preview(g.project, **g.body)
 
 
 @endpoint("DELETE", _TARGETS, "coordinator", returns=JOB, status=202, query={"name": "The target's name."})
 def remove_target() -> tuple[dict[str, Any], int]:
     """Remove a target whose items have no votes or gold."""
-    target = targets.check_removable(g.project, request.args.get("name", ""))
-    return describe(execution.request("retarget", g.project, remove=target.name)), 202
+    return describe(targets.request_removal(g.project, g.query["name"] or "")), 202

@@ -24,25 +24,21 @@ def edit_targets(
     """List a project's targets, or set their aliases."""
     if preview and (remove or not settings):
         raise InputError("--preview shows what --set would match. Give it --set alone.")
-    wanted = [setting.partition("=")[::2] for setting in settings]
+    wanted = [
+        (target, aliases if sign else None)
+        for target, sign, aliases in (each.partition("=") for each in settings)
+    ]
     with opened_project(name, while_archived=preview or not (wanted or remove)) as project:
-        from webapp.db.database import writing
-        from webapp.runner import execution
-        from webapp.targets import targets
+        from webapp.targets import previews, targets
 
         if preview:
             result = [
-                {"name": target, **targets.preview(project, target, aliases)} for target, aliases in wanted
+                {"name": target, **previews.preview(project, target, aliases)} for target, aliases in wanted
             ]
         else:
-            if remove:
-                targets.check_removable(project, remove)
             if wanted or remove:
-                with writing():
-                    for target, aliases in wanted:
-                        targets.save(project, None, target, aliases)
                 with progress_bar() as progress:
-                    changes = execution.run_now("retarget", project, progress, remove=remove)
+                    changes = targets.change_now(project, wanted, remove, progress)
                 click.echo("Items added: {added:,}. Retired: {retired:,}.".format(**changes), err=True)
                 _warn_of_retiring(changes["labelled"])
             result = targets.listed(project)

@@ -1,13 +1,14 @@
 """Targets and their aliases, with a preview of what they match."""
 
-from flask import Blueprint, flash, g, redirect, request, url_for
+from typing import Any
+
+from flask import Blueprint, flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from webapp.corpus import corpus
-from webapp.runner import execution, job_queue
-from webapp.targets import targets
+from webapp.runner import job_queue
+from webapp.targets import previews, targets
 from webapp.web.access import allow
-from webapp.web.forms import form_page, showing_errors
 
 bp = Blueprint("targets", __name__, url_prefix="/p/<project>/targets")
 
@@ -15,34 +16,29 @@ bp = Blueprint("targets", __name__, url_prefix="/p/<project>/targets")
 @bp.route("", methods=["GET", "POST"])
 @allow("coordinator")
 def page() -> ResponseReturnValue:
-    typed, preview = {"name": "", "aliases": "", "was": ""}, None
+    typed: dict[str, Any] = {"name": "", "aliases": "", "was": ""}
+    preview = None
     if request.method == "POST":
         typed = {field: request.form.get(field, "") for field in typed}
-        with showing_errors():
-            if "save" in request.form:
-                targets.save(g.project, g.member, **typed)
-                targets.request_update(g.project)
-                flash(f"Saved {typed['name']}.")
-                return redirect(url_for(".page"), 303)
-            preview = targets.preview(g.project, **typed)
+        if "save" in request.form:
+            targets.save(g.project, g.member, **typed, only_new=True)
+            targets.request_update(g.project)
+            flash(f"Saved {typed['name']}.")
+            return redirect(url_for(".page"), 303)
+        preview = previews.preview(g.project, **typed, only_new=True)
     elif name := request.args.get("edit"):
         target = corpus.target_named(g.project, name)
         typed = {"name": target.name, "aliases": "\n".join(target.aliases), "was": target.name}
-    return form_page(
-        "targets/page.html",
-        targets=targets.listed(g.project),
-        typed=typed,
-        preview=preview,
-        job=job_queue.latest(g.project.id, "retarget"),
+    job = job_queue.latest(g.project.id, "retarget")
+    return render_template(
+        "targets/page.html", targets=targets.listed(g.project), typed=typed, preview=preview, job=job
     )
 
 
 @bp.post("/remove")
 @allow("coordinator")
 def remove() -> ResponseReturnValue:
-    with showing_errors():
-        target = targets.check_removable(g.project, request.form.get("name", ""))
-        execution.request("retarget", g.project, remove=target.name)
+    targets.request_removal(g.project, request.form.get("name", ""))
     return redirect(url_for(".page"), 303)
 
 

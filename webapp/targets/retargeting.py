@@ -30,9 +30,8 @@ def apply(project: Project, progress: Progress, remove: str | None = None) -> di
             audit.record(project, None, "target", f"Removed the target {remove}.")
     known = corpus.targets(project)
     ids, fingerprints, places, retired, unmatched = corpus.items(project, [target.id for target in known])
-    subject = (~targets.in_named_imports(project, ids) | (places == corpus.REMOVED_TARGET)) & (
-        retired <= unmatched
-    )
+    spared = targets.named_by_column(project, ids) & (places != corpus.REMOVED_TARGET)
+    subject = ~spared & (retired <= unmatched)
     # One item speaks for each text.
     speakers = np.flatnonzero(subject)[np.sort(np.unique(fingerprints[subject], return_index=True)[1])]
     matcher, found = aliasing.Matcher(corpus.as_aliases(known)), [np.empty((2, 0), np.int64)]
@@ -62,6 +61,7 @@ def apply(project: Project, progress: Progress, remove: str | None = None) -> di
     with writing():
         projects.touch(project)
     strata.refresh(project)
+    targets.item_counts(project, afresh=True)
     return {"added": len(arriving), "retired": len(leaving), "labelled": queries.count_labelled(leaving)}
 
 
@@ -78,7 +78,7 @@ def _add_items(project: Project, originals: Ids, places: Ids, known: list[Target
 
 
 def _share_posts(project: Project, ids: Ids, fingerprints: Ids, arriving: Ids, arriving_texts: Ids) -> None:
-    """Link each arriving item to all the posts of its text. `ids` are sorted."""
+    """Give each arriving item all the posts of its text. `ids` are sorted."""
     if not len(arriving):
         return
     posts, items = corpus.post_items(project)
@@ -89,6 +89,6 @@ def _share_posts(project: Project, ids: Ids, fingerprints: Ids, arriving: Ids, a
     for turn in range(int((end - start).max(initial=0))):
         more = np.flatnonzero(start + turn < end)
         for part in np.array_split(more, len(more) // 100_000 + 1):
-            additions.write_links(
+            additions.write_post_items(
                 np.column_stack([posts[part], arriving[order[start[part] + turn]]]), may_exist=True
             )

@@ -7,7 +7,6 @@ import numpy as np
 
 from labeling.corpus import limits
 from labeling.corpus import targets as aliasing
-from labeling.corpus.copies import essences
 from labeling.errors import InputError
 from webapp.accounts.names import clean_name
 from webapp.corpus import corpus, import_records
@@ -18,13 +17,10 @@ from webapp.db.tables.corpus import Target
 from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
 from webapp.errors import Conflict
-from webapp.models.queries import training_data
-from webapp.projects import audit, projects
-from webapp.runner import execution, job_queue
+from webapp.projects import audit, projects, stamps
+from webapp.runner import execution
+from webapp.runner.registry import Progress
 from webapp.targets import queries
-
-PREVIEW_ITEMS = 10_000
-_EXAMPLES = 5
 
 
 def listed(project: Project) -> list[dict[str, Any]]:
@@ -35,60 +31,75 @@ def listed(project: Project) -> list[dict[str, Any]]:
     ]
 
 
-def item_counts(project: Project) -> dict[str, int]:
-    """By target id. They are counted once for each state of the corpus."""
-    update = job_queue.latest(project.id, "retarget")
-    stamp = f"{training_data.corpus_state(project)} {update and (update.id, update.status)}"
-    kept = summaries.get(project, "target-items")
-    if kept and kept.stamp == stamp:
+def item_counts(project: Project, afresh: bool = False) -> dict[str, int]:
+    """By target id. They are counted when items come or go, and `afresh` when aliases have retired some."""
+    stamp, kept = stamps.of(project, "corpus"), summaries.get(project, "target-items")
+    if kept and kept.stamp == stamp and not afresh:
         return kept.data
     counts = {str(target_id): count for target_id, count in queries.item_counts(project).items()}
     summaries.put(project, "target-items", counts, stamp)
     return counts
 
 
-def _checked(name: str, aliases: str | Iterable[str]) -> aliasing.Target:
+def planned(
+    project: Project, name: str, aliases: str | Iterable[str] | None, was: str | None, only_new: bool
+) -> tuple[Target | None, aliasing.Target]:
+    """The target that `save` would change, if any, and what it would become."""
     if not any(map(str.isalnum, name := clean_name(name))):
         raise InputError("A target's name needs a letter or a digit.")
-    return aliasing.Target(name, aliasing.parse_aliases(aliases))
+    namesake = corpus.find_target(project, name)
+    target = corpus.target_named(project, was, by_alias=False) if was else None if only_new else namesake
+    if namesake and namesake is not target:
+        raise Conflict(f"There is a target called “{namesake.name}” already. Edit that one instead.")
+    if target is None and len(corpus.targets(project)) >= limits.MAX_TARGETS:
+        raise InputError(f"A project can have {limits.MAX_TARGETS} targets.")
+    kept = target.aliases if target else ()
+    return target, aliasing.Target(name, aliasing.parse_aliases(kept if aliases is None else aliases))
 
 
 def save(
     project: Project,
     actor: Member | None,
     name: str,
-    aliases: str | Iterable[str] = (),
+    aliases: str | Iterable[str] | None = None,
     was: str | None = None,
+    only_new: bool = False,
 ) -> None:
-    """Add a target, or change the one called `was` (else `name`). Follow it with the "retarget" job."""
-    wanted = _checked(name, aliases)
+    """Change the target called `was`, or else `name` unless `only_new`, or add one. Then `request_update`.
+
+    Given aliases replace the target's own.
+    """
     with writing():
         projects.touch(project)
-        target, namesake = (
-            corpus.target_named(project, was) if was else corpus.find_target(project, name),
-            corpus.find_target(project, name),
-        )
-        if namesake not in (None, target):
-            raise Conflict(f"There is a target called “{wanted.name}” already.")
-        if target is None:
-            if len(corpus.targets(project)) >= limits.MAX_TARGETS:
-                raise InputError(f"A project can have {limits.MAX_TARGETS} targets.")
-            db.session.add(target := Target(project_id=project.id))
+        target, wanted = planned(project, name, aliases, was, only_new)
+        db.session.add(target := target or Target(project_id=project.id))
         target.name, target.aliases = wanted.name, list(wanted.aliases)
-        audit.record(
-            project,
-            actor,
-            "target",
-            f"Target {wanted.name}, with the aliases: {', '.join(wanted.aliases) or 'none'}.",
-        )
+        listing = ", ".join(wanted.aliases) or "none"
+        audit.record(project, actor, "target", f"Target {wanted.name}, with the aliases: {listing}.")
+
+
+def change_now(
+    project: Project, wanted: Iterable[tuple[str, str | None]], remove: str | None, progress: Progress
+) -> dict[str, Any]:
+    """Save all these names and aliases or none, and bring the items in line in this process."""
+    if remove:
+        check_removable(project, remove)
+    with writing():
+        for name, aliases in wanted:
+            save(project, None, name, aliases)
+    return execution.run_now("retarget", project, progress, remove=remove)
 
 
 def request_update(project: Project) -> int:
     return execution.request("retarget", project)
 
 
+def request_removal(project: Project, name: str) -> int:
+    return execution.request("retarget", project, remove=check_removable(project, name).name)
+
+
 def check_removable(project: Project, name: str) -> Target:
-    target = corpus.target_named(project, name)
+    target = corpus.target_named(project, name, by_alias=False)
     if queries.has_labels(project, target.id):
         raise Conflict(
             f"{target.name} cannot be removed, because items about it have votes or gold. "
@@ -97,55 +108,11 @@ def check_removable(project: Project, name: str) -> Target:
     return target
 
 
-def preview(
-    project: Project, name: str, aliases: str | Iterable[str], was: str | None = None
-) -> dict[str, Any]:
-    """What saving would change. In a large corpus, counts are scaled up from a sample."""
-    wanted, before = _checked(name, aliases), corpus.find_target(project, was or name)
-    sampled, step = queries.sample(project, PREVIEW_ITEMS)
-    named_ids = in_named_imports(project, np.array([row.id for row in sampled], np.int64))
-    rows = [row for row, is_named in zip(sampled, named_ids, strict=True) if not is_named and not row.retired]
-    first: dict[int, str] = {}
-    for row in rows:
-        first.setdefault(row.fingerprint, row.text)
-    cores = essences(texts := list(first.values()))
-    each = [aliasing.Target(wanted.name), *(aliasing.Target("", (alias,)) for alias in wanted.aliases)]
-    by_alias = aliasing.Matcher(each).match(cores)
-    now = np.asarray(by_alias.any(axis=1))
-    earlier = aliasing.Matcher(corpus.as_aliases([before] if before else [])).match(cores).any(axis=1)
-    matches = dict(zip(first, now.tolist(), strict=True))
-    own = before.id if before else -1
-    # A match takes the place of an item without a target, and an item of this target needs one.
-    retiring = [
-        row for row in rows if row.labelled and row.target_id == (None if matches[row.fingerprint] else own)
-    ]
-
-    def part(chosen: Any) -> dict[str, Any]:
-        return {
-            "count": int(chosen.sum() * step),
-            "examples": [texts[at] for at in np.flatnonzero(chosen)[:_EXAMPLES]],
-        }
-
-    return {
-        "texts": int(len(texts) * step),
-        "estimated": step > 1,
-        "named_by_column": int(named_ids.sum() * step),
-        "matches": int(now.sum() * step),
-        "aliases": [
-            {"alias": alias, "matches": int(count * step)}
-            for alias, count in zip((wanted.name, *wanted.aliases), map(np.sum, by_alias.T), strict=True)
-        ],
-        "gained": part(now & ~earlier),
-        "lost": part(earlier & ~now),
-        "labelled_to_retire": int(len(retiring) * step),
-    }
-
-
-def in_named_imports(project: Project, item_ids: Ids) -> Any:
+def named_by_column(project: Project, item_ids: Ids) -> Any:
     """Items whose target came from a column are not subject to aliases."""
     inside = np.zeros(len(item_ids), bool)
     for record in import_records.listed(project):
-        if record.status == "done" and record.added["named_targets"]:
+        if record.added.get("named_targets"):  # Its items can outlive an import that was taken back.
             after, last = record.added["items"]
             inside |= (item_ids > after) & (item_ids <= last)
     return inside

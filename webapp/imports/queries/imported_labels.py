@@ -1,81 +1,82 @@
 """The votes and gold of an import. They are written first and count once the import is done."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import select
+from sqlalchemy import case, exists, func, select, union, update
+from sqlalchemy.orm import aliased
 
 from labeling.arrays import distinct, stable_order
-from labeling.corpus.found_labels import STREAMS, VOTE
+from labeling.corpus.found_labels import COUNTED, REPEAT, STREAMS, VOTE
 from webapp.corpus import corpus
-from webapp.db import batching, bulk
-from webapp.db.batching import Ids
-from webapp.db.database import db
-from webapp.db.query import Query
-from webapp.db.tables import people
-from webapp.db.tables.people import Member
+from webapp.db import bulk
+from webapp.db.batching import WINDOW, Ids, batches
+from webapp.db.database import db, writing
+from webapp.db.scanning import among, integers
+from webapp.db.tables.labelling import Decision, Vote
+from webapp.db.tables.people import Member, name_key
 from webapp.db.tables.projects import Project
-from webapp.gold.tallies import published
+from webapp.gold.counting import DECISION_IN_FORCE, VOTE_PUBLISHED
 
 _LARGE_CROWD = 500
-
-_STORED_VOTES = Query(f"""
-    SELECT v.item_id, v.member_id, v.label,
-           CASE WHEN v.current AND v.stream NOT IN ('repeat', 'check') THEN 0 ELSE 1 END
-    FROM votes v WHERE v.item_id IN :items AND v.label IS NOT NULL AND {published("v")}""")
-_STORED_GOLD = Query(f"""
-    SELECT d.item_id, d.label FROM decisions d
-    WHERE d.item_id IN :items AND d.source = 'imported' AND NOT d.undone AND {published("d")}
-    ORDER BY d.id""")
+_BATCH = 1000
 
 
 def members_for(
-    project: Project, names: Sequence[str], needed: Ids, excluded: set[int]
+    project: Project, names: Sequence[str], needed: Ids, excluded: set[int], former: Mapping[str, int]
 ) -> tuple[Ids, list[dict[str, Any]]]:
-    """Each name's member id, and the rows to insert on publishing for those who are new."""
+    """Each name's member id, and the rows to insert on publishing for those who are new.
+
+    `former` has the members whose votes came under these names, whoever has the names now.
+    """
     known = dict(
         db.session.execute(select(Member.folded_name, Member.id).filter_by(project_id=project.id)).all()
     )
-    new: dict[str, dict[str, Any]] = {}
-    for place in needed.tolist():
-        if (folded := people.name_key(names[place])) not in known:
-            is_out = place in excluded
-            new[folded] = {
-                "project_id": project.id,
-                "name": names[place],
-                "folded_name": folded,
-                "excluded": is_out,
-                "overruled": is_out,
-                "exclusion_reason": "Excluded in the imported file." if is_out else None,
-            }
-    for row, member_id in zip(new.values(), bulk.reserve_ids(Member, list(new.values())), strict=True):
+    present = set(known.values())
+    known |= {name_key(name): member_id for name, member_id in former.items() if member_id in present}
+    new: list[dict[str, Any]] = [
+        {"project_id": project.id, "name": names[place], "folded_name": name_key(names[place])}
+        | dict.fromkeys(("excluded", "overruled"), place in excluded)
+        | {"exclusion_reason": "Excluded in the imported file." if place in excluded else None}
+        for place in needed.tolist()
+        if name_key(names[place]) not in known
+    ]
+    for row, member_id in zip(new, bulk.reserve_ids(Member, new), strict=True):
         known[row["folded_name"]] = row["id"] = member_id
-    return np.array([known.get(people.name_key(name), 0) for name in names], np.int64), list(new.values())
+    return np.array([known.get(name_key(name), 0) for name in names], np.int64), new
 
 
-def _on_published_items(query: Query, project: Project, numbers: NDArray[Any]) -> Ids:
+def _on_items(query: Any, project: Project, numbers: NDArray[Any]) -> Ids:
+    """The columns of a query whose first is an item's id, which comes back as a number."""
     ids = distinct(numbers) + corpus.first_id(project)
     ids = ids[ids <= project.last_item_id]
-    parts = np.array_split(ids, len(ids) // batching.WINDOW + 1)
-    found = np.concatenate([query.columns(items=part.tolist()) for part in parts], axis=1)
+    parts = np.array_split(ids, len(ids) // WINDOW + 1)
+    found = np.concatenate(
+        [integers(query.where(among(query.selected_columns[0], part))) for part in parts], 1
+    )
     found[0] -= corpus.first_id(project)
     return found
 
 
-def stored_votes(project: Project, item_numbers: NDArray[Any]) -> NDArray[np.void]:
-    found = _on_published_items(_STORED_VOTES, project, item_numbers)
+def stored_votes(project: Project, item_numbers: NDArray[Any]) -> tuple[Ids, NDArray[np.void]]:
+    """The ids of the votes on these items, oldest first, and the votes."""
+    stream = case((Vote.current & Vote.stream.not_in(("repeat", "check")), COUNTED), else_=REPEAT)
+    query = select(Vote.item_id, Vote.member_id, Vote.label, stream, Vote.id)
+    found = _on_items(query.where(Vote.label.is_not(None), VOTE_PUBLISHED), project, item_numbers)
     votes = np.zeros(found.shape[1], VOTE)
-    votes["item"], votes["annotator"], votes["label"], votes["stream"] = found
-    return votes
+    votes["item"], votes["annotator"], votes["label"], votes["stream"], ids = found[:, np.argsort(found[-1])]
+    return ids, votes
 
 
 def stored_gold(project: Project, item_numbers: Ids) -> Ids:
-    """Each item's latest imported label, or -1."""
-    latest = dict(_on_published_items(_STORED_GOLD, project, item_numbers).T.tolist())
-    return np.array([latest.get(number, -1) for number in item_numbers.tolist()], np.int64)
+    """The id and the label of each item's latest imported gold, or -1."""
+    query = select(Decision.item_id, Decision.id, Decision.label).filter_by(source="imported")
+    found = _on_items(query.where(DECISION_IN_FORCE).order_by(Decision.id), project, item_numbers)
+    latest = {item: gold for item, *gold in found.T.tolist()}
+    return np.array([latest.get(item, (-1, -1)) for item in item_numbers.tolist()], np.int64).reshape(-1, 2).T
 
 
 def write_votes(project: Project, import_id: int, votes: NDArray[np.void]) -> None:
@@ -111,3 +112,59 @@ def write_gold(project: Project, import_id: int, item_numbers: Ids, labels: Ids)
     }
     own = {"item_id": (item_numbers + corpus.first_id(project)).tolist(), "label": labels.tolist()}
     bulk.insert_columns("decisions", own | {name: [value] * len(labels) for name, value in same.items()})
+
+
+def labelled_by(project: Project, import_id: int) -> Ids:
+    """The items that have a vote or gold of this import."""
+    each = (
+        select(table.item_id).filter_by(project_id=project.id, import_id=import_id)
+        for table in (Vote, Decision)
+    )
+    return np.array(db.session.scalars(union(*each)).all(), np.int64)
+
+
+def labelled_by_others(item_ids: Ids, import_id: int, count_imported: bool = True) -> set[int]:
+    found: set[int] = set()
+    tables: dict[type[Vote | Decision], Any] = {
+        Vote: Vote.label.is_not(None) & VOTE_PUBLISHED,
+        Decision: DECISION_IN_FORCE,
+    }
+    for table, counts in tables.items():
+        whose = (
+            func.coalesce(table.import_id, 0) != import_id if count_imported else table.import_id.is_(None)
+        )
+        query = select(table.item_id).where(counts, whose)
+        found.update(db.session.scalars(query.where(among(table.item_id, item_ids))))
+    return found
+
+
+def hand_over(import_id: int, heir_id: int, vote_ids: Ids, decision_ids: Ids) -> None:
+    """Those of these labels that belong to the first import become the second's."""
+    for table, ids in ((Vote, vote_ids), (Decision, decision_ids)):
+        statement = update(table).filter_by(import_id=import_id).values(import_id=heir_id)
+        for batch in batches(ids, _BATCH):
+            with writing(background=True, keep_loaded=True):
+                db.session.connection().execute(statement.where(among(table.id, batch)))
+
+
+def count_repeats_instead(import_id: int, item_ids: Ids) -> None:
+    """Where another import's vote was a repeat only because this import's came first, it now counts."""
+    other, repeat = aliased(Vote), aliased(Vote)
+    counted = (
+        other.item_id == repeat.item_id,
+        other.member_id == repeat.member_id,
+        other.stream == "imported",
+    )
+    query = (
+        select(func.min(repeat.id))
+        .where(repeat.stream == "repeat", repeat.import_id != import_id)
+        .where(exists().where(*counted, other.import_id == import_id))
+        .where(~exists().where(*counted, other.import_id != import_id))
+        .group_by(repeat.item_id, repeat.member_id)
+    )
+    for batch in batches(item_ids, _BATCH):
+        if ids := db.session.scalars(query.where(among(repeat.item_id, batch))).all():
+            with writing(background=True, keep_loaded=True):
+                db.session.connection().execute(
+                    update(Vote).where(among(Vote.id, ids)).values(stream="imported")
+                )

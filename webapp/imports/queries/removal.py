@@ -1,66 +1,53 @@
 """Removes what an unfinished or unwanted import wrote."""
 
-import numpy as np
-from sqlalchemy import delete, exists, select
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import and_, bindparam, case, delete, exists, select, update
+
+from labeling.corpus.copies import NO_TEXT
+from labeling.corpus.hashes import combine, hash_texts
 from webapp.corpus import corpus, import_records
-from webapp.db import batching, bulk
-from webapp.db.batching import Ids
+from webapp.db import bulk
+from webapp.db.batching import Ids, batches
 from webapp.db.database import db, writing
-from webapp.db.query import Query
+from webapp.db.scanning import among, integers
 from webapp.db.schema import all_tables
-from webapp.db.tables.corpus import Item, Target
-from webapp.db.tables.labelling import Vote
+from webapp.db.tables.corpus import Item, Post, PostItem, Target
+from webapp.db.tables.labelling import Claim, Decision, Flag, KnownAnswer, Tally, Vote
 from webapp.db.tables.people import ApiToken, Link, Member
 from webapp.db.tables.projects import ID_BITS, Project
 from webapp.gold import tallies
+from webapp.imports.queries import additions, imported_labels
+from webapp.imports.queries.project_index import IS_TEXTLESS
 from webapp.sampling import strata
 
 _BATCH = 1000
-_LABELLED_BY_OTHERS = Query(f"""
-    SELECT v.item_id FROM votes v WHERE v.item_id IN :items AND v.label IS NOT NULL
-      AND {tallies.published("v")} AND coalesce(v.import_id, 0) != :own
-    UNION SELECT d.item_id FROM decisions d WHERE d.item_id IN :items AND NOT d.undone
-      AND {tallies.published("d")} AND coalesce(d.import_id, 0) != :own""")
-_LABELLED_BY = Query("""
-    SELECT item_id FROM votes WHERE project_id = :project AND import_id = :own
-    UNION SELECT item_id FROM decisions WHERE project_id = :project AND import_id = :own""")
-_EMPTY = Query("""
-    UPDATE items SET retired = TRUE, unmatched = NULL, text = '', post_id = 0, target_id = NULL
-    WHERE id IN :items""")
-_RETIRE = Query("UPDATE items SET retired = TRUE WHERE id IN :items")
-_DEPENDANTS = [
-    Query(f"DELETE FROM {table} WHERE item_id IN :items")
-    for table in ("claims", "tallies", "flags", "known_answers", "votes", "decisions")
-]
-_REPOINT = Query(
-    "UPDATE items SET post_id = :post WHERE id = :item AND post_id > :after AND post_id <= :last"
-)
-_UNLINK = Query("DELETE FROM post_items WHERE post_id = :post AND item_id = :item")
+
+
+def _execute(statement: Any, rows: list[dict[str, Any]] | None = None) -> None:
+    with writing(background=True, keep_loaded=True):
+        db.session.connection().execute(statement, rows)
 
 
 def sweep(project: Project) -> None:
-    """Delete what unfinished work left past the watermarks. Only for the holder of the corpus lane."""
+    """Delete what unfinished work left past the last ids. Only for the holder of the corpus mutex."""
     db.session.refresh(project)
     end = project.id_base + (1 << ID_BITS) - 1
-    delete_posts(project.last_post_id, end)
-    _delete_range("items", "id", project.last_item_id, end)
+    for name, column, last in (
+        ("posts", "id", project.last_post_id),
+        ("post_items", "post_id", project.last_post_id),
+        ("items", "id", project.last_item_id),
+    ):
+        table = all_tables().tables[name]
+        bulk.delete_in_batches(table, column, table.c[column].between(last + 1, end))
     strata.sweep(project)
     for record in import_records.listed(project):
         if record.status == "running":
             delete_labels(project, record.id)
             problem = {"message": "It was interrupted, and nothing was added."}
             import_records.change(record.id, status="draft" if record.uploads else "failed", problem=problem)
-
-
-def _delete_range(name: str, column: str, after: int, last: int) -> None:
-    table = all_tables().tables[name]
-    bulk.delete_in_batches(table, column, table.c[column].between(after + 1, last))
-
-
-def delete_posts(after: int, last: int) -> None:
-    _delete_range("posts", "id", after, last)
-    _delete_range("post_items", "post_id", after, last)
 
 
 def delete_labels(project: Project, import_id: int) -> None:
@@ -70,50 +57,78 @@ def delete_labels(project: Project, import_id: int) -> None:
             bulk.delete_in_batches(table, "id", own & (table.c.id >= first))
 
 
-def labelled_by(project: Project, import_id: int) -> Ids:
-    return _LABELLED_BY.columns(project=project.id, own=import_id)[0]
-
-
-def count_labelled_by_others(item_ids: Ids, import_id: int) -> int:
-    return sum(
-        len(_LABELLED_BY_OTHERS(items=batch, own=import_id).all())
-        for batch in batching.batches(item_ids, _BATCH)
-    )
-
-
 def empty_items(item_ids: Ids, import_id: int) -> None:
     """An item that got a vote at the last moment is only retired, so that the vote keeps its text."""
-    for batch in batching.batches(np.sort(item_ids), _BATCH):
+    emptied = {"retired": True, "unmatched": None, "text": "", "post_id": 0, "target_id": None}
+    for batch in batches(np.sort(item_ids), _BATCH):
         with writing(background=True, keep_loaded=True):
             tallies.lock(batch)
-            voted = set(_LABELLED_BY_OTHERS(items=batch, own=import_id).scalars())
-            _RETIRE(items=list(voted))
-            for statement in (_EMPTY, *_DEPENDANTS):
-                statement(items=[item for item in batch if item not in voted])
+            voted = imported_labels.labelled_by_others(np.array(batch), import_id)
+            idle = [item for item in batch if item not in voted]
+            _execute(update(Item).where(Item.id.in_(list(voted))).values(retired=True))
+            _execute(update(Item).where(among(Item.id, idle)).values(emptied))
+            for table in (Claim, Tally, Flag, KnownAnswer, Vote, Decision):
+                _execute(delete(table).where(among(table.item_id, idle)))
 
 
-def repoint(pairs: Ids, after: int, last: int) -> None:
-    """Items whose first post lies in the range get another. `pairs` has rows of post id and item id."""
-    for batch in batching.batches(pairs, _BATCH):
+def change_first_posts(project: Project, changes: Ids, whole: NDArray[np.bool_]) -> None:
+    """Rows of old post, item and new post. An item that had the old one's text takes a `whole` new one's."""
+    old_text, new_text = (select(Post.text).where(Post.id == bindparam(name)) for name in ("old", "new"))
+    takes_text = and_(bindparam("whole") == 1, Item.text == old_text.scalar_subquery())
+    statement = update(Item).where(Item.id == bindparam("item"), Item.post_id == bindparam("old"))
+    statement = statement.values(
+        post_id=bindparam("new"), text=case((takes_text, new_text.scalar_subquery()), else_=Item.text)
+    )
+    for batch in batches(np.column_stack([changes, whole]), _BATCH):
+        _execute(statement, [dict(zip(("old", "item", "new", "whole"), row, strict=True)) for row in batch])
+        tallies.rejudge_all(project, tallies.existing([row[1] for row in batch]))
+
+
+def textless(post_ids: Ids) -> Ids:
+    return integers(select(Post.id).where(among(Post.id, post_ids), IS_TEXTLESS))[0]
+
+
+def remove_texts(project: Project, post_ids: Ids, item_ids: Ids, untargeted: Ids) -> None:
+    """Leave these posts and items with only their ids, as a file of labels without text would make them."""
+    for batch in batches(post_ids, _BATCH):
+        rows = db.session.execute(select(Post.id, Post.external_id).where(among(Post.id, batch))).all()
+        texts = [NO_TEXT + external_id for _, external_id in rows]
+        hashes = combine(hash_texts(row.external_id for row in rows), hash_texts(texts)).tolist()
+        posts = [
+            {"id": row.id, "text": text, "context": None, "fingerprint": post_hash}
+            for row, text, post_hash in zip(rows, texts, hashes, strict=True)
+        ]
+        additions.change_texts(project, posts, [])
+    without_target = set(untargeted.tolist())
+    query = select(Item.id, Item.target_id, Post.text).join(Post, Post.id == Item.post_id)
+    for batch in batches(item_ids, tallies.BATCH):
+        items = [
+            {"id": item, "text": text, "fingerprint": int(hash_texts([text])[0]), "retired": False}
+            | {"unmatched": None, "target_id": None if item in without_target else target}
+            for item, target, text in db.session.execute(query.where(among(Item.id, batch)))
+        ]
+        additions.change_texts(project, [], items)
+
+
+def delete_posts(post_ids: Ids, other_pairs: Ids) -> None:
+    """Delete these posts, and part other posts from items: `other_pairs` has rows of post id and item id."""
+    for batch in batches(post_ids, 2 * _BATCH):
         with writing(background=True, keep_loaded=True):
-            _REPOINT.many(
-                [{"post": post, "item": item, "after": after, "last": last} for post, item in batch]
-            )
-
-
-def unlink(pairs: Ids) -> None:
-    for batch in batching.batches(pairs, _BATCH):
-        with writing(background=True, keep_loaded=True):
-            _UNLINK.many([{"post": post, "item": item} for post, item in batch])
+            _execute(delete(Post).where(among(Post.id, batch)))
+            _execute(delete(PostItem).where(among(PostItem.post_id, batch)))
+    statement = delete(PostItem).filter_by(post_id=bindparam("post"), item_id=bindparam("item"))
+    for batch in batches(other_pairs, _BATCH):
+        _execute(statement, [{"post": post, "item": item} for post, item in batch])
 
 
 def delete_unused(project: Project, target_ids: list[int], member_ids: list[int]) -> None:
-    """Of the targets and members that an import brought, those that nothing else has come to need."""
-    used = select(Item.target_id).where(Item.id.between(corpus.first_id(project), project.last_item_id))
-    unused = set(target_ids).difference(db.session.scalars(used.distinct()) if target_ids else ())
-    with writing(keep_loaded=True):
-        db.session.execute(delete(Target).where(Target.id.in_(unused)))
+    """Of the targets and members that imports brought, those that nothing needs and that have no aliases."""
+    used = select(Item.target_id).where(corpus.has_item(project))
+    unused = {
+        target.id for target in corpus.targets(project) if target.id in target_ids and not target.aliases
+    }
+    unused.difference_update(db.session.scalars(used.distinct()) if unused else ())
+    _execute(delete(Target).where(Target.id.in_(list(unused))))
     idle = [~exists().where(table.member_id == Member.id) for table in (Vote, ApiToken, Link)]
-    for batch in batching.batches(np.array(member_ids), _BATCH):
-        with writing(background=True, keep_loaded=True):
-            db.session.execute(delete(Member).where(Member.id.in_(batch), Member.user_id.is_(None), *idle))
+    for batch in batches(np.array(member_ids), _BATCH):
+        _execute(delete(Member).where(among(Member.id, batch), Member.user_id.is_(None), *idle))

@@ -1,0 +1,101 @@
+"""What imports do with regions, with cells that a later file adds, and with annotators' names."""
+
+import io
+import json
+
+from sqlalchemy import select
+
+from tests.imports.test_importing import added, count, items
+from webapp.corpus import import_records
+from webapp.db.database import db
+from webapp.db.schema import all_tables
+from webapp.db.tables.corpus import Post
+from webapp.db.tables.labelling import Tally, Vote
+from webapp.db.tables.people import Link, Member, name_key
+from webapp.imports import annotator_names, rejections, uploads
+from webapp.members import invitations
+
+
+def test_a_region_has_one_spelling_among_posts_members_and_join_links(site, load):
+    project = site.project()
+    member = site.member(project, "ana", region="sao paulo")
+    invitations.create_join_link(project, None, region="BRASIL")
+    load(project, "text,region\nA,BRASIL\nB,Brasil\nC,Brasil\nD,São Paulo\n")
+    load(project, "text,region\nE,brasil\nF,SAO  PAULO\nG,\n")
+    assert [region for (region,) in items(project, "region")] == [
+        *["Brasil"] * 3,
+        *("São Paulo", "Brasil", "São Paulo", None),
+    ]
+    assert (member.region, db.session.scalar(select(Link)).details["region"]) == ("São Paulo", "Brasil")
+
+
+def test_importing_again_fills_empty_cells_and_says_which_it_left(site, load):
+    project = site.project()
+    load(project, "id,text,region,likes\n1,Sun,,7\n2,Rain,North,8\n")
+    site.label(site.member(project, "ana"), "neutral")
+    again = "id,text,place,author,likes,client\n1,Sun,south,bo,0,web\n2,Rain,South,cy,0,\n"
+    assert load(project, again, region="place")["notes"] == [
+        "Posts that were there already and now have a region: 1.",
+        "Posts that were there already and now have an author: 2.",
+        "Posts that were there already and keep their region, not the file's: 1.",
+    ]
+    posts = db.session.execute(select(Post.region, Post.author, Post.extra).order_by(Post.id))
+    assert [(*post[:2], json.loads(post.extra)) for post in posts] == [
+        ("south", "bo", {"likes": "7", "client": "web"}),
+        ("North", "cy", {"likes": "8"}),
+    ]
+    assert db.session.scalars(select(Tally.region).order_by(Tally.item_id)).all() == ["south", "North"]
+
+
+def tables_that_hold(*words):
+    rows = {
+        name: repr([*map(tuple, db.session.execute(select(table)))])
+        for name, table in all_tables().tables.items()
+    }
+    return {name for name, text in rows.items() if any(word in text.lower() for word in words)}
+
+
+def rename(site, member, name):
+    site.change(member, name=name, folded_name=name_key(name))
+
+
+def test_an_erased_name_is_nowhere_and_its_file_adds_nothing_again(site, load):
+    project = site.project()
+    by_row = "id,text,who,label,checked by\n1,Sun,Zoë Quist,positive,ZOË QUIST\n2,,zoë quist,neutral,\n"
+    by_column = "id,text,Zoë Quist,zoë_quist remark\n3,Rain,neutral,hard\n"
+
+    def load_both():
+        first = load(project, by_row, label="label", annotator="who")
+        return first, load(project, by_column, annotator_columns=("Zoë Quist",))
+
+    first, _ = load_both()
+    draft = uploads.receive(project, [("zoë-quist.csv", io.BytesIO(by_row.encode()))])
+    uploads.make_preview(project, draft.id)
+    member = db.session.scalar(select(Member))
+    assert tables_that_hold("quist") == {"members", "imports", "jobs", "blobs", "posts"}
+    annotator_names.erase(member)
+    rename(site, member, "Anonymous 1")
+    assert (tables_that_hold("quist"), len(import_records.listed(project))) == (set(), 2)
+    assert rejections.read(project, first["import"])[0][-1] == "2, , [anonymised], neutral, "
+
+    assert [added(account)[:4] for account in load_both()] == [(0, 0, 0, 0)] * 2
+    assert (tables_that_hold("quist"), count(Member), count(Vote)) == (set(), 1, 2)
+
+
+def test_a_renamed_annotator_is_still_found_and_erased_by_their_old_name(site, load):
+    project, votes = site.project(), "id,text,who,label\n1,Sun,Quist,positive\n2,,Quist,neutral\n"
+    load(project, votes, label="label", annotator="who")
+    annotator_names.remember(member := db.session.scalar(select(Member)))
+    rename(site, member, "Zed")
+    assert load(project, votes, label="label", annotator="who")["votes"] == 0
+    annotator_names.erase(member)
+    assert not tables_that_hold("quist")
+
+
+def test_erasing_a_code_damages_nothing_else(site, load):
+    project, votes = site.project(), "id,text,who,label,likes\n1,Sun,1,positive,1\n"
+    load(project, votes, label="label", annotator="who")
+    annotator_names.erase(member := db.session.scalar(select(Member)))
+    rename(site, member, "Anonymous 1")
+    assert load(project, votes, label="label", annotator="who")["votes"] == 0
+    assert db.session.scalar(select(Post.extra)) == '{"likes":"1"}'

@@ -1,0 +1,157 @@
+"""Annotators' names in what imports keep.
+
+A file names its annotators, so their former names must still lead to them, or importing it again would
+double their votes. Of an anonymised member's names, only salted digests are kept for that.
+"""
+
+import hmac
+import json
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import exists, select
+
+from webapp.corpus import corpus, import_records
+from webapp.db import blobs
+from webapp.db.database import db, writing
+from webapp.db.tables.corpus import Post
+from webapp.db.tables.labelling import Vote
+from webapp.db.tables.people import Member, name_key
+from webapp.db.tables.projects import AuditEntry, Project
+from webapp.db.tables.server import Job
+from webapp.imports import rejections, uploads
+from webapp.imports.queries import post_cells
+
+ERASED = "[anonymised]"
+_FOLDER = "annotators/"
+# A code such as "B" or "17" names nobody, and erasing it would damage whatever else it stands in.
+_FEWEST_LETTERS = 2
+
+
+def _blob(project: Project, name: str) -> str:
+    return _FOLDER + hmac.new(b"%d" % project.salt, name_key(name).encode(), "sha256").hexdigest()
+
+
+def _former_names(project: Project) -> dict[str, dict[str, Any]]:
+    """By blob: a member's id, and their former name unless it was erased."""
+    names = blobs.names(project.id, _FOLDER)
+    return {blob: json.loads(blobs.get(project.id, blob) or b"") for blob in names}
+
+
+def _keep(member: Member, name: str, readable: bool) -> None:
+    content = json.dumps({"member": member.id, "name": name if readable else None})
+    with writing(keep_loaded=True):
+        blobs.put(member.project_id, _blob(member.project, name), content.encode())
+
+
+def _has_imported_votes(member: Member) -> bool:
+    return bool(db.session.scalar(select(exists().where(Vote.member_id == member.id, Vote.import_id > 0))))
+
+
+def former_members(project: Project, names: Sequence[str]) -> dict[str, int]:
+    """Of these names, those that a member had when their votes were imported, with the member's id."""
+    former = _former_names(project)
+    blobs_of = {name: _blob(project, name) for name in names} if former else {}
+    return {name: former[blob]["member"] for name, blob in blobs_of.items() if blob in former}
+
+
+def remember(member: Member) -> None:
+    """Call it before renaming a member."""
+    if _has_imported_votes(member):
+        _keep(member, member.name, readable=True)
+
+
+def erase(member: Member) -> None:
+    """Call it before anonymising a member, outside any transaction. Running it again is safe."""
+    project, imported = member.project, _has_imported_votes(member)
+    former = [each["name"] for each in _former_names(project).values() if each["member"] == member.id]
+    names = [member.name, *filter(None, former)]
+    pattern = _pattern(names)
+    # An upload cannot be edited, and only its first rows are known.
+    for record in import_records.listed(project):
+        seen = [record.uploads, record.preview, record.options, record.problem]
+        if (
+            record.status == "draft"
+            and not uploads.busy(record)
+            and (imported or _erased(seen, pattern) != seen)
+        ):
+            uploads.discard(project, record.id)
+    _erase_everywhere(project, pattern)
+    for name in names if imported else names[1:]:
+        _keep(member, name, readable=False)
+
+
+def erase_again(project: Project, names: Sequence[str]) -> None:
+    """Call it after an import, with its annotators: the file may have brought an erased name back."""
+    erased = {blob for blob, each in _former_names(project).items() if each["name"] is None}
+    if erased and (back := [name for name in names if _blob(project, name) in erased]):
+        _erase_everywhere(project, _pattern(back))
+
+
+def _pattern(names: Sequence[str]) -> re.Pattern[str]:
+    """Whole words in any case, also as a file's or a column's name or JSON would spell them."""
+    forms = {
+        form
+        for name in names
+        if sum(map(str.isalpha, name)) >= _FEWEST_LETTERS
+        for form in (name, name.casefold(), unicodedata.normalize("NFD", name), json.dumps(name)[1:-1])
+    }
+    either = "|".join(r"[\s_.-]+".join(map(re.escape, form.split())) for form in sorted(forms, key=len)[::-1])
+    return re.compile(rf"(?<![^\W_])(?:{either or '(?!)'})(?![^\W_])", re.IGNORECASE)
+
+
+def _erased(value: Any, pattern: re.Pattern[str]) -> Any:
+    if isinstance(value, dict):
+        return {field: _erased(part, pattern) for field, part in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(_erased(part, pattern) for part in value)
+    return pattern.sub(ERASED, value) if isinstance(value, str) else value
+
+
+def _erase_everywhere(project: Project, pattern: re.Pattern[str]) -> None:
+    _erase_in_posts(project, pattern)
+    # A draft or a waiting job still needs its options. Its import erases the name when it ends.
+    records = [
+        record for record in import_records.listed(project) if record.status not in ("draft", "running")
+    ]
+    for record in records:
+        rows = rejections.read(project, record.id)
+        if (erased := _erased(rows, pattern)) != rows:
+            with writing(keep_loaded=True):
+                rejections.save(project, record.id, erased)
+    jobs = select(Job).where(Job.kind.in_(("import", "preview", "take-back")), Job.status != "queued")
+    entries = select(AuditEntry).filter_by(kind="import")
+    with writing():
+        for rows_of_a_table, columns in (
+            (records, ("name", "uploads", "options", "preview", "problem", "account")),
+            (
+                db.session.scalars(jobs.filter_by(project_id=project.id)).all(),
+                ("arguments", "message", "result"),
+            ),
+            (db.session.scalars(entries.filter_by(project_id=project.id)).all(), ("text",)),
+        ):
+            for row in rows_of_a_table:
+                for column in columns:
+                    setattr(row, column, _erased(getattr(row, column), pattern))
+
+
+def _erase_in_posts(project: Project, pattern: re.Pattern[str]) -> None:
+    """In posts' other columns, which also hold what a tool exports about the annotator of a row."""
+    query = select(Post.id, Post.extra).where(Post.extra.is_not(None))
+    for turn in corpus.in_turns(Post.id, project.id_base, project.last_post_id):
+        rows: Any = db.session.execute(query.where(turn)).all()
+        # In JSON, the letter of an escape such as \n would seem to be part of the next word.
+        found = [post for post, extra in rows if pattern.search(re.sub(r"\\[nrt]", " ", extra))]
+        changes = {}
+        for post, cells in post_cells.read(found).items():
+            others = {name: value for name, value in cells.items() if name.startswith(post_cells.OTHER)}
+            erased = {
+                post_cells.OTHER + _erased(name.removeprefix(post_cells.OTHER), pattern): _erased(
+                    value, pattern
+                )
+                for name, value in others.items()
+            }
+            changes[post] = dict.fromkeys(others) | erased
+        post_cells.change(project, changes)

@@ -1,0 +1,99 @@
+"""What an import also held of things that the project had already.
+
+A post, vote or cell is stored once, however many files have it. So each import keeps a record of those that
+it repeated, and taking another import back leaves them in place. The record holds only numbers, and outlives
+its import, since it also tells which cells did not come with their posts.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from xxhash import xxh3_64_hexdigest
+
+from training.archives import pack, unpack
+from webapp.corpus import corpus
+from webapp.db import blobs
+from webapp.db.batching import Ids
+from webapp.db.tables.corpus import Import
+from webapp.db.tables.projects import Project
+
+Mask = NDArray[np.bool_]
+"""A flag for each post, or for each item, by its number."""
+
+
+def same_cell(name: str) -> str:
+    """The kind of holding: posts for which the file had the value that is stored in this cell."""
+    return f"same {xxh3_64_hexdigest(name.encode())}"  # A column can be named after an annotator.
+
+
+def filled_cell(name: str) -> str:
+    """The kind of holding: posts that had no value in this cell until the file gave them one."""
+    return f"filled {same_cell(name)}"
+
+
+def _blob(import_id: int) -> str:
+    return f"import/{import_id}/holdings"
+
+
+def _size(project: Project) -> int:
+    return max(project.last_post_id, project.last_item_id) - project.id_base
+
+
+class Holdings:
+    """One import's record, while it is being made.
+
+    Besides cells, its masks are "posts", "items" and "targeted": items that got a target with their text.
+    Its ids are those of "votes" and "decisions", and of the items that it "labelled".
+    """
+
+    def __init__(self, project: Project) -> None:
+        self._project, self._size = project, _size(project)
+        self.masks: dict[str, Mask] = defaultdict(lambda: np.zeros(self._size, bool))
+        self.ids: dict[str, Ids] = {}
+
+    def save(self, import_id: int) -> None:
+        blobs.put(self._project.id, _blob(import_id), pack({**self.masks, **self.ids}, compressed=True))
+
+
+def is_recorded(project: Project, record: Import) -> bool:
+    """Release 0.2.0 kept no such record."""
+    return bool(blobs.names(project.id, _blob(record.id)))
+
+
+def forget(project: Project, import_id: int) -> None:
+    blobs.delete(project.id, _blob(import_id))
+
+
+class Holders:
+    """Some published imports, and what any of them brought or held."""
+
+    def __init__(self, project: Project, records: Sequence[Import]) -> None:
+        self._project, self._records = project, records
+
+    @cached_property
+    def _held(self) -> list[dict[str, Any]]:
+        stored = (blobs.get(self._project.id, _blob(record.id)) for record in self._records)
+        return [unpack(content) for content in stored if content]
+
+    def brought(self, kind: str) -> Mask:
+        """The "posts" or "items" that were new in one of them."""
+        mask, first = np.zeros(_size(self._project), bool), corpus.first_id(self._project)
+        for after, last in (record.added[kind] for record in self._records):
+            mask[after + 1 - first : last + 1 - first] = True
+        return mask
+
+    def repeated(self, kind: str) -> Mask:
+        mask = np.zeros(_size(self._project), bool)
+        for own in (held[kind] for held in self._held if kind in held):
+            mask[: len(own)] |= own
+        return mask
+
+    def have(self, kind: str) -> Mask:
+        return self.brought(kind) | self.repeated(kind)
+
+    def ids(self, kind: str) -> Ids:
+        return np.concatenate([np.empty(0, np.int64), *(held[kind] for held in self._held)])

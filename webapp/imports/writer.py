@@ -1,0 +1,201 @@
+"""Writes one import past the project's last post and item, where nothing looks, and then publishes it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from sqlalchemy import insert
+
+from labeling.arrays import distinct
+from labeling.corpus.found_labels import REPEAT, new_votes
+from labeling.corpus.intake import Intake
+from labeling.corpus.label_names import NONE
+from labeling.corpus.options import Options
+from labeling.corpus.posts import Posts
+from labeling.corpus.rows import Source
+from labeling.names import Spellings
+from webapp.corpus import corpus, import_records
+from webapp.db import bulk
+from webapp.db.batching import Ids
+from webapp.db.database import db, writing
+from webapp.db.tables.corpus import Import, Target
+from webapp.db.tables.people import Member
+from webapp.db.tables.projects import Project
+from webapp.imports import annotator_names, rejections
+from webapp.imports.holdings import Holdings, filled_cell
+from webapp.imports.queries import additions, imported_labels, post_cells, project_index, regions
+from webapp.imports.repeated_posts import RepeatedPosts
+from webapp.models import models
+from webapp.projects import audit, projects
+from webapp.runner.registry import Progress
+from webapp.sampling import strata
+
+_LABELS_AT_ONCE = 100_000
+
+
+class Writer:
+    """Call `write_posts`, `write_labels`, `publish` and `update_earlier_posts`, in that order."""
+
+    def __init__(self, project: Project, record: Import, options: Options) -> None:
+        self._project, self._import_id, self._name, self._options = project, record.id, record.name, options
+        self._base = corpus.first_id(project)
+        self._after_post, self._after_item = project.last_post_id, project.last_item_id
+        known = corpus.targets(project)
+        self._target_ids = [target.id for target in known]
+        self.intake = Intake(project_index.load(project, known), options)
+        self._holdings = Holdings(project)
+        self._repeated = RepeatedPosts(project, self._holdings)
+        self._regions: dict[str, str] = {"": ""}
+        self._new_targets: list[dict[str, Any]] = []
+        self._new_members: list[dict[str, Any]] = []
+        # Pairs of post id and item id. Those of earlier posts would show at once, so they wait.
+        self._waiting_pairs = [np.empty((0, 2), np.int64)]
+        self._all_pairs = [np.empty((0, 2), np.int64)]
+
+    def write_posts(self, sources: Sequence[Source], progress: Progress) -> None:
+        intake = self.intake
+        for texts, contexts in (
+            project_index.item_texts(self._project) if self._options.near_duplicates else ()
+        ):
+            progress(0.0, "Reading the project's items")
+            intake.remember(texts, contexts)
+        written = self._after_post
+        for addition in intake.read(sources):
+            self._reserve_targets()
+            cells = self._cells_of(addition.posts)
+            additions.write(self._base, addition, cells, self._target_ids)
+            self._repeated.add(addition, cells)
+            pairs = addition.post_items + self._base
+            posts, items = pairs.T
+            additions.write_post_items(pairs[posts > written], may_exist=False)
+            additions.write_post_items(pairs[(posts > self._after_post) & (posts <= written)], may_exist=True)
+            self._waiting_pairs.append(pairs[posts <= self._after_post])
+            self._holdings.masks["items"][items[items <= self._after_item] - self._base] = True
+            if self._options.random_sample:
+                self._all_pairs.append(pairs)
+            written = self._base + intake.index.posts.size - 1
+            progress(0.8 * addition.done, f"Read {intake.account.rows:,} rows")
+
+    @cached_property
+    def _region_spellings(self) -> Spellings:
+        return regions.of_posts(self._project)
+
+    def _cells_of(self, posts: Posts) -> dict[str, Sequence[Any]]:
+        typed = posts.cells("region")
+        for region, _ in Counter(typed).most_common():
+            if region not in self._regions:
+                self._regions[region] = self._region_spellings.of(region)
+        return {
+            "time": posts.times,
+            "region": list(map(self._regions.__getitem__, typed)),
+            "author": posts.cells("author"),
+            "context": posts.contexts,
+            "link_words": posts.link_words,
+        }
+
+    def _reserve_targets(self) -> None:
+        unseen = self.intake.index.targets[len(self._target_ids) :]
+        rows = [{"project_id": self._project.id, "name": target.name} for target in unseen]
+        for row, target_id in zip(rows, bulk.reserve_ids(Target, rows), strict=True):
+            self._new_targets.append(row | {"id": target_id})
+            self._target_ids.append(target_id)
+
+    def write_labels(self, progress: Progress) -> None:
+        votes, (items, labels, disputed) = self.intake.labels.votes(), self.intake.labels.gold()
+        self._holdings.ids["labelled"] = distinct(np.concatenate([items, votes["item"]])) + self._base
+        self._write_votes(votes, progress)
+        self._write_gold(items[labels != NONE], labels[labels != NONE])
+        if disputed:
+            self.intake.account.notes.append(
+                f"Items whose rows carry different labels: {disputed:,}. "
+                f"The commonest label is gold, and ties stay open: {int((labels == NONE).sum()):,}."
+            )
+
+    def _write_votes(self, votes: Any, progress: Progress) -> None:
+        project, found, account = self._project, self.intake.labels, self.intake.account
+        former = annotator_names.former_members(project, found.annotators)
+        member_ids, self._new_members = imported_labels.members_for(
+            project, found.annotators, distinct(votes["annotator"]), found.excluded, former
+        )
+        votes["annotator"] = member_ids[votes["annotator"]]
+        stored_ids, stored = imported_labels.stored_votes(project, votes["item"])
+        votes, repeated = new_votes(votes, stored)
+        self._holdings.ids["votes"], account.votes = stored_ids[repeated], len(votes)
+        for start in range(0, len(votes), _LABELS_AT_ONCE):
+            progress(0.8 + 0.1 * start / len(votes), "Storing votes")
+            imported_labels.write_votes(project, self._import_id, votes[start : start + _LABELS_AT_ONCE])
+        if repeats := int((votes["stream"] == REPEAT).sum()):
+            account.notes.append(
+                f"Further votes by one annotator on one item: {repeats:,}. "
+                "The first counts; the others measure self-agreement."
+            )
+
+    def _write_gold(self, items: Ids, labels: Ids) -> None:
+        stored_ids, stored = imported_labels.stored_gold(self._project, items)
+        new = np.flatnonzero(labels != stored)
+        self._holdings.ids["decisions"], self.intake.account.gold = stored_ids[labels == stored], len(new)
+        for part in np.array_split(new, len(new) // _LABELS_AT_ONCE + 1):
+            imported_labels.write_gold(self._project, self._import_id, items[part], labels[part])
+
+    def _prepare_strata(self, last_item: int) -> strata.Prepared:
+        new_items = np.arange(self._after_item, last_item) + 1
+        if not self._options.random_sample:
+            return strata.prepare(self._project, new_items)
+        posts, items = (np.concatenate(self._all_pairs) - self._base).T
+        row_items = (distinct(posts << 32 | items) & 0xFFFFFFFF) + self._base
+        return strata.prepare(self._project, new_items, row_items, self._holdings.ids["labelled"])
+
+    def _write_waiting_pairs(self, with_new_items: bool) -> None:
+        pairs = np.concatenate(self._waiting_pairs)
+        additions.write_post_items(pairs[(pairs[:, 1] > self._after_item) == with_new_items], may_exist=True)
+
+    def publish(self, actor: Member | None) -> None:
+        """Everything appears in one short transaction."""
+        project, intake, late = self._project, self.intake, self.intake.late_texts
+        intake.account.notes += self._repeated.notes(set(late.by_post))
+        account = intake.account.as_json()
+        rejections.save(project, self._import_id, intake.account.rejections)
+        self._holdings.masks[filled_cell("text")][list(late.by_post)] = True
+        self._holdings.masks["targeted"][late.targeted] = True
+        self._holdings.save(self._import_id)
+        last_post, last_item = (
+            self._base + each.size - 1 for each in (intake.index.posts, intake.index.items)
+        )
+        added = {
+            "posts": [self._after_post, last_post],
+            "items": [self._after_item, last_item],
+            "targets": [row["id"] for row in self._new_targets],
+            "members": [row["id"] for row in self._new_members],
+            "named_targets": import_records.names_targets(account),
+        }
+        prepared, members = self._prepare_strata(last_item), bulk.as_columns(Member, self._new_members)
+        with writing():
+            projects.touch(project)
+            project.last_post_id, project.last_item_id = last_post, last_item
+            if self._new_targets:
+                db.session.execute(insert(Target), self._new_targets)
+            bulk.insert_columns("members", members)
+            if spelled := set(self._regions.values()) - {""}:
+                regions.respell_members(project, spelled)
+            self._write_waiting_pairs(with_new_items=True)
+            import_records.change(self._import_id, status="done", account=account, added=added, preview=None)
+            strata.publish(project, prepared)
+            counts = ", ".join(f"{account[kind]:,} {kind}" for kind in ("posts", "items", "votes", "gold"))
+            audit.record(project, actor, "import", f"Imported {self._name}: {counts}.")
+
+    def update_earlier_posts(self) -> None:
+        """These changes show at once, so they follow publishing. Importing the file again completes them."""
+        project, texts = self._project, self.intake.late_texts.by_post
+        self._write_waiting_pairs(with_new_items=False)
+        post_cells.change(project, self._repeated.fills)
+        if texts:
+            if import_records.names_targets(self.intake.account.as_json()):
+                import_records.spare_from_aliases(project, np.array(list(texts)) + self._base)
+            additions.write_texts(project, texts, self._target_ids)
+            # The gold is as before, but a model that was trained without its texts knows nothing.
+            models.change_settings(project, tried_gold=0, tried_checksum=0)
+        if texts or self._repeated.fills:
+            with writing():
+                projects.touch(project)
