@@ -39,7 +39,8 @@ class Annotator(threading.Thread):
                     time.sleep(0.1)
                     continue
                 self.failures += answer["rejected"]
-                self.acknowledged |= {claim: outbox[claim] for claim in answer["saved"]}
+                # A new dictionary, since the test may be reading the last one.
+                self.acknowledged = self.acknowledged | {claim: outbox[claim] for claim in answer["saved"]}
                 if answer["state"] == "done":
                     return
                 shown = [] if self.stopping else answer["claims"][:1]
@@ -68,7 +69,7 @@ class Crowd:
 
     @property
     def acknowledged(self):
-        return sorted(vote for annotator in self.annotators for vote in list(annotator.acknowledged.items()))
+        return sorted(vote for annotator in self.annotators for vote in annotator.acknowledged.items())
 
     @property
     def failures(self):

@@ -33,7 +33,7 @@ from webapp.db.tables.base import Big
 PAGE = 20_000
 
 
-def scan(query: Select[Any], after: int = 0) -> list[NDArray[np.int64]]:
+def scan(query: Select, after: int = 0) -> list[NDArray[np.int64]]:
     """An array for each selected column, in the order of the first, which is unique and indexed.
 
     No value may be NULL. Give the first column's lower bound as `after` and not in the query, or SQLite
@@ -57,10 +57,11 @@ def scan(query: Select[Any], after: int = 0) -> list[NDArray[np.int64]]:
         after = int(columns[0].max())
 
 
-def integers(query: Select[Any]) -> NDArray[np.int64]:
+def integers(query: Select) -> NDArray[np.int64]:
     """A row of the result for each selected column, in one read. For results that have no unique key."""
     with db.session.connection().execute(query) as result:
-        cells = np.fromiter(chain.from_iterable(result.cursor), np.int64)
+        rows: Any = result.cursor  # the driver's own tuples, which take half the time
+        cells = np.fromiter(chain.from_iterable(rows), np.int64)
     return cells.reshape(-1, len(query.selected_columns)).T
 
 

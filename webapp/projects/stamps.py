@@ -44,3 +44,9 @@ _PARTS: dict[Part, list[Any]] = {
 def of(project: Project, *parts: Part) -> str:
     values = select(*(value for part in parts for value in _PARTS[part])).select_from(Project)
     return ".".join(map(str, db.session.execute(values.where(Project.id == project.id)).one()))
+
+
+def after_touch(stamp: str) -> str:
+    """A stamp that begins with "changes", moved past a `projects.touch` that the result allows for."""
+    changes, dot, rest = stamp.partition(".")
+    return f"{int(changes) + 1}{dot}{rest}"
