@@ -1,12 +1,12 @@
 """What commands share. Their modules import only click at the top, so that `--help` is instant."""
 
-import atexit
-import gc
+import io
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from contextlib import AbstractContextManager, contextmanager, redirect_stderr, redirect_stdout
+from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
@@ -20,9 +20,39 @@ if TYPE_CHECKING:
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
 
+# Control characters, and those that reverse the direction of text or cannot be encoded.
+_UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def _escaped(text: str) -> str:
+    """Spelt as in JSON, so that --json stays valid."""
+    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+class _Escaping(io.TextIOBase):
+    """Keeps a tweet, a heading or a file's name from steering the terminal, whoever prints it."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self.stream = stream
+
+    def write(self, text: str) -> int:
+        return self.stream.write(_escaped(text))
+
+    def flush(self) -> None:
+        if not self.stream.closed:
+            self.stream.flush()
+
+    def isatty(self) -> bool:
+        return self.stream.isatty()
+
+
 class _Commands(click.Group):
     command_class = CheckedCommand
     group_class = type
+
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        with redirect_stdout(_Escaping(sys.stdout)), redirect_stderr(_Escaping(sys.stderr)):
+            return super().main(*args, **kwargs)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -51,16 +81,10 @@ def tagvote() -> None:
     """
 
 
-@contextmanager
-def opened_data() -> Iterator[None]:
-    from webapp.installation import close_installation, open_installation
+def opened_data() -> AbstractContextManager[object]:
+    from webapp.installation import opened_installation
 
-    app = open_installation()
-    try:
-        with app.app_context():
-            yield
-    finally:
-        close_installation(app)
+    return opened_installation()
 
 
 @contextmanager
@@ -82,9 +106,11 @@ def progress_bar() -> Iterator[Callable[[float, str], None]]:
         from rich.markup import escape
         from rich.progress import Progress
 
-        with Progress(console=Console(stderr=True), transient=True) as bar:
+        with Progress(console=Console(file=sys.__stderr__), transient=True) as bar:
             task = bar.add_task("Starting", total=1)
-            yield lambda fraction, message: bar.update(task, completed=fraction, description=escape(message))
+            yield lambda fraction, message: bar.update(
+                task, completed=fraction, description=escape(_escaped(message))
+            )
         return
     shown = set()
 
@@ -99,14 +125,12 @@ def progress_bar() -> Iterator[Callable[[float, str], None]]:
 def print_json(result: Any) -> None:
     import orjson
 
-    click.echo(orjson.dumps(result, option=orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY))
+    click.echo(orjson.dumps(result, option=orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY).decode())
 
 
 def print_columns(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Aligned plain text, without the columns that are empty throughout."""
-    cells = [
-        ["" if cell is None else "".join(filter(str.isprintable, str(cell))) for cell in row] for row in rows
-    ]
+    cells = [["" if cell is None else _escaped(" ".join(str(cell).split())) for cell in row] for row in rows]
     columns = [column for column in zip(headings, *cells, strict=True) if any(column[1:])]
     widths = [max(map(len, column)) for column in columns]
     lines = ("  ".join(map(str.ljust, line, widths)).rstrip() for line in zip(*columns, strict=True))
@@ -120,8 +144,5 @@ def shown(value: float | None, spelling: str = ".1%") -> str:
 def main() -> None:
     # A thread for each core makes numpy twice as slow to load, and our matrices are too thin to gain.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # At its usual pace the collector takes a tenth of the time to load libraries, read a file or exit.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
     doors("commands")
     tagvote(prog_name="tagvote")

@@ -5,6 +5,7 @@ import random
 import resource
 import signal
 import time
+from dataclasses import replace
 
 import psutil
 import pytest
@@ -12,7 +13,7 @@ import requests
 
 from tests.support import postgres
 from tests.support.crowd import Crowd
-from tests.support.processes import Server, wait_for
+from tests.support.processes import Process, Server, wait_for
 from tests.support.site import Site
 from webapp.config import Settings
 from webapp.installation import close_installation
@@ -108,3 +109,10 @@ def test_serve_replaces_its_dead_processes_and_stops_them_all_cleanly(site, serv
 def test_a_port_in_use_gets_one_clear_message(server, cli):
     done = cli("serve", "--port", server.url.rpartition(":")[2], expect=1)
     assert done.stderr.startswith("Error: Cannot listen on") and done.stderr.count("\n") == 1
+
+
+@pytest.mark.database("postgres")
+def test_jobs_run_whatever_the_database_url_holds(site, installation):
+    url = installation.database_url.replace("tagvote@", "tagvote:a%20b@") + "&options=-c%20lock_timeout%3D9s"
+    with Process(replace(installation, database_url=url), "worker"):
+        assert worker_answers(site.project(items=1))

@@ -51,11 +51,11 @@ def test_workers_given_the_same_job_run_it_once(site, define):
     assert (runs, job_queue.get(job).status) == ([job], "done")
 
 
-def test_a_lane_runs_one_job_at_a_time_in_each_project(site, define):
+def test_jobs_with_one_mutex_run_one_at_a_time_in_each_project(site, define):
     define(lambda run: None)
     project = site.project()
-    busy = job_queue.add(project.id, "trial", {"n": 1}, attended=False)
-    job_queue.start(busy.id, execution.lane_of(busy))
+    busy = job_queue.add(project.id, "trial", {"n": 1}, foreground=False)
+    job_queue.start(busy.id, execution.mutex_of(busy))
     assert not execution.execute(execution.request("trial", project))
     assert execution.execute(execution.request("trial", site.project("other")))
 
@@ -63,8 +63,8 @@ def test_a_lane_runs_one_job_at_a_time_in_each_project(site, define):
 def test_a_command_takes_over_from_a_dead_job(site, define):
     define(lambda run: {"ran": True})
     project = site.project()
-    dead = job_queue.add(project.id, "trial", {}, attended=True)
-    job_queue.start(dead.id, execution.lane_of(dead))
+    dead = job_queue.add(project.id, "trial", {}, foreground=True)
+    job_queue.start(dead.id, execution.mutex_of(dead))
     fall_silent(dead.id)
     assert execution.run_now("trial", project) == {"ran": True}
     assert job_queue.get(dead.id).status == "failed"
@@ -84,7 +84,7 @@ def test_a_worker_that_was_given_up_for_dead_can_no_longer_write(site, define):
 
 def test_a_job_that_keeps_killing_its_worker_is_given_up(site):
     job = execution.request("trial", site.project())
-    while job_queue.start(job, "lane"):
+    while job_queue.start(job, "mutex"):
         fall_silent(job)
         job_queue.recover_dead()
     assert (job_queue.get(job).status, job_queue.get(job).attempt) == ("failed", job_queue.MAX_ATTEMPTS)
@@ -123,7 +123,7 @@ def test_a_job_that_reports_no_progress_still_shows_that_it_is_alive(site, defin
     ("error", "message"),
     [(InputError("Too few labels."), "Too few labels."), (KeyError("secret"), "KeyError")],
 )
-def test_a_failed_job_says_why_and_frees_its_lane(site, define, error, message):
+def test_a_failed_job_says_why_and_frees_its_mutex(site, define, error, message):
     def fail(run):
         raise error
 
@@ -131,7 +131,7 @@ def test_a_failed_job_says_why_and_frees_its_lane(site, define, error, message):
     job = execution.request("trial", site.project())
     execution.execute(job)
     failed = job_queue.get(job)
-    assert (failed.status, failed.lane) == ("failed", None)
+    assert (failed.status, failed.mutex) == ("failed", None)
     assert message in failed.message and "secret" not in failed.message
 
 

@@ -153,4 +153,4 @@ def test_two_servers_and_two_workers_share_nothing_but_the_database(site, instal
             assert requests.get(f"{server.url}/p/study/label", cookies={"tagvote": cookie}).url.endswith(
                 "/label"
             )
-    assert not [path for machine in machines for path in machine.data.iterdir()]
+    assert not [path for machine in machines for path in machine.data.rglob("*") if path.is_file()]

@@ -1,6 +1,5 @@
 """`tagvote serve`, `worker`, `backup` and `restore`."""
 
-import gc
 from pathlib import Path
 
 import click
@@ -25,7 +24,6 @@ port_option = click.option(
 @click.option("--no-worker", is_flag=True, help="Leave jobs to `tagvote worker`.")
 def serve(host: str, port: int, processes: int, no_worker: bool) -> None:
     """Run the web server and a job worker."""
-    gc.disable()  # until the app is loaded
     from webapp.web import server
 
     server.serve(host, port, processes=processes, with_worker=not no_worker)

@@ -1,1 +1,1 @@
-"""Runs jobs, in a worker or in the caller's own process."""
+"""Runs jobs from a table, in a worker or in the caller's own process."""

@@ -12,7 +12,7 @@ from typing import Any
 
 from labeling.errors import InputError
 from webapp.db.database import settings
-from webapp.installation import open_installation
+from webapp.installation import opened_installation
 from webapp.runner.execution import NICENESS
 
 
@@ -39,8 +39,9 @@ def _produce_for_parent() -> None:
     produce, arguments = pickle.load(sys.stdin.buffer)
     refusal = None
     try:
-        for block in produce(open_installation(), *arguments):
-            pickle.dump(bytes(block), sys.stdout.buffer)
+        with opened_installation() as app:
+            for block in produce(app, *arguments):
+                pickle.dump(bytes(block), sys.stdout.buffer)
     except InputError as error:
         refusal = error
     pickle.dump(refusal, sys.stdout.buffer)

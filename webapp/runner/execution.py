@@ -13,7 +13,7 @@ from webapp.db.tables.projects import Project
 from webapp.db.tables.server import Job
 from webapp.errors import JobFailed
 from webapp.projects import archive, projects
-from webapp.runner import bell, heartbeat, job_queue
+from webapp.runner import heartbeat, job_queue
 from webapp.runner.registry import Cancelled, Progress, Run, kind_named
 
 log = logging.getLogger(__name__)
@@ -25,28 +25,19 @@ NICENESS = 10
 
 def request(kind: str, project: Project, **arguments: Any) -> int:
     """Ask a worker to run a job, and return its id. Call it after your own transaction has committed."""
-    job = job_queue.add(project.id, kind, arguments, attended=False)
-    ring(job.id)
-    return job.id
-
-
-def ring(job_id: int) -> None:
-    try:
-        bell.ring(job_id)
-    except Exception:
-        log.warning("Could not wake a worker for job %s; one will find it shortly.", job_id, exc_info=True)
+    return job_queue.add(project.id, kind, arguments, foreground=False).id
 
 
 def run_now(
     kind: str, project: Project, progress: Progress | None = None, **arguments: Any
 ) -> dict[str, Any]:
-    """Run a job in this process once its lane is free, and return its result.
+    """Run a job in this process once its mutex is free, and return its result.
 
     A web process leaves large jobs to a worker, and all that fit models.
     """
     if would_slow_clicks(project) or (has_request_context() and kind_named(kind).fits_models):
         return _run_on_worker(kind, project, arguments)
-    job_id = job_queue.add(project.id, kind, arguments, attended=True).id
+    job_id = job_queue.add(project.id, kind, arguments, foreground=True).id
     while not execute(job_id, progress, raising=True):
         waiting = job_queue.get(job_id)
         if waiting is None or waiting.status != "queued":
@@ -71,10 +62,8 @@ def _run_on_worker(kind: str, project: Project, arguments: dict[str, Any]) -> di
     while (job := job_queue.get(job_id)) and job.status in job_queue.ACTIVE:
         time.sleep(0.1)
         job_queue.recover_dead()
-        passed_over = 0 if lane_in_use(job) else passed_over + 1
-        if passed_over == 1:
-            ring(job_id)
-        elif passed_over > 30:
+        passed_over = 0 if mutex_of(job) in mutexes_held() else passed_over + 1
+        if passed_over > 30:
             execute(job_id)
     return _result(job_id)
 
@@ -87,19 +76,19 @@ def _result(job_id: int) -> dict[str, Any]:
     return ended.result or {}
 
 
-def lane_of(job: Job) -> str:
-    lane = kind_named(job.kind).mutex
-    return f"{job.project_id}:{lane}" if lane else str(job.id)
+def mutex_of(job: Job) -> str:
+    mutex = kind_named(job.kind).mutex
+    return f"{job.project_id}:{mutex}" if mutex else str(job.id)
 
 
-def lane_in_use(job: Job) -> bool:
-    return lane_of(job) in {other.lane for other in job_queue.active(job.project_id)}
+def mutexes_held() -> set[str | None]:
+    return {job.mutex for job in job_queue.active()}
 
 
 def execute(job_id: int, listener: Progress | None = None, raising: bool = False) -> bool:
-    """Run a queued job here. Returns False if it was taken already or its lane is in use."""
+    """Run a queued job here. Returns False if it was taken already or its mutex is in use."""
     queued = job_queue.get(job_id)
-    job = queued and job_queue.start(job_id, lane_of(queued))
+    job = queued and job_queue.start(job_id, mutex_of(queued))
     if not job:
         return False
     attempt = job.attempt

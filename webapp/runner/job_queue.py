@@ -1,5 +1,6 @@
 """The state of jobs. Every change is conditional, so that two workers given one job cannot both run it."""
 
+import math
 import os
 import socket
 import time
@@ -9,7 +10,6 @@ from sqlalchemy import delete, select, update
 from sqlalchemy.exc import IntegrityError
 
 from webapp.db.database import db, writing
-from webapp.db.query import Query
 from webapp.db.tables.server import Job
 
 ACTIVE = ("queued", "running")
@@ -17,9 +17,7 @@ SILENT_SECONDS = 30
 MAX_ATTEMPTS = 3
 _KEPT_SECONDS = 7 * 24 * 3600
 _KEPT_PER_KIND = 200
-_OURS = Query(
-    "SELECT 1 FROM jobs WHERE id = :job AND status = 'running' AND attempt = :attempt FOR KEY SHARE"
-)
+_REST_AFTER_FAILURE = 60
 
 
 def get(job_id: int) -> Job | None:
@@ -37,19 +35,33 @@ def active(project_id: int | None = None, kind: str | None = None) -> list[Job]:
     return [job for job in found if project_id in (None, job.project_id) and kind in (None, job.kind)]
 
 
+def rests(project_id: int, kind: str, factor: float, least: float = 0, most: float = math.inf) -> bool:
+    """Whether a job of this kind is under way, or ended too recently for a watcher to ask for another.
+
+    A rest of `factor` times as long as the last one took leaves the processor to the clicks.
+    """
+    last = latest(project_id, kind)
+    if last is None or last.finished_at is None:
+        return last is not None
+    rest = min(max(factor * (last.finished_at - (last.started_at or last.finished_at)), least), most)
+    return time.time() < last.finished_at + (
+        max(rest, _REST_AFTER_FAILURE) if last.status == "failed" else rest
+    )
+
+
 def recent(project_id: int, limit: int, offset: int) -> list[Job]:
     query = select(Job).filter_by(project_id=project_id).order_by(Job.id.desc()).limit(limit).offset(offset)
     return list(db.session.scalars(query))
 
 
-def add(project_id: int, kind: str, arguments: dict[str, Any], attended: bool) -> Job:
+def add(project_id: int, kind: str, arguments: dict[str, Any], foreground: bool) -> Job:
     """Queue a job. A request that is waiting already is not queued twice."""
     with writing(keep_loaded=True):
-        for job in [] if attended else active(project_id, kind):
-            if job.status == "queued" and not job.attended and job.arguments == arguments:
+        for job in [] if foreground else active(project_id, kind):
+            if job.status == "queued" and not job.foreground and job.arguments == arguments:
                 return job
-        job = Job(project_id=project_id, kind=kind, arguments=arguments, attended=attended)
-        if attended:
+        job = Job(project_id=project_id, kind=kind, arguments=arguments, foreground=foreground)
+        if foreground:
             job.host, job.pid = socket.gethostname(), os.getpid()
         db.session.add(job)
         db.session.flush()
@@ -57,13 +69,13 @@ def add(project_id: int, kind: str, arguments: dict[str, Any], attended: bool) -
     return job
 
 
-def start(job_id: int, lane: str) -> Job | None:
-    """Take the job, unless somebody else has it or its lane is in use."""
+def start(job_id: int, mutex: str) -> Job | None:
+    """Take the job, unless somebody else has it or its mutex is in use."""
     now = time.time()
     owner = {"host": socket.gethostname(), "pid": os.getpid(), "attempt": Job.attempt + 1}
     try:
         queued = (Job.id == job_id) & (Job.status == "queued")
-        started = _change(queued, status="running", lane=lane, started_at=now, seen_at=now, **owner)
+        started = _change(queued, status="running", mutex=mutex, started_at=now, seen_at=now, **owner)
     except IntegrityError:
         return None
     return get(job_id) if started else None
@@ -71,7 +83,8 @@ def start(job_id: int, lane: str) -> Job | None:
 
 def still_ours(job_id: int, attempt: int) -> bool:
     """On PostgreSQL this also holds off a takeover until the caller's transaction ends."""
-    return _OURS.row(job=job_id, attempt=attempt) is not None
+    query = select(Job.id).where(_running(job_id, attempt)).with_for_update(read=True, key_share=True)
+    return db.session.connection().scalar(query) is not None
 
 
 def beat(job_id: int, attempt: int, progress: float, message: str) -> bool:
@@ -87,7 +100,7 @@ def finish(
         "status": status,
         "message": message,
         "result": result,
-        "lane": None,
+        "mutex": None,
         "finished_at": time.time(),
     }
     _change(_running(job_id, attempt), **ending, progress=1.0 if status == "done" else Job.progress)
@@ -106,14 +119,14 @@ def mark_seen(job_id: int) -> None:
 def recover_dead() -> None:
     """Queue again, or fail, the jobs whose process has gone."""
     for job in active():
-        if (job.status == "running" or job.attended) and _is_dead(job):
+        if (job.status == "running" or job.foreground) and _is_dead(job):
             same = (Job.id == job.id) & (Job.status == job.status) & (Job.attempt == job.attempt)
-            if job.attended or job.cancel_requested or job.attempt >= MAX_ATTEMPTS:
+            if job.foreground or job.cancel_requested or job.attempt >= MAX_ATTEMPTS:
                 status = "cancelled" if job.cancel_requested else "failed"
                 message = "It was interrupted. Start it again."
-                _change(same, status=status, message=message, lane=None, finished_at=time.time())
+                _change(same, status=status, message=message, mutex=None, finished_at=time.time())
             else:
-                _change(same, status="queued", progress=0.0, message="", lane=None, seen_at=0.0)
+                _change(same, status="queued", progress=0.0, message="", mutex=None)
 
 
 def _is_dead(job: Job) -> bool:
@@ -134,7 +147,8 @@ def _running(job_id: int, attempt: int) -> Any:
 
 def _change(condition: Any, **values: Any) -> bool:
     with writing(keep_loaded=True):
-        return bool(db.session.connection().execute(update(Job).where(condition).values(**values)).rowcount)
+        statement = update(Job).where(condition).values({getattr(Job, name): values[name] for name in values})
+        return bool(db.session.connection().execute(statement).rowcount)
 
 
 def _forget_old(project_id: int, kind: str) -> None:

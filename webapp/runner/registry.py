@@ -71,9 +71,13 @@ def job(
     needs_spare_core: bool = False,
     while_archived: bool = False,
 ) -> Callable[[Handler], Handler]:
-    """A project runs one job of a `lane` at a time, and `role` may cancel it. A handler must be safe to run
-    again. One that `fits_models` is kept out of web processes. One that `needs_spare_core` only speeds up
-    another job, so a busy worker passes it over. One that only derives results may run `while_archived`.
+    """Declare a job. Its handler must be safe to run again after a kill.
+
+    - `mutex`: a project runs only one job with this name at a time.
+    - `role`: who may cancel it.
+    - `fits_models`: it never runs in a web process.
+    - `needs_spare_core`: it only speeds up another job, so a busy worker passes it over.
+    - `while_archived`: it only derives results, so an archived project may run it.
     """
 
     def register(handler: Handler) -> Handler:

@@ -1,4 +1,4 @@
-"""A job worker: it answers the bell, and makes a round every few seconds for what nobody asks for by name.
+"""A job worker: it takes jobs from the queue, and every few seconds lets the watchers ask for more.
 
 Each job runs in a fork. That starts at once, shares the libraries that are loaded, and gives the job's
 memory back when it ends. To fork safely the worker has one thread, and closes its connections first.
@@ -15,17 +15,19 @@ from multiprocessing.process import BaseProcess
 from flask import Flask
 
 from training.cores import usable_cores
+from webapp import scratch
+from webapp.db import erasing
+from webapp.db.database import settings
+from webapp.db.tables.server import Job
 from webapp.installation import close_installation
 from webapp.projects import projects
-from webapp.runner import bell, execution, job_queue
+from webapp.runner import execution, job_queue
 from webapp.runner.registry import WATCHERS, kind_named, load
-from webapp.voting.queries import claims
 
 log = logging.getLogger(__name__)
 
-LISTEN_SECONDS = 0.05
+POLL_SECONDS = 0.1
 ROUND_SECONDS = 2.0
-RING_AGAIN_SECONDS = 3.0
 MOST_RUNNING = 4
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
@@ -51,8 +53,6 @@ def work(app: Flask, parent: int | None = None) -> None:
 def make_round() -> None:
     load()
     job_queue.recover_dead()
-    claims.expire_everywhere(time.time())
-    _ring_for_waiting(older_than=RING_AGAIN_SECONDS)
     # Nobody can reach such a project to ask again, should removing it have failed.
     for project in projects.being_deleted():
         if not job_queue.active(project.id, "purge"):
@@ -61,52 +61,45 @@ def make_round() -> None:
         if project.status != "archived":
             for check in WATCHERS:
                 check(project)
+    erasing.wipe()
+    scratch.sweep(settings().data)
 
 
 class _Worker:
     def __init__(self, app: Flask) -> None:
         self.app = app
-        self.running: dict[int, BaseProcess] = {}
+        self.running: dict[str, BaseProcess] = {}  # by mutex
         self.next_round = 0.0
 
     def step(self) -> None:
+        ended = [self.running.pop(mutex) for mutex, own in list(self.running.items()) if not own.is_alive()]
+        if any(process.exitcode == 1 for process in ended):  # The database may be failing.
+            time.sleep(ROUND_SECONDS)
         with self.app.app_context():
-            self._collect_ended()
             if time.monotonic() >= self.next_round:
                 self.next_round = time.monotonic() + ROUND_SECONDS
                 make_round()
-            job_id = bell.answer() if len(self.running) < MOST_RUNNING else None
-            can_start = job_id is not None and self._can_start(job_id)
-        if job_id is None:
-            time.sleep(LISTEN_SECONDS)
-        elif can_start:
-            close_installation(self.app)
-            process = multiprocessing.get_context("fork").Process(target=self._run, args=[job_id])
-            process.start()
-            self.running[job_id] = process
+            job = self._next_job() if len(self.running) < MOST_RUNNING else None
+        if job is None:
+            time.sleep(POLL_SECONDS)
+            return
+        close_installation(self.app)
+        process = multiprocessing.get_context("fork").Process(target=self._run, args=[job.id])
+        process.start()
+        self.running[execution.mutex_of(job)] = process
 
-    def _collect_ended(self) -> None:
-        ended = [self.running.pop(job) for job, own in list(self.running.items()) if not own.is_alive()]
-        if any(process.exitcode == 0 for process in ended):
-            _ring_for_waiting(older_than=0)
-
-    def _can_start(self, job_id: int) -> bool:
-        job = job_queue.get(job_id)
-        if job is None or job.status != "queued" or job.attended or job_id in self.running:
-            return False
-        if kind_named(job.kind).needs_spare_core and len(self.running) >= usable_cores():
-            return False
-        return not execution.lane_in_use(job)
+    def _next_job(self) -> Job | None:
+        active = job_queue.active()
+        held = {*self.running, *(job.mutex for job in active)}
+        has_spare_core = len(self.running) < usable_cores()
+        for job in active:
+            is_free = job.status == "queued" and not job.foreground and execution.mutex_of(job) not in held
+            if is_free and (has_spare_core or not kind_named(job.kind).needs_spare_core):
+                return job
+        return None
 
     def _run(self, job_id: int) -> None:
         for number in _STOP_SIGNALS:
             signal.signal(number, signal.SIG_DFL)
-        with self.app.app_context():
-            raise SystemExit(0 if execution.execute(job_id) else 1)
-
-
-def _ring_for_waiting(older_than: float) -> None:
-    for job in job_queue.active():
-        if job.status == "queued" and not job.attended and job.seen_at <= time.time() - older_than:
-            job_queue.mark_seen(job.id)
-            execution.ring(job.id)
+        with self.app.app_context(), scratch.as_temporary_folder(settings().data):
+            execution.execute(job_id)

@@ -1,13 +1,11 @@
 """The app factory."""
 
-import functools
-from collections.abc import Callable
 from typing import Any
 
 import orjson
 from flask import Flask
 from flask.json.provider import DefaultJSONProvider
-from werkzeug.routing import IntegerConverter, Rule
+from werkzeug.routing import IntegerConverter
 
 from webapp.config import Settings
 from webapp.db import server_facts
@@ -32,18 +30,9 @@ class Id(IntegerConverter):
     regex = r"[0-9]{1,15}"
 
 
-class LazyRule(Rule):
-    """Werkzeug compiles two functions for each route, which took a tenth of the start-up. Few are used."""
-
-    def _compile_builder(self, append_unknown: bool = True) -> Callable[..., tuple[str, str]]:
-        compiled = functools.cache(functools.partial(super()._compile_builder, append_unknown))
-        return lambda rule, /, **values: compiled()(rule, **values)
-
-
 def create_app(settings: Settings | None = None, **overrides: Any) -> Flask:
     app = open_installation(settings)
     app.json = FastJSON(app)
-    app.url_rule_class = LazyRule
     app.url_map.converters["int"] = Id
     with app.app_context():
         app.secret_key = server_facts.secret_key()

@@ -5,6 +5,7 @@ Figures are made without pyplot, whose global state is unsafe in a threaded serv
 
 import hashlib
 import io
+import re
 import threading
 import warnings
 from collections.abc import Callable
@@ -29,6 +30,7 @@ COLOURS = (
 _IN_THE_DARK = {PAPER: "#1e2226", INK: "#e9e7e1", MUTED: "#a9b0b5", GRID: "#333a40"}
 # Neither matplotlib nor the filter on warnings is safe across threads.
 _ONE_AT_A_TIME = threading.Lock()
+_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _MOST_REMEMBERED = 50
 _remembered: dict[bytes, bytes] = {}
 
@@ -88,7 +90,10 @@ def render(figure: Figure, ending: str, *, themed: bool = True) -> bytes:
         # Given the engine itself, the figure would be drawn twice.
         ConstrainedLayoutEngine().execute(figure)
         figure.savefig(out, format=ending, dpi=200, metadata={"Date": None} if ending == "svg" else None)
-    return with_dark_theme(out.getvalue()) if themed and ending == "svg" else out.getvalue()
+    if ending != "svg":
+        return out.getvalue()
+    svg = _NOT_IN_XML.sub("", out.getvalue().decode()).encode()
+    return with_dark_theme(svg) if themed else svg
 
 
 def remembered(description: str, draw: Callable[[], bytes]) -> bytes:

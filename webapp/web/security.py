@@ -2,8 +2,8 @@
 
 from datetime import timedelta
 
-from flask import Flask, Request, Response, request
-from flask.sessions import SecureCookieSession, SecureCookieSessionInterface
+from flask import Flask, Response, request
+from flask.sessions import SecureCookieSessionInterface
 from werkzeug.middleware.proxy_fix import ProxyFix
 
 from webapp.errors import Refusal
@@ -21,11 +21,6 @@ _DOCUMENT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:
 
 class _Cookies(SecureCookieSessionInterface):
     """The cookie follows the address that the visitor used, so HTTPS and a sub-path need no setting."""
-
-    def open_session(self, app: Flask, request: Request) -> SecureCookieSession | None:
-        # Scripts send no cookie, and need not wait for a signer to be set up.
-        has_cookie = "HTTP_COOKIE" in request.environ
-        return super().open_session(app, request) if has_cookie else self.session_class()
 
     def get_cookie_secure(self, app: Flask) -> bool:
         return request.is_secure

@@ -1,9 +1,8 @@
-"""Runs gunicorn and a job worker as one family of processes.
+"""Runs gunicorn and a job worker under one supervisor.
 
-The app is loaded once and then forked, so the family starts quickly and shares most of its memory.
+The app is loaded once and then forked, so the processes start quickly and share most of their memory.
 """
 
-import gc
 import logging
 import os
 import resource
@@ -11,8 +10,8 @@ import signal
 import socket
 import sys
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, NoReturn
 
 from flask import Flask
@@ -20,9 +19,10 @@ from gunicorn.app.base import BaseApplication
 from gunicorn.arbiter import Arbiter
 
 from labeling.errors import InputError
+from webapp import scratch
 from webapp.accounts import accounts
 from webapp.address import base_url
-from webapp.db import server_facts
+from webapp.db import erasing, server_facts
 from webapp.db.database import threads_for
 from webapp.installation import close_installation, open_installation
 from webapp.runner import worker
@@ -56,9 +56,6 @@ def serve(
         server_facts.put("address", f"http://{shown_host}:{listener.getsockname()[1]}")
         print(f"Tagvote is at {base_url()} (Ctrl+C stops it).\n{greeting()}".strip(), flush=True)
     close_installation(app)
-    # Keeps the collector from touching, and so copying, the pages that the forks share.
-    gc.freeze()
-    gc.enable()
     options = {
         "bind": f"fd://{listener.detach()}",
         "workers": processes,
@@ -73,15 +70,31 @@ def serve(
         "forwarded_allow_ips": "",
         "control_socket_disable": True,
     }
-    _Family(_Web(app, options), app if with_worker else None).run()
+    with _until_stopped(app):
+        _Supervisor(_Web(app, options), app if with_worker else None).run()
 
 
 def work_alone() -> None:
     _start_logging()
     app = open_installation()
-    gc.freeze()
     print("The worker is waiting for jobs (Ctrl+C stops it).", flush=True)
-    worker.work(app)
+    with _until_stopped(app):
+        worker.work(app)
+
+
+@contextmanager
+def _until_stopped(app: Flask) -> Iterator[None]:
+    """After a clean stop the database file holds everything, and no temporary file is left."""
+    owner, data = os.getpid(), app.config["SETTINGS"].data
+    try:
+        with scratch.as_temporary_folder(data):
+            yield
+    finally:
+        if os.getpid() == owner:  # Gunicorn's forks leave by this way too.
+            scratch.sweep(data)
+            with app.app_context():
+                erasing.wipe(stopping=True)
+            close_installation(app)
 
 
 def _start_logging() -> None:
@@ -119,7 +132,7 @@ class _Web(BaseApplication):
         return self.app
 
 
-class _Family(Arbiter):
+class _Supervisor(Arbiter):
     """Gunicorn's supervisor, which here also keeps one job worker alive."""
 
     def __init__(self, web: _Web, worker_app: Flask | None) -> None:

@@ -1,7 +1,5 @@
 """Gunicorn's threaded worker, tuned for many short requests."""
 
-import ctypes
-import gc
 import socket
 import sys
 from contextlib import suppress
@@ -10,18 +8,12 @@ from typing import Any
 from gunicorn.util import close_graceful
 from gunicorn.workers.gthread import ThreadWorker
 
-_M_ARENA_MAX = -8
-
 
 class WebProcess(ThreadWorker):
     def init_process(self) -> None:
         # A click gives up the interpreter at every statement. Beside a busy thread it would wait 5 ms each
         # time to get it back, with the database locked.
         sys.setswitchinterval(0.0003)
-        gc.set_threshold(2000)
-        # glibc would give each thread a heap of its own, and SQLite's page cache would pass through them all.
-        with suppress(AttributeError):
-            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
         super().init_process()
 
     def handle(self, conn: Any) -> Any:

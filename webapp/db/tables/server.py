@@ -22,14 +22,14 @@ class Job(Base):
     message: Mapped[str] = mapped_column(default="")
     result: Mapped[dict[str, Any] | None]
     cancel_requested: Mapped[bool] = mapped_column(default=False)
-    # Somebody is running it in their own process and waiting, so no worker should take it over.
-    attended: Mapped[bool] = mapped_column(default=False)
-    # Set only while running. Being unique, it keeps two jobs of one lane apart.
-    lane: Mapped[str | None] = mapped_column(unique=True)
+    # Run by the process that asked for it, which waits for the result, so no worker should take it over.
+    foreground: Mapped[bool] = mapped_column("attended", default=False)
+    # Set only while running. Being unique, it keeps two jobs with the same mutex apart.
+    mutex: Mapped[str | None] = mapped_column("lane", unique=True)
     attempt: Mapped[int] = mapped_column(default=0)
     host: Mapped[str | None]
     pid: Mapped[int | None]
-    seen_at: Mapped[float] = mapped_column(default=time.time)  # last heartbeat, or last wake-up call
+    seen_at: Mapped[float] = mapped_column(default=time.time)  # the last heartbeat
     created_at: Mapped[float] = mapped_column(default=time.time)
     started_at: Mapped[float | None]
     finished_at: Mapped[float | None]
