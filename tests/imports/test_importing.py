@@ -426,12 +426,13 @@ def test_import_pages_name_no_flags_and_keep_what_was_chosen(site):
 
 def test_a_found_item_leads_to_its_review_and_takes_a_decision(site, load):
     project = site.project()
-    load(project, "text\nHerr Strauß\n")
+    load(project, gold := "text,label\nHerr Strauß,positive\n", label="label")
     cora, base = site.member(project, "cora", "coordinator"), "/api/v1/projects/study/items"
     (item,) = site.api(cora).get(f"{base}?q=strauss").json["results"]
     assert (
         site.api(cora).post(f"{base}/{item['item']}/decisions", json={"label": "neutral"}).status_code == 200
     )
+    assert load(project, gold, label="label")["gold"] == 0
     link = re.search(r'href="([^"]*review\?item=\d+)"', site.client(cora).get("/p/study/corpus").text)
     assert "Herr Strauß" in site.client(cora).get(link[1]).text
     assert (

@@ -19,7 +19,7 @@ from webapp.db.scanning import among, integers
 from webapp.db.tables.labelling import Decision, Vote
 from webapp.db.tables.people import Member, name_key
 from webapp.db.tables.projects import Project
-from webapp.gold.counting import DECISION_IN_FORCE, VOTE_PUBLISHED
+from webapp.gold.counting import DECISION_PUBLISHED, VOTE_PUBLISHED
 
 _LARGE_CROWD = 500
 _BATCH = 1000
@@ -74,7 +74,7 @@ def stored_votes(project: Project, item_numbers: NDArray[Any]) -> tuple[Ids, NDA
 def stored_gold(project: Project, item_numbers: Ids) -> Ids:
     """The id and the label of each item's latest imported gold, or -1."""
     query = select(Decision.item_id, Decision.id, Decision.label).filter_by(source="imported")
-    found = _on_items(query.where(DECISION_IN_FORCE).order_by(Decision.id), project, item_numbers)
+    found = _on_items(query.where(~Decision.undone, DECISION_PUBLISHED).order_by(Decision.id), project, item_numbers)
     latest = {item: gold for item, *gold in found.T.tolist()}
     return np.array([latest.get(item, (-1, -1)) for item in item_numbers.tolist()], np.int64).reshape(-1, 2).T
 
@@ -127,7 +127,7 @@ def labelled_by_others(item_ids: Ids, import_id: int, count_imported: bool = Tru
     found: set[int] = set()
     tables: dict[type[Vote | Decision], Any] = {
         Vote: Vote.label.is_not(None) & VOTE_PUBLISHED,
-        Decision: DECISION_IN_FORCE,
+        Decision: ~Decision.undone & DECISION_PUBLISHED,
     }
     for table, counts in tables.items():
         whose = (
