@@ -1,4 +1,3 @@
-from collections import Counter
 from random import Random
 
 import numpy as np
@@ -121,7 +120,7 @@ def test_items_that_lose_their_imported_gold_are_drawn_at_random_again(study, de
     labelled = ids[:290] if declared else ids
     give_gold(project, labelled)
     if declared:
-        strata.publish(project, strata.prepare(project, [], ids, labelled))
+        strata.declare(project, np.array(labelled), [])
     strata.refresh(project)
     with writing():
         db.session.execute(delete(Decision))
@@ -133,15 +132,6 @@ def test_items_that_lose_their_imported_gold_are_drawn_at_random_again(study, de
     take(member, 20)
     assert [item for item, _ in served()] == in_key_order(project, ids)[:20]
     assert len(sample(project)) == 20
-
-
-def test_a_declared_sample_is_stratified_by_copies(study):
-    project, ids, _ = study
-    give_gold(project, ids[:50])
-    strata.publish(project, strata.prepare(project, [], ids + ids[:10] * 20, ids[:50]))
-    design = strata.design(project)
-    assert set(design.item_ids[design.declared]) == set(ids[:50]) <= sample(project)
-    assert sorted(Counter(design.stratum).values()) == [10, 290]
 
 
 def test_items_published_while_the_lineups_are_tidied_are_handed_out(study, monkeypatch):
@@ -164,7 +154,7 @@ def test_steering_raises_a_cells_rate_and_keeps_what_was_drawn(study):
     project, ids, member = study
     take(member, 30)
     earlier = sample(project)
-    strata.split(project, ids[:100], weight=5)
+    strata.split(project, [np.array(ids[:100])], weight=5)
     take(member, 30)
     assert earlier < sample(project)
     assert sum(item in ids[:100] for item, _ in served()[30:]) >= 25

@@ -95,7 +95,7 @@ def toward_widest(project: Project, actor: Member | None, toward: str) -> dict[s
     if not len(widest):
         raise InputError("No interval is left to narrow.")
     strata.sample_evenly(project)
-    strata.split(project, item_ids[cells.item[np.isin(cells.domain // cells.n_targets, widest)]], BOOST)
+    strata.split(project, [item_ids[cells.item[np.isin(cells.domain // cells.n_targets, widest)]]], BOOST)
     names = [period or region or "" for period, region in table.only(np.sort(widest)).places()]
     audit.record(project, actor, "settings", f"The sample is steered toward {', '.join(names[:12])}.")
     return {"cells": names}

@@ -30,7 +30,7 @@ from webapp.imports.repeated_posts import RepeatedPosts
 from webapp.models import models
 from webapp.projects import audit, projects
 from webapp.runner.registry import Progress
-from webapp.sampling import strata
+from webapp.sampling import declared, strata
 
 _LABELS_AT_ONCE = 100_000
 
@@ -50,9 +50,7 @@ class Writer:
         self._regions: dict[str, str] = {"": ""}
         self._new_targets: list[dict[str, Any]] = []
         self._new_members: list[dict[str, Any]] = []
-        # Pairs of post id and item id. Those of earlier posts would show at once, so they wait.
-        self._waiting_pairs = [np.empty((0, 2), np.int64)]
-        self._all_pairs = [np.empty((0, 2), np.int64)]
+        self._pairs = [np.empty((0, 2), np.int64)]  # of post id and item id
 
     def write_posts(self, sources: Sequence[Source], progress: Progress) -> None:
         intake = self.intake
@@ -71,10 +69,8 @@ class Writer:
             posts, items = pairs.T
             additions.write_post_items(pairs[posts > written], may_exist=False)
             additions.write_post_items(pairs[(posts > self._after_post) & (posts <= written)], may_exist=True)
-            self._waiting_pairs.append(pairs[posts <= self._after_post])
             self._holdings.masks["items"][items[items <= self._after_item] - self._base] = True
-            if self._options.random_sample:
-                self._all_pairs.append(pairs)
+            self._pairs.append(pairs)
             written = self._base + intake.index.posts.size - 1
             progress(0.8 * addition.done, f"Read {intake.account.rows:,} rows")
 
@@ -139,22 +135,22 @@ class Writer:
         for part in np.array_split(new, len(new) // _LABELS_AT_ONCE + 1):
             imported_labels.write_gold(self._project, self._import_id, items[part], labels[part])
 
-    def _prepare_strata(self, last_item: int) -> strata.Prepared:
-        new_items = np.arange(self._after_item, last_item) + 1
-        if not self._options.random_sample:
-            return strata.prepare(self._project, new_items)
-        posts, items = (np.concatenate(self._all_pairs) - self._base).T
-        row_items = (distinct(posts << 32 | items) & 0xFFFFFFFF) + self._base
-        return strata.prepare(self._project, new_items, row_items, self._holdings.ids["labelled"])
+    def _declaration(self) -> declared.Declaration:
+        has_texts = any("text" in file["columns"] for file in self.intake.account.files)
+        labelled = self._holdings.ids["labelled"][: None if self._options.random_sample else 0]
+        pairs, late = np.concatenate(self._pairs), self.intake.late_texts.by_post
+        return declared.read(self._project, pairs, labelled, has_texts, late)
 
     def _write_waiting_pairs(self, with_new_items: bool) -> None:
-        pairs = np.concatenate(self._waiting_pairs)
+        """The pairs of earlier posts would show at once, so `write_posts` leaves them."""
+        pairs = np.concatenate([part[part[:, 0] <= self._after_post] for part in self._pairs])
         additions.write_post_items(pairs[(pairs[:, 1] > self._after_item) == with_new_items], may_exist=True)
 
     def publish(self, actor: Member | None) -> None:
         """Everything appears in one short transaction."""
         project, intake, late = self._project, self.intake, self.intake.late_texts
-        intake.account.notes += self._repeated.notes(set(late.by_post))
+        declaration = self._declaration()
+        intake.account.notes += filter(None, [*self._repeated.notes(set(late.by_post)), declaration.note])
         account = intake.account.as_json()
         rejections.save(project, self._import_id, intake.account.rejections)
         self._holdings.masks[filled_cell("text")][list(late.by_post)] = True
@@ -170,7 +166,8 @@ class Writer:
             "members": [row["id"] for row in self._new_members],
             "named_targets": import_records.names_targets(account),
         }
-        prepared, members = self._prepare_strata(last_item), bulk.as_columns(Member, self._new_members)
+        prepared = strata.prepare(project, np.arange(self._after_item, last_item) + 1)
+        members = bulk.as_columns(Member, self._new_members)
         with writing():
             projects.touch(project)
             project.last_post_id, project.last_item_id = last_post, last_item
@@ -182,6 +179,7 @@ class Writer:
             self._write_waiting_pairs(with_new_items=True)
             import_records.change(self._import_id, status="done", account=account, added=added, preview=None)
             strata.publish(project, prepared)
+            declared.publish(project, declaration)
             counts = ", ".join(f"{account[kind]:,} {kind}" for kind in ("posts", "items", "votes", "gold"))
             audit.record(project, actor, "import", f"Imported {self._name}: {counts}.")
 

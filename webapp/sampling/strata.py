@@ -1,43 +1,28 @@
 """The sampling design: which stratum each item is in, and which items are in the random sample.
 
-Within a stratum the sample is a simple random one. Splitting keeps that true, because each part inherits
-the items drawn so far, and those are its smallest keys.
+Each import's new items are a stratum. Every item has a permanent random key, and a stratum is drawn in the
+order of its keys, so its sample is a simple random one. That stays true of the parts of a split stratum.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sqlalchemy import delete, select, update
 
-from labeling.arrays import distinct
+from labeling.arrays import Flags, distinct
 from labeling.assignment import random_keys, sample_of
 from webapp.corpus import corpus
+from webapp.db.batching import Ids
 from webapp.db.database import db, writing
-from webapp.db.query import Query
-from webapp.db.scanning import Scan
+from webapp.db.scanning import among, scan
+from webapp.db.tables.labelling import Tally
 from webapp.db.tables.projects import Project
 from webapp.db.tables.sampling import Lineup, Stratum
 from webapp.gold import tallies
 from webapp.projects import projects
 from webapp.sampling import lineups
-
-Ids = NDArray[np.int64]
-Flags = NDArray[np.bool_]
-
-# A text with more copies is likelier to be in a sample of rows, so such samples are stratified by copies.
-_COPY_BANDS = (2, 3, 5, 9, 17, 65)
-
-_OPENED, _OPEN, _SAMPLED = 1, 2, 4
-_STATE = Scan(
-    "item_id",
-    f"""CAST(opened AS INTEGER) * {_OPENED} + CAST(status = 'open' AS INTEGER) * {_OPEN}
-        + CAST(sampled AS INTEGER) * {_SAMPLED}""",
-    source="tallies WHERE item_id <= :last",
-)
-_UNDECLARE = Query("""
-    UPDATE tallies SET sampled = FALSE, opened = FALSE, queued = NULL
-    WHERE item_id IN :items AND (sampled OR opened)""")
 
 
 class Design(NamedTuple):
@@ -50,61 +35,40 @@ class Design(NamedTuple):
     declared: Flags  # in the sample because an import said so
 
 
-class _Standing(NamedTuple):
-    """Flags by item number (id less the project's base)."""
+class _Progress(NamedTuple):
+    """How far labelling has got. Flags by item number, which is the id less the project's base."""
 
     retired: Flags
-    waiting: Flags
+    waiting: Flags  # open, and not handed out yet
     sampled: Flags
-    in_play: Flags
+    not_given: Flags  # handed out or still open, unlike an item that came with its gold
 
 
 class Prepared(NamedTuple):
-    """What `publish` has left to do."""
+    """A stratum of new items that is stored, and stays empty until `publish`."""
 
-    strata: list[tuple[int, int, Ids]]  # each new one's id, its lineup's id, and its items
-    declared: Ids
-
-
-def prepare(
-    project: Project, new_items: ArrayLike, row_items: ArrayLike = (), labelled_items: ArrayLike = ()
-) -> Prepared:
-    """The long part of adding items. Their strata stay empty until `publish`, and `sweep` removes those.
-
-    To declare that an import's labelled rows are a random sample of it, give each row's items too. A file
-    with nothing but labels for existing items is taken as a sample of the strata that they are in.
-    """
-    new, labelled = (distinct(np.asarray(ids, np.int64)) for ids in (new_items, labelled_items))
-    population, copies = np.unique(np.asarray(row_items, np.int64), return_counts=True)
-    groups = []
-    if len(labelled) < len(population):
-        bands = np.digitize(copies, _COPY_BANDS)
-        for band in distinct(bands):
-            alike = population[bands == band]
-            is_new = np.isin(alike, new)
-            groups.append(alike[is_new])
-            if not is_new.all():
-                split(project, alike[~is_new])
-        new = new[~np.isin(new, population)]
-    staged = []
-    for ids in filter(len, [*groups, new]):
-        ordered = ids[np.argsort(random_keys(ids, project.salt))]
-        with writing(keep_loaded=True):
-            stratum_id = _create(project, ids[:0], ids[:0], 1.0).id
-        staged.append((stratum_id, lineups.stage(project, stratum_id, ordered), ordered))
-    return Prepared(staged, labelled)
+    stratum_id: int
+    lineup_id: int
+    members: Ids
 
 
-def publish(project: Project, prepared: Prepared) -> None:
-    """Call it in the transaction that publishes the items."""
+def prepare(project: Project, new_items: ArrayLike) -> Prepared | None:
+    """The long part of adding items. `sweep` removes what is never published."""
+    members = _in_key_order(project, distinct(np.asarray(new_items, np.int64)))
+    if not len(members):
+        return None
     with writing(keep_loaded=True):
-        for stratum_id, lineup_id, ordered in prepared.strata:
-            members = lineups.pack(project, ordered)
-            db.session.execute(update(Stratum).filter_by(id=stratum_id).values(members=members))
-            lineups.reveal(lineup_id, len(ordered))
-        if len(prepared.declared):
-            projects.touch(project)
-            _declare(project, prepared.declared)
+        stratum_id = _create(project, members[:0], members[:0], 1.0).id
+    return Prepared(stratum_id, lineups.stage(project, stratum_id, members), members)
+
+
+def publish(project: Project, prepared: Prepared | None) -> None:
+    """Call it in the transaction that publishes the items."""
+    if prepared:
+        with writing(keep_loaded=True):
+            members = lineups.pack(project, prepared.members)
+            db.session.execute(update(Stratum).filter_by(id=prepared.stratum_id).values(members=members))
+            lineups.reveal(prepared.lineup_id, len(prepared.members))
 
 
 def sweep(project: Project) -> None:
@@ -115,30 +79,50 @@ def sweep(project: Project) -> None:
 
 def design(project: Project) -> Design:
     strata = _strata(project)
-    standing = _standing(project)
-    size = len(standing.retired)
+    progress = _progress(project)
+    size = len(progress.retired)
     stratum_of = np.zeros(size, np.int64)
     in_sample, drawn, declared = np.zeros((3, size), bool)
     for stratum in strata:
-        numbers, sample = _sample(project, stratum, standing)
+        numbers, sample = _sample(project, stratum, progress)
         declared[lineups.unpack(project, stratum.declared) - project.id_base] = True
         stratum_of[numbers] = stratum.id
         in_sample[numbers] = sample
-        drawn[numbers] = sample & (standing.sampled[numbers] | declared[numbers]).any()
+        drawn[numbers] = sample & (progress.sampled[numbers] | declared[numbers]).any()
     live = np.flatnonzero(stratum_of)
     return Design(live + project.id_base, stratum_of[live], in_sample[live], drawn[live], declared[live])
 
 
-def split(project: Project, item_ids: ArrayLike, weight: float | None = None) -> None:
-    """Give these items strata of their own, sampled at `weight` times the usual rate if that is given."""
-    chosen = np.asarray(item_ids, np.int64)
-    standing = _standing(project)
-    with writing():
+def declare(project: Project, sample: Ids, groups: Sequence[Ids]) -> None:
+    """Record that `sample` was drawn at random within each of these groups, or else within its strata."""
+    with writing(keep_loaded=True):
         projects.touch(project)
+        split(project, groups)
         for stratum in _strata(project):
-            inside = np.isin(lineups.unpack(project, stratum.members), chosen)
-            if inside.any() and (weight or not inside.all()):
-                _divide(project, stratum, inside, standing, weight)
+            members, declared = (lineups.unpack(project, ids) for ids in (stratum.members, stratum.declared))
+            stratum.declared = lineups.pack(project, members[np.isin(members, np.append(declared, sample))])
+        for group in groups:
+            _rejoin(project, group, sample)
+
+
+def split(project: Project, groups: Sequence[Ids], weight: float | None = None) -> None:
+    """Give each group strata of its own, sampled at `weight` times the usual rate if that is given."""
+    progress = _progress(project)
+    group_of = np.zeros(len(progress.retired), int)
+    for number, item_ids in enumerate(groups, 1):
+        group_of[item_ids - project.id_base] = number
+    with writing(keep_loaded=True):
+        projects.touch(project)
+        for whole in _strata(project):
+            members, declared = (lineups.unpack(project, ids) for ids in (whole.members, whole.declared))
+            own = group_of[members - project.id_base]
+            if np.ptp(own) or (weight and own.any()):
+                for number in distinct(own):
+                    part, rate = members[own == number], weight if weight and number else whole.weight
+                    _line_up(
+                        project, _create(project, part, declared[np.isin(declared, part)], rate), progress
+                    )
+                db.session.execute(delete(Stratum).filter_by(id=whole.id))
 
 
 def sample_evenly(project: Project) -> None:
@@ -166,41 +150,55 @@ def forget(project: Project, removed_items: ArrayLike, undeclared_items: ArrayLi
             stratum.declared = lineups.pack(project, declared)
             if not len(kept):
                 db.session.delete(stratum)
-        _UNDECLARE.rows(items=np.asarray(undeclared_items, np.int64).tolist())
+        _set_tallies(undeclared_items, sampled=False, opened=False, queued=None)
         lineups.publish_ranking(project, [])
 
 
 def refresh(project: Project) -> None:
-    """Record items that the draw has passed as sampled, and hold lineups to the items that wait."""
+    """Mark as sampled what the draw passed over for being in work already, and rebuild outdated lineups."""
     strata = _strata(project)
     # Read first, so that what clicks take meanwhile is not missed from them.
     lined_up = lineups.remaining(project)
-    standing = _standing(project)
+    progress = _progress(project)
     for stratum in strata:
-        numbers, sample = _sample(project, stratum, standing)
+        numbers, sample = _sample(project, stratum, progress)
         # A census may stop being one, so its items are not recorded as drawn.
-        if standing.waiting[numbers].any():
-            passed = numbers[sample & standing.in_play[numbers] & ~standing.sampled[numbers]]
+        if progress.waiting[numbers].any():
+            passed = numbers[sample & progress.not_given[numbers] & ~progress.sampled[numbers]]
             tallies.rejudge_all(project, passed + project.id_base, opening="sample")
-            standing.waiting[passed] = False
+            progress.waiting[passed] = False
         left = lined_up.get(stratum.id, numbers[:0]) - project.id_base
-        waiting = standing.waiting[numbers].sum()
-        if standing.waiting[left].sum() < waiting or len(left) > 4 * waiting:
+        waiting = progress.waiting[numbers].sum()
+        # Outdated: it lacks an item that waits, or is mostly items that clicks would have to pass.
+        if progress.waiting[left].sum() < waiting or len(left) > 4 * waiting:
             with writing(background=True, keep_loaded=True):
                 still_there = select(Stratum.id).filter_by(id=stratum.id).with_for_update()
                 if db.session.scalar(still_there):
-                    _line_up(project, stratum, standing)
-    if None in lined_up and not standing.waiting.any():
+                    _line_up(project, stratum, progress)
+    if None in lined_up and not progress.waiting.any():
         lineups.publish_ranking(project, [])
 
 
-def _declare(project: Project, item_ids: Ids) -> None:
-    declared = np.zeros(project.last_item_id - project.id_base + 1, bool)
-    declared[item_ids - project.id_base] = True
-    for stratum in _strata(project):
-        declared[lineups.unpack(project, stratum.declared) - project.id_base] = True
-        members = lineups.unpack(project, stratum.members)
-        stratum.declared = lineups.pack(project, members[declared[members - project.id_base]])
+def _rejoin(project: Project, group: Ids, sample: Ids) -> None:
+    """Make one stratum of a group whose sample was imported apart from the items that it stands for."""
+    parts = {stratum.id: lineups.unpack(project, stratum.members) for stratum in _strata(project)}
+    shares = {key: np.isin(ids, sample).mean() for key, ids in parts.items() if ids[0] in group}
+    if 0 in shares.values() and 1 in shares.values():
+        members = _in_key_order(project, np.concatenate([parts[key] for key in shares]))
+        # The parts were drawn from at different rates. Starting again, the draw passes what they all share.
+        _set_tallies(members[_progress(project).sampled[members - project.id_base]], sampled=False)
+        db.session.execute(delete(Stratum).where(Stratum.id.in_(shares)))
+        _line_up(
+            project, _create(project, members, members[np.isin(members, sample)], 1.0), _progress(project)
+        )
+
+
+def _set_tallies(item_ids: ArrayLike, **columns: bool | None) -> None:
+    db.session.connection().execute(update(Tally).where(among(Tally.item_id, item_ids)).values(**columns))
+
+
+def _in_key_order(project: Project, item_ids: Ids) -> Ids:
+    return item_ids[np.argsort(random_keys(item_ids, project.salt))]
 
 
 def _strata(project: Project) -> list[Stratum]:
@@ -211,25 +209,26 @@ def _strata(project: Project) -> list[Stratum]:
     return list(db.session.scalars(query.execution_options(populate_existing=True)))
 
 
-def _standing(project: Project) -> _Standing:
+def _progress(project: Project) -> _Progress:
     last = db.session.scalar(select(Project.last_item_id).filter_by(id=project.id)) or 0
-    retired, taken, sampled, in_play = np.zeros((4, max(last - project.id_base, 0) + 1), bool)
+    retired, taken, sampled, not_given = np.zeros((4, max(last - project.id_base, 0) + 1), bool)
     retired[0] = True
     retired[corpus.retired_ids(project, last) - project.id_base] = True
-    ids, state = _STATE(project.id_base, last=last)
-    opened, is_open, recorded = (state & flag > 0 for flag in (_OPENED, _OPEN, _SAMPLED))
+    state = select(Tally.item_id, Tally.opened, Tally.status == "open", Tally.sampled)
+    ids, *flags = scan(state.where(Tally.item_id <= last), project.id_base)
+    opened, is_open, recorded = np.array(flags, bool)
     numbers = ids - project.id_base
     taken[numbers] = opened | ~is_open
     sampled[numbers] = recorded
-    in_play[numbers] = opened | is_open
-    return _Standing(retired, ~taken & ~retired, sampled, in_play | ~taken)
+    not_given[numbers] = opened | is_open
+    return _Progress(retired, ~taken & ~retired, sampled, not_given | ~taken)
 
 
-def _sample(project: Project, stratum: Stratum, standing: _Standing) -> tuple[Ids, Flags]:
+def _sample(project: Project, stratum: Stratum, progress: _Progress) -> tuple[Ids, Flags]:
     numbers = lineups.unpack(project, stratum.members) - project.id_base
-    numbers = numbers[~standing.retired[numbers]]
+    numbers = numbers[~progress.retired[numbers]]
     declared = np.isin(numbers, lineups.unpack(project, stratum.declared) - project.id_base)
-    return numbers, sample_of(standing.waiting[numbers], standing.sampled[numbers] & ~declared, declared)
+    return numbers, sample_of(progress.waiting[numbers], progress.sampled[numbers] & ~declared, declared)
 
 
 def _create(project: Project, members: Ids, declared: Ids, weight: float) -> Stratum:
@@ -244,18 +243,7 @@ def _create(project: Project, members: Ids, declared: Ids, weight: float) -> Str
     return stratum
 
 
-def _divide(
-    project: Project, whole: Stratum, inside: Flags, standing: _Standing, weight: float | None
-) -> None:
-    members = lineups.unpack(project, whole.members)
-    declared = lineups.unpack(project, whole.declared)
-    for part, rate in ((members[inside], weight or whole.weight), (members[~inside], whole.weight)):
-        if len(part):
-            _line_up(project, _create(project, part, declared[np.isin(declared, part)], rate), standing)
-    db.session.execute(delete(Stratum).filter_by(id=whole.id))
-
-
-def _line_up(project: Project, stratum: Stratum, standing: _Standing) -> None:
-    numbers, sample = _sample(project, stratum, standing)
-    waiting = numbers[standing.waiting[numbers]] + project.id_base
+def _line_up(project: Project, stratum: Stratum, progress: _Progress) -> None:
+    numbers, sample = _sample(project, stratum, progress)
+    waiting = numbers[progress.waiting[numbers]] + project.id_base
     lineups.replace(project, stratum.id, waiting, stratum.weight, int(sample.sum()))

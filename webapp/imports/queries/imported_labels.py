@@ -74,7 +74,9 @@ def stored_votes(project: Project, item_numbers: NDArray[Any]) -> tuple[Ids, NDA
 def stored_gold(project: Project, item_numbers: Ids) -> Ids:
     """The id and the label of each item's latest imported gold, or -1."""
     query = select(Decision.item_id, Decision.id, Decision.label).filter_by(source="imported")
-    found = _on_items(query.where(~Decision.undone, DECISION_PUBLISHED).order_by(Decision.id), project, item_numbers)
+    found = _on_items(
+        query.where(~Decision.undone, DECISION_PUBLISHED).order_by(Decision.id), project, item_numbers
+    )
     latest = {item: gold for item, *gold in found.T.tolist()}
     return np.array([latest.get(item, (-1, -1)) for item in item_numbers.tolist()], np.int64).reshape(-1, 2).T
 
