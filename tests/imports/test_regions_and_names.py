@@ -2,13 +2,16 @@
 
 import io
 import json
+import runpy
 
+from alembic.migration import MigrationContext
+from alembic.operations import Operations
 from sqlalchemy import select
 
 from tests.imports.test_importing import added, count, items
 from webapp.corpus import import_records
-from webapp.db.database import db
-from webapp.db.schema import all_tables
+from webapp.db import schema
+from webapp.db.database import db, writing
 from webapp.db.tables.corpus import Post
 from webapp.db.tables.labelling import Tally, Vote
 from webapp.db.tables.people import Link, Member, name_key
@@ -27,6 +30,28 @@ def test_a_region_has_one_spelling_among_posts_members_and_join_links(site, load
         *("São Paulo", "Brasil", "São Paulo", None),
     ]
     assert (member.region, db.session.scalar(select(Link)).details["region"]) == ("São Paulo", "Brasil")
+
+
+def test_the_regions_of_a_stored_study_are_merged(site):
+    project, other = site.project(), site.project("other")
+    site.add_items(project, "abcde", ["BRASIL", "Brasil", "Brasil", "brasil", None])
+    site.add_items(other, "a", ["BRASIL"])
+    site.label(member := site.member(project, "ana", region="brasil"), "neutral")
+    link = invitations.create_join_link(project, None)
+    site.change(link, details={"region": "BRASIL"})
+    (migration,) = schema.MIGRATIONS.glob("versions/*_one_spelling_a_region.py")
+    with writing(), Operations.context(MigrationContext.configure(db.session.connection())):
+        runpy.run_path(str(migration))["upgrade"]()
+    db.session.expire_all()
+    assert db.session.scalars(select(Post.region).order_by(Post.id)).all() == [
+        *["Brasil"] * 4,
+        None,
+        "BRASIL",
+    ]
+    assert {member.region, link.details["region"], *db.session.scalars(select(Tally.region))} == {
+        "Brasil",
+        None,
+    }
 
 
 def test_importing_again_fills_empty_cells_and_says_which_it_left(site, load):
@@ -50,7 +75,7 @@ def test_importing_again_fills_empty_cells_and_says_which_it_left(site, load):
 def tables_that_hold(*words):
     rows = {
         name: repr([*map(tuple, db.session.execute(select(table)))])
-        for name, table in all_tables().tables.items()
+        for name, table in schema.all_tables().tables.items()
     }
     return {name for name, text in rows.items() if any(word in text.lower() for word in words)}
 

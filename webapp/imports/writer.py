@@ -16,7 +16,7 @@ from labeling.corpus.options import Options
 from labeling.corpus.posts import Posts
 from labeling.corpus.rows import Source
 from labeling.names import Spellings
-from webapp.corpus import corpus, import_records
+from webapp.corpus import corpus, import_records, regions
 from webapp.db import bulk
 from webapp.db.batching import Ids
 from webapp.db.database import db, writing
@@ -25,7 +25,7 @@ from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
 from webapp.imports import annotator_names, rejections
 from webapp.imports.holdings import Holdings, filled_cell
-from webapp.imports.queries import additions, imported_labels, post_cells, project_index, regions
+from webapp.imports.queries import additions, imported_labels, post_cells, project_index
 from webapp.imports.repeated_posts import RepeatedPosts
 from webapp.models import models
 from webapp.projects import audit, projects
