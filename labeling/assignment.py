@@ -38,6 +38,14 @@ def sample_of(waiting: Flags, drawn: Flags, declared: Flags) -> Flags:
     return sample
 
 
+def claims_ahead(votes_wanted: int, annotators: int) -> int:
+    """How many claims a page holds, and so how many votes it can take once its connection drops.
+
+    In a small study that is a third of one person's share, so that the first to come leave work for the rest.
+    """
+    return min(max(votes_wanted // (3 * annotators), 5), 15)
+
+
 def hidden_stream(rng: Random, repeat_share: float, check_share: float) -> str | None:
     """Whether the next claim should test the annotator instead of advancing the work."""
     draw = rng.random()

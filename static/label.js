@@ -2,42 +2,38 @@
 // already here. One request at a time then delivers the outbox and fetches more tweets.
 (() => {
   "use strict";
-  const HOLD = 5;
   const HOLD_ON_POOR_CONNECTION = 15;
-  const BATCH = 25;
-  const SHUT = ["paused", "excluded", "practice", "signed-out", "someone-else", "removed"];
-  const REFUSALS = { 401: "signed-out", 403: "removed", 404: "removed", 409: "someone-else" };
+  const SHUT = ["paused", "archived", "excluded", "practice", "signed-out", "someone-else", "removed"];
+  const REFUSALS = { signed_out: "signed-out", forbidden: "removed", not_found: "removed", conflict: "someone-else", archived: "archived" };
 
   const $ = (id) => document.getElementById(id);
   const page = $("labelling").dataset;
-  const answerButtons = [...document.querySelectorAll("[data-label], #skip, #flag")];
-  let csrf = document.querySelector('meta[name="csrf-token"]').content;
 
   let queue = []; // Claims to answer; the first is on screen.
-  const answered = new Map(); // This browser's latest vote on each claim.
   const past = []; // What Undo brings back.
-  let state = "loading";
-  let hold = HOLD;
+  const notes = new Map(); // Flags, by claim.
+  const answeredMeanwhile = new Set(); // Claims that the reply on its way may still list as open.
+  let serverState = "loading";
+  let progress = {};
+  let hold = Number(page.hold);
   let failures = 0;
   let sending = false;
   let sendAgain = false;
   let timer;
-  let shown, shownAt, hiddenAt, note;
-  let lastTap = -Infinity;
+  let shown, shownAt, hiddenAt, flagged;
+  let lastTap;
 
-  const outbox = new Outbox(`${page.url}:${page.member}`, (entry) => {
-    if (entry) {
-      answered.set(entry.vote.claim, entry.vote);
-      queue = queue.filter(isOpen);
-      if (!queue.length) syncIn(500);
+  const isAnswer = (vote) => "label" in vote && !vote.keep; // Neither a flag alone nor an undo.
+  const state = () => outbox.ownerAbsence() ?? serverState;
+
+  const outbox = new Outbox(page, (vote) => {
+    if (vote && isAnswer(vote)) {
+      answeredMeanwhile.add(vote.claim);
+      queue = queue.filter(({ claim }) => claim !== vote.claim);
     }
     render();
+    if (!shown) syncIn(500);
   });
-
-  function isOpen(claim) {
-    const vote = answered.get(claim.claim);
-    return !vote || claim.revision > vote.revision;
-  }
 
   // Showing
 
@@ -77,26 +73,36 @@
     shownAt = performance.now();
   }
 
+  // Unsent labels count toward the quota too. A tweet that Undo has just brought back may always be answered.
+  function nextClaim(unsent) {
+    const [claim] = queue;
+    if (!claim || SHUT.includes(state())) return undefined;
+    const full = progress.quota && progress.done + unsent.filter(({ label }) => label).length >= progress.quota;
+    return !full || unsent.some((vote) => vote.keep && vote.claim === claim.claim) ? claim : undefined;
+  }
+
   function render() {
-    const claim = SHUT.includes(state) ? undefined : queue[0];
+    const unsent = outbox.votes();
+    const claim = nextClaim(unsent);
     if (claim?.claim !== shown?.claim) {
-      note = undefined;
       if (claim) show(claim);
       else $("flag-dialog").close();
     }
     shown = claim;
     $("tweet").hidden = !claim;
-    $("flag").setAttribute("aria-pressed", Boolean(note));
-    for (const button of answerButtons) button.setAttribute("aria-disabled", !claim);
+    $("flag").setAttribute("aria-pressed", notes.has(claim?.claim));
+    for (const button of document.querySelectorAll("[data-label], #skip, #flag")) button.setAttribute("aria-disabled", !claim);
     $("undo").setAttribute("aria-disabled", !canUndo());
+    showStatus(state(), unsent.length);
+  }
 
-    const waiting = outbox.votes().length;
+  function showStatus(state, waiting) {
     let message = state;
     if (!SHUT.includes(state) && (failures || waiting || state === "open")) message = failures ? "offline" : "loading";
-    for (const box of document.querySelectorAll("[data-state]")) box.hidden = Boolean(claim) || box.dataset.state !== message;
+    for (const box of document.querySelectorAll("[data-state]")) box.hidden = Boolean(shown) || box.dataset.state !== message;
 
     let saving = waiting ? "saving" : "saved";
-    if (waiting && (failures || Object.values(REFUSALS).includes(state))) saving = outbox.unstored.size ? "fragile" : "kept";
+    if (waiting && (failures || SHUT.includes(state))) saving = outbox.unstored.size ? "fragile" : "kept";
     const status = $("saving");
     status.className = saving;
     status.textContent = status.dataset[saving].replace("{count}", waiting);
@@ -114,36 +120,61 @@
   // Answering
 
   function file(vote) {
-    answered.set(vote.claim, vote);
     outbox.put(vote);
     render();
     setTimeout(sync, 30); // The next tweet is drawn first.
   }
 
   function answer(label) {
-    if (!shown) return;
+    if (!shown || outbox.ownerAbsence()) return render();
     const claim = queue.shift();
     past.push(claim);
+    answeredMeanwhile.add(claim.claim);
     const ms = Math.round(performance.now() - shownAt);
-    file({ claim: claim.claim, label, ms, revision: claim.revision, flag: note });
+    return file({ claim: claim.claim, label, ms, revision: claim.revision, guidelines: Number(page.guidelines) });
   }
 
-  const canUndo = () => past.length > 0 && !SHUT.includes(state);
+  const canUndo = () => past.length > 0 && !SHUT.includes(state());
 
   function undo() {
     if (!canUndo()) return;
     const claim = past.pop();
-    const revision = answered.get(claim.claim).revision + 1;
-    queue = [{ ...claim, revision: revision + 1 }, ...queue.filter((other) => other.claim !== claim.claim)];
-    file({ claim: claim.claim, label: null, revision, keep: true });
+    const revision = claim.revision + 1;
+    queue = [{ ...claim, revision: revision + 1, undone: true }, ...queue.filter((other) => other.claim !== claim.claim)];
+    file({ claim: claim.claim, label: null, revision, keep: true, guidelines: Number(page.guidelines) });
   }
 
-  // The second half of a double click would land on the next tweet, unread.
-  function isSecondTap(event) {
-    if (!event.detail) return false;
-    const since = event.timeStamp - lastTap;
-    lastTap = event.timeStamp;
-    return since < (event.detail > 1 ? 500 : matchMedia("(pointer: coarse)").matches ? 250 : 0);
+  function openFlag() {
+    if (!shown) return;
+    flagged = shown.claim;
+    $("note").value = notes.get(flagged) ?? "";
+    $("flag-dialog").showModal();
+  }
+
+  function flag({ submitter }) {
+    if (submitter.value === "cancel") return;
+    notes.set(flagged, $("note").value.trim());
+    file({ claim: flagged, flag: notes.get(flagged) });
+    if (submitter.value === "skip" && shown?.claim === flagged) answer(null);
+  }
+
+  function openGuide() {
+    $("outdated").hidden = true;
+    $("guidelines-dialog").showModal();
+    sync(); // The reply says whether this text is still the newest.
+  }
+
+  // The second half of a double tap would land on whatever the first half brought up: an unread tweet,
+  // the vote before the one undone, or the label under a dialog.
+  function ignoreSecondTap(event) {
+    if (!event.detail) return; // A key's click has no detail.
+    const quick = event.detail > 1 ? 500 : matchMedia("(pointer: coarse)").matches ? 250 : 0;
+    const near = lastTap && Math.hypot(event.clientX - lastTap.clientX, event.clientY - lastTap.clientY) < 40;
+    if (near && event.timeStamp - lastTap.timeStamp < quick && event.target.closest("button, a")) {
+      event.preventDefault();
+      event.stopPropagation();
+    }
+    lastTap = event;
   }
 
   // Delivering
@@ -153,59 +184,31 @@
     timer = setTimeout(sync, ms * (0.75 + Math.random() / 2)); // A class must not retry in step.
   }
 
-  function accept(votes, body) {
-    const settled = new Set([...body.saved, ...body.rejected.map(({ claim }) => claim)]);
-    votes.filter(({ claim }) => settled.has(claim)).forEach((vote) => outbox.remove(vote));
-    if (body.rejected.length) fill("rejected", body.rejected[0].reason);
-    outbox.votes().forEach((vote) => answered.set(vote.claim, vote));
-
+  function accept(reply) {
+    outbox.votes().filter(isAnswer).forEach(({ claim }) => answeredMeanwhile.add(claim));
+    const held = new Map(reply.claims.filter(({ claim }) => !answeredMeanwhile.has(claim)).map((claim) => [claim.claim, claim]));
     // The tweet being read never changes under the reader: a vote on it counts even if its claim has lapsed.
-    const held = new Map(body.claims.filter(isOpen).map((claim) => [claim.claim, claim]));
-    const stays = (claim) => held.has(claim.claim) || claim === shown || answered.get(claim.claim)?.keep;
-    queue = queue.filter(stays);
+    queue = queue.filter((claim) => held.has(claim.claim) || claim === shown || claim.undone);
     queue.forEach((claim) => held.delete(claim.claim));
     queue.push(...held.values());
-    state = body.state;
-    $("outdated").hidden = String(body.edition ?? page.edition) === page.edition;
-    showProgress(body.progress);
+    ({ state: serverState, progress } = reply);
+    sendAgain ||= reply.more;
+    showProgress(progress);
   }
 
-  async function renewToken() {
-    const response = await fetch(location.href, { cache: "no-store", signal: AbortSignal.timeout(15000) });
-    const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
-    csrf = fresh.querySelector('meta[name="csrf-token"]').content;
-    document.querySelectorAll("[name=csrf_token]").forEach((input) => { input.value = csrf; });
+  // Votes name the guidelines that this page holds, so the text and its number change together.
+  async function loadNewEdition() {
+    const fresh = await outbox.fetchPage();
+    const { member, edition, guidelines } = fresh.getElementById("labelling").dataset;
+    if (member !== page.member) return;
+    for (const id of ["guide", "answers"]) $(id).replaceWith(fresh.getElementById(id));
+    Object.assign(page, { edition, guidelines });
+    $("outdated").hidden = false;
   }
-
-  const post = (body) => fetch(page.url, {
-    method: "POST",
-    headers: { "Content-Type": "application/json", "X-CSRFToken": csrf },
-    body: JSON.stringify({ ...body, member: Number(page.member) }),
-    keepalive: true, // The last vote arrives even when the tab is closed right after it.
-    signal: AbortSignal.timeout(15000),
-  });
 
   // Others get this page's tweets within seconds, unless it comes back. Votes stay in the outbox until confirmed.
   function leave() {
-    const votes = outbox.votes().slice(0, BATCH);
-    if (queue.length || votes.length) post({ votes, hold: 0, leaving: true }).catch(() => {});
-  }
-
-  async function deliver(mayRenew = true) {
-    const votes = outbox.votes().slice(0, BATCH);
-    const response = await post({ votes, hold });
-    const body = await response.json();
-    if (response.ok) {
-      accept(votes, body);
-      sendAgain ||= votes.length === BATCH;
-    } else if (body.error.code === "csrf" && mayRenew) {
-      await renewToken();
-      await deliver(false);
-    } else if (response.status in REFUSALS) {
-      state = REFUSALS[response.status];
-    } else {
-      throw new Error(body.error.message);
-    }
+    if (queue.length || outbox.votes().length) outbox.post({ hold: 0, leaving: true }).catch(() => {});
   }
 
   async function sync() {
@@ -213,12 +216,16 @@
     if (sending) return;
     sending = true;
     clearTimeout(timer);
+    answeredMeanwhile.clear();
     const started = performance.now();
     try {
-      await deliver();
+      const reply = await outbox.deliver({ hold });
+      accept(reply);
+      if (String(reply.edition) !== page.edition) await loadNewEdition();
       failures = 0;
-    } catch {
-      failures += 1;
+    } catch ({ code }) {
+      serverState = REFUSALS[code] ?? serverState;
+      failures = code in REFUSALS ? 0 : failures + 1;
     }
     sending = false;
     if (failures || performance.now() - started > 1500) hold = HOLD_ON_POOR_CONNECTION;
@@ -226,31 +233,26 @@
     if (failures) syncIn(Math.min(500 * 2 ** failures, 8000));
     else if (sendAgain) sync();
     else if (outbox.votes().length) syncIn(5000);
-    else if (!shown && !document.hidden) syncIn(state === "open" ? 1000 : state === "waiting" ? 8000 : 20000);
+    else if (!shown && !document.hidden) syncIn({ open: 1000, waiting: 8000 }[state()] ?? 20000);
   }
 
   // Wiring
 
-  for (const button of document.querySelectorAll("[data-label], #skip")) {
-    button.addEventListener("click", (event) => isSecondTap(event) || answer(button.dataset.label ?? null));
-  }
+  document.addEventListener("click", ignoreSecondTap, { capture: true });
+  $("labelling").addEventListener("click", ({ target }) => {
+    const button = target.closest("[data-label], #skip");
+    if (button) answer(button.dataset.label ?? null);
+  });
   $("undo").addEventListener("click", undo);
-  $("flag").addEventListener("click", () => {
-    if (!shown) return;
-    $("note").value = note ?? "";
-    $("flag-dialog").showModal();
+  $("flag").addEventListener("click", openFlag);
+  $("flag-form").addEventListener("submit", flag);
+  $("guidelines").addEventListener("click", openGuide);
+  $("outdated").querySelector("a").addEventListener("click", (event) => {
+    event.preventDefault();
+    openGuide();
   });
-  $("flag-form").addEventListener("submit", ({ submitter }) => {
-    note = submitter.value === "cancel" ? undefined : $("note").value.trim();
-    if (submitter.value === "skip") answer(null);
-    render();
-  });
-  $("guidelines").addEventListener("click", () => $("guidelines-dialog").showModal());
-  $("dismiss").addEventListener("click", () => fill("rejected", null));
-  $("sign-out").addEventListener("submit", (event) => {
-    if (outbox.votes().length && !confirm(page.leaving)) event.preventDefault();
-    else leave(); // Afterwards the server would not know who is leaving.
-  });
+  // After signing out, the server would not know who is leaving.
+  $("sign-out").addEventListener("submit", (event) => event.defaultPrevented || leave());
   document.addEventListener("keydown", (event) => {
     if (event.repeat && event.key === "Enter") event.preventDefault(); // Held on a button, it would vote on and on.
   });

@@ -8,8 +8,7 @@ from labeling.assignment import REPEAT_GAP
 from webapp.db.database import db, writing
 from webapp.db.tables.labelling import Claim, Decision, Flag, KnownAnswer, Tally, Vote
 from webapp.gold.tallies import rejudge_all
-from webapp.voting import voting
-from webapp.voting.queries import claims
+from webapp.voting import dealing, voting
 
 
 def ask(member, hold=1, **options):
@@ -95,7 +94,7 @@ def test_a_vote_that_arrives_after_its_claim_expired_is_kept_and_counts(trio):
 
 def test_an_expired_claim_comes_back_to_its_owner_under_the_same_id(trio):
     before = ask(trio[0])["claims"]
-    claims.expire_everywhere(time.time() + 3600)
+    dealing.free_overdue(trio[0].project, time.time() + 3600)
     assert rows(Claim)[0].status == "expired"
     assert ask(trio[0])["claims"] == before
 
@@ -104,7 +103,7 @@ def test_an_item_left_after_undo_comes_back_to_the_same_annotator(trio):
     (claim,) = ask(trio[0])["claims"]
     answer(trio[0], claim, "positive")
     answer(trio[0], claim, None, revision=1, keep=True)
-    claims.expire_everywhere(time.time() + 3600)
+    dealing.free_overdue(trio[0].project, time.time() + 3600)
     assert ask(trio[0])["claims"] == [claim | {"revision": 2}]
 
 
@@ -201,19 +200,3 @@ def test_a_closed_page_soon_gives_up_its_claims_unless_it_opens_again(trio):
     assert ask(waiting, now=later)["state"] == "open"
     assert [claim.status for claim in rows(Claim)] == ["expired", "held", "held"]
     assert answer(gone, late, "positive")["saved"] == [late["claim"]]
-
-
-def test_clicks_in_one_transaction_keep_to_their_own_projects_and_count_a_vote_once(site, trio):
-    stranger = site.member(site.project("other", items=1), "stranger")
-    voters = [trio[0], trio[0], trio[1], stranger]
-    held = [ask(member)["claims"][0]["claim"] for member in voters]
-    clicks = [
-        voting.Click(member, [{"claim": claim, "label": "positive"}], 1)
-        for member, claim in zip(voters, held, strict=True)
-    ]
-    *replies, latecomer = voting.submit_all([*clicks, voting.Click(trio[2], [], 1)])
-    assert [(reply["saved"], reply["progress"]["done"]) for reply in replies] == [
-        ([claim], 1) for claim in held
-    ]
-    assert [(tally.votes, tally.status) for tally in rows(Tally)] == [(2, "settled"), (1, "open")]
-    assert latecomer["state"] == "done"

@@ -6,14 +6,16 @@ from contextlib import ExitStack
 
 import pytest
 import requests
-from sqlalchemy import select
+from sqlalchemy import event, select
 
 from tests.support.crowd import Crowd
 from tests.support.processes import Server, wait_for
-from webapp.db import blobs, group_commit
+from webapp.accounts import identities
+from webapp.db import group_commit
 from webapp.db.database import db, writing
 from webapp.db.tables.labelling import Vote
 from webapp.db.tables.people import Member
+from webapp.projects.archive import Archived
 from webapp.voting import voting
 
 
@@ -48,30 +50,32 @@ def test_a_claim_does_not_wait_for_another_that_has_not_committed(site):
 
 
 @pytest.mark.database("sqlite")
-@pytest.mark.parametrize("faulty", [None, 2])
-def test_clicks_that_wait_together_commit_together_and_fail_alone(site, faulty):
-    project_id, batches = site.project().id, []
+@pytest.mark.parametrize("other_status", ["active", "archived"])
+def test_clicks_that_wait_together_commit_together_count_once_and_fail_alone(site, other_status):
+    project, other = site.project(votes="2", items=1), site.project("other", items=1)
+    ana, ben, stranger = site.member(project, "Ana"), site.member(project, "Ben"), site.member(other, "Cy")
+    voters, commits = [ana, ana, ben, stranger], []
+    held = [voting.submit(member, [], 1)["claims"][0]["claim"] for member in voters]
+    site.change(other, status=other_status)
+    voters = [identities.membership_for_user(member.user, member.project.name) for member in voters]
+    (group,) = site.app.extensions[group_commit.__name__].values()
 
-    def store(numbers):
-        batches.append(len(numbers))
-        for number in numbers:
-            blobs.put(project_id, f"click {number}", b"stored")
-            if number == faulty:
-                raise KeyError(number)
-        return numbers
-
-    def click(number):
+    def click(member, claim):
         with site.app.app_context():
-            return group_commit.run(store, number)
+            return voting.submit(member, [{"claim": claim, "label": "positive"}], 1)
 
-    click(0)
-    with ThreadPoolExecutor(4) as pool, writing():
-        clicks = [pool.submit(click, number) for number in range(4)]
-        wait_for(lambda: len(site.app.extensions[group_commit.__name__][store].waiting) == 4)
-    sound = [number for number in range(4) if number != faulty]
-    assert [click.result() for click in clicks if not isinstance(click.exception(), KeyError)] == sound
-    assert sorted(blobs.names(project_id)) == [f"click {number}" for number in sound]
-    assert batches[:2] == [1, 4]
+    event.listen(db.engine, "commit", commits.append)
+    with ThreadPoolExecutor(4) as pool, writing(keep_loaded=True):
+        clicks = [pool.submit(click, *pair) for pair in zip(voters, held, strict=True)]
+        wait_for(lambda: len(group.waiting) == 4)
+    if other_status == "archived":
+        assert isinstance(clicks.pop().exception(), Archived)
+    else:
+        assert len(commits) == 2  # the test's own, and one for all four clicks
+    assert [(click.result()["saved"], click.result()["progress"]["done"]) for click in clicks] == [
+        ([claim], 1) for claim in held[: len(clicks)]
+    ]
+    assert db.session.query(Vote).count() == len(clicks) - 1
 
 
 @pytest.mark.database("sqlite")

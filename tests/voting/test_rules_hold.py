@@ -19,7 +19,7 @@ from webapp.db.database import db
 from webapp.db.tables.labelling import Claim, Tally, Vote
 from webapp.gold import tallies
 from webapp.sampling import lineups, strata
-from webapp.voting import voting
+from webapp.voting import dealing, voting
 from webapp.voting.queries import claims
 
 LABELS = ["positive", "neutral", "negative"]
@@ -97,7 +97,7 @@ def test_the_rules_hold_whatever_happens(site):
         @rule()
         def let_claims_expire(self):
             self.now += self.project.lease_seconds + 1
-            claims.expire_everywhere(self.now)
+            dealing.free_overdue(self.project, self.now)
 
         @rule(who=people)
         def exclude_or_restore(self, who):

@@ -1,7 +1,7 @@
 """Clicks that wait for SQLite's one writer at the same time share a transaction, and one flush to disk.
 
 The thread that comes first does the work of all who are waiting once it has the lock. So the busier the
-server, the cheaper a click, and a backlog drains quickly.
+server, the cheaper a click, and a backlog drains quickly. docs/measurements.md has the gain.
 """
 
 import threading
@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from flask import current_app
 from sqlalchemy.exc import OperationalError
 
-from webapp.db.database import on_postgres, writing
+from webapp.db.database import is_writing, on_postgres, writing
 
 Call = TypeVar("Call")
 Result = TypeVar("Result")
@@ -21,7 +21,7 @@ _Turn = tuple[Any, Future[Any]]
 
 def run(action: Callable[[Sequence[Call]], Sequence[Result]], call: Call) -> Result:
     """`action([call])[0]`, once it is on disk. The action may get others' calls too, on another thread."""
-    if on_postgres():
+    if on_postgres() or is_writing():
         return action([call])[0]
     groups = current_app.extensions.setdefault(__name__, {})
     return (groups.get(action) or groups.setdefault(action, _Group(action))).run(call)

@@ -4,17 +4,18 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Row, Select, delete, select
+from sqlalchemy import Row, Select
 
 from labeling.errors import InputError
 from webapp.db.database import db, writing
-from webapp.db.tables.corpus import Item, Post, Target
+from webapp.db.tables.corpus import Item
 from webapp.db.tables.labelling import KnownAnswer, Tally
 from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
 from webapp.errors import NotFound
-from webapp.projects import audit, projects
+from webapp.projects import audit
 from webapp.review import adjudication
+from webapp.voting import own_work
 
 MAX_EXERCISES = 50
 MAX_NOTE = 500
@@ -23,29 +24,14 @@ MAX_NOTE = 500
 _ITEMS_SEARCHED = 50_000
 
 
-def _items(project: Project) -> Select[Any]:
-    return (
-        select(Item.id, Item.text, Post.context, Post.link_words, Tally.label, KnownAnswer.note)
-        .add_columns(Target.name.label("target"))
-        .select_from(Item)
-        .outerjoin(Post, Post.id == Item.post_id)
-        .outerjoin(Target, Target.id == Item.target_id)
-        .outerjoin(Tally, Tally.item_id == Item.id)
-        .outerjoin(KnownAnswer, KnownAnswer.item_id == Item.id)
-        .where(Item.id.between(project.id_base, project.last_item_id))
-        .order_by(Item.id)
-    )
-
-
 def exercises(project: Project) -> Sequence[Row[Any]]:
-    chosen = db.session.scalars(select(KnownAnswer.item_id).filter_by(project_id=project.id, practice=True))
-    query = _items(project).where(Item.id.in_(list(chosen)), Tally.label.is_not(None))
-    return db.session.execute(query).all()
+    query = _with_gold().add_columns(KnownAnswer.label, KnownAnswer.note)
+    return db.session.execute(query.where(KnownAnswer.project_id == project.id, KnownAnswer.practice)).all()
 
 
 def candidates(project: Project, text: str, offset: int, limit: int) -> Sequence[Row[Any]]:
-    query = _items(project).where(
-        Item.id <= project.id_base + _ITEMS_SEARCHED,
+    query = _with_gold().where(
+        Item.id.between(project.id_base, min(project.last_item_id, project.id_base + _ITEMS_SEARCHED)),
         ~Item.retired,
         KnownAnswer.item_id.is_(None),
         Item.text.icontains(text.strip(), autoescape=True),
@@ -53,42 +39,52 @@ def candidates(project: Project, text: str, offset: int, limit: int) -> Sequence
     return db.session.execute(query.offset(offset).limit(limit)).all()
 
 
-def item(project: Project, item_id: int) -> Row[Any] | None:
-    if not project.id_base < item_id <= project.last_item_id:
-        return None
-    return db.session.execute(_items(project).where(Item.id == item_id)).first()
-
-
-def _delete(project: Project, item_id: int) -> None:
-    db.session.execute(delete(KnownAnswer).filter_by(project_id=project.id, item_id=item_id, practice=True))
+def _with_gold() -> Select[*tuple[Any, ...]]:
+    return (
+        own_work.tweets()
+        .add_columns(Tally.label.label("gold"))
+        .outerjoin(Tally, Tally.item_id == Item.id)
+        .outerjoin(KnownAnswer, KnownAnswer.item_id == Item.id)
+        .order_by(Item.id)
+    )
 
 
 def add(project: Project, actor: Member | None, item_id: int, label: int, note: str = "") -> None:
+    """The answer also becomes the item's gold."""
     if not 0 <= label < len(project.label_list):
         raise InputError("Choose the answer that annotators should give.")
     if len(note) > MAX_NOTE:
         raise InputError(f"An explanation has at most {MAX_NOTE} characters.")
     with writing():
-        projects.touch(project)
-        if item(project, item_id) is None:
-            raise NotFound("There is no such tweet in this project.")
+        adjudication.decide(project, actor, item_id, project.labels[label].name)
         if len(exercises(project)) >= MAX_EXERCISES:
             raise InputError(f"A practice round has at most {MAX_EXERCISES} tweets.")
-        adjudication.decide(project, actor, item_id, project.labels[label].name)
         db.session.merge(
-            KnownAnswer(item_id=item_id, project_id=project.id, practice=True, note=note.strip())
+            KnownAnswer(item_id=item_id, project_id=project.id, practice=True, label=label, note=note.strip())
         )
         audit.record(project, actor, "settings", f"Put item {item_id} in the practice round.")
 
 
 def remove(project: Project, actor: Member, item_id: int) -> None:
     with writing():
-        if item(project, item_id) is None:
-            raise NotFound("There is no such tweet in this project.")
-        _delete(project, item_id)
+        chosen = db.session.query(KnownAnswer).filter_by(
+            project_id=project.id, item_id=item_id, practice=True
+        )
+        if not chosen.delete():
+            raise NotFound("That tweet is not in the practice round.")
         audit.record(project, actor, "settings", f"Took item {item_id} out of practice.")
 
 
-def finish(member: Member) -> None:
+def pass_step(member: Member, step: int) -> None:
+    """Only the member's current step counts, so an answer sent twice passes one tweet."""
     with writing():
-        member.practised_at = member.practised_at or time.time()
+        if step == member.practice_step:
+            member.practice_step += 1
+
+
+def finish(member: Member) -> None:
+    """Admit a member who has answered every tweet. If they practise again, it is from the first."""
+    with writing():
+        if member.practice_step >= len(exercises(member.project)):
+            member.practised_at = member.practised_at or time.time()
+            member.practice_step = 0

@@ -1,18 +1,30 @@
 """The one call behind the labelling page and labelling scripts."""
 
+import time
 from typing import Any
 
-from flask import g
+from flask import current_app, g
 
-from labeling.errors import InputError
-from webapp.db import group_commit
-from webapp.errors import Conflict
+from webapp.errors import Conflict, TooMany
 from webapp.voting import voting
 from webapp.web.access import while_archived
-from webapp.web.routing import endpoint, json_body, whole_number
+from webapp.web.routing import endpoint
 from webapp.web.shapes import Batch
 
-_VOTE = {"claim": str, "label": str | None, "ms?": float, "revision?": int, "keep?": bool, "flag?": str}
+# For each member, in each web process. Counted in memory, so that it costs a click no statement.
+VOTES_A_SECOND = 1000
+BURST_SECONDS = 20
+
+_VOTE = {
+    "claim": str,
+    "label?": str | None,
+    "ms?": float,
+    "revision?": int,
+    "time?": float,
+    "guidelines?": int,
+    "keep?": bool,
+    "flag?": str,
+}
 _CLAIM = {
     "claim": str,
     "text": str,
@@ -29,10 +41,15 @@ _CLAIM = {
     "POST",
     "/projects/<project>/votes",
     "annotator",
-    body={"votes?": Batch(_VOTE, voting.MAX_VOTES_A_CALL), "hold?": int, "member?": int, "leaving?": bool},
+    body={
+        "votes?": Batch(_VOTE, voting.MAX_VOTES_A_CALL),
+        "hold?": range(voting.MAX_HOLD + 1),
+        "member?": int,
+        "leaving?": bool,
+    },
     returns={
         "saved": [str],
-        "rejected": [{"claim": str | None, "reason": str}],
+        "rejected": [{"claim": str | None, "code": ("invalid", "superseded", "quota"), "reason": str}],
         "state": ("open", "done", "waiting", "empty", "paused", "excluded", "quota", "practice"),
         "claims": [_CLAIM],
         "progress": {"done": int, "quota": int | None},
@@ -44,15 +61,21 @@ _CLAIM = {
 def votes() -> dict[str, Any]:
     """Store votes and top the caller's claims up to `hold`.
 
-    Sending a vote twice changes nothing. A higher `revision` corrects it; a null label is a skip.
+    Sending a vote twice changes nothing. A higher `revision` or a later `time` corrects it.
+    A null label is a skip.
     """
-    body = json_body()
-    if body.get("member", g.membership.id) != g.membership.id:
+    if g.body.get("member", g.membership.id) != g.membership.id:
         raise Conflict("These votes are another person's. They are sent when that person signs in here.")
-    sent = body.get("votes", [])
-    if not isinstance(sent, list) or len(sent) > voting.MAX_VOTES_A_CALL:
-        raise InputError(f"“votes” is a list of at most {voting.MAX_VOTES_A_CALL:,} votes.")
-    hold = whole_number("hold", body.get("hold", 1), 0, voting.MAX_HOLD)
-    return group_commit.run(
-        voting.submit_all, voting.Click(g.membership, sent, hold, body.get("leaving") is True)
-    )
+    sent = g.body.get("votes", [])
+    _limit_rate(g.membership.id, max(len(sent), 1))
+    return voting.submit(g.membership, sent, g.body.get("hold", 1), leaving=g.body.get("leaving", False))
+
+
+def _limit_rate(member_id: int, votes: int) -> None:
+    """A leaky bucket, kept as the time at which it will have drained."""
+    drained_at = current_app.extensions.setdefault(__name__, {})
+    now = time.monotonic()
+    later = max(drained_at.get(member_id, now), now) + votes / VOTES_A_SECOND
+    if later > now + BURST_SECONDS:
+        raise TooMany(f"That is over {VOTES_A_SECOND:,} votes a second. Wait a second, and send these again.")
+    drained_at[member_id] = later

@@ -1,20 +1,21 @@
 """Chooses an annotator's next item: one that others have started if there is any, else a new one.
 
-Each annotator keeps a place in the queue and only moves forward, so a click never passes the same items
-twice, however far ahead of the others they are.
+Started items wait in two queues, the sample's first. Each annotator keeps a bookmark in each and only moves
+forward, so a click never passes the same items twice, however far ahead of the others they are.
 """
 
 from random import Random
 from typing import Any
 
 from labeling import assignment
+from webapp.db.database import writing
 from webapp.db.tables.projects import Project
 from webapp.gold import tallies
 from webapp.sampling import lineups
 from webapp.voting.queries import claims
-from webapp.voting.queries.answers import Seat
+from webapp.voting.queries.answers import Progress
 
-# Places trail the clock by this much (microseconds), for transactions that have not committed yet.
+# Bookmarks trail the clock by this much (microseconds), for transactions that have not committed yet.
 _TRAIL = 50_000
 # New items that one claim may open in search of the annotator's region, while the queue is this short.
 _REGION_TRIES = 8
@@ -23,17 +24,29 @@ _REGION_BACKLOG = 100
 _MOST_OPENED = 200
 
 
-class Dealer:
-    def __init__(self, project: Project, seat: Seat, rng: Random, now: float) -> None:
-        self.project, self.seat, self.rng, self.now = project, seat, rng, now
+def free_overdue(project: Project, now: float) -> None:
+    if overdue := claims.overdue(project, now):
+        with writing(background=True):
+            claims.expire(project, overdue, now)
 
-    def top_up(self, held: int, wanted: int) -> None:
+
+class Dealer:
+    def __init__(self, project: Project, progress: Progress, rng: Random, now: float) -> None:
+        self.project, self.progress, self.rng, self.now = project, progress, rng, now
+
+    def top_up(self, wanted: int) -> None:
+        """Renew the annotator's claims, and deal more until they hold `wanted` or their quota is covered."""
+        held = claims.renew(self.project, self.progress.id, self.now)
+        if (room := self.progress.room) is not None:
+            wanted = min(wanted, room)
+            if held > room:  # they labelled an item that they had skipped, or the quota was lowered
+                claims.release(self.project, self.progress, keep=room)
         for count in range(held, wanted):
             dealt = self._hidden_test() or self._work(thorough=not count)
             if dealt is None:
                 return
-            self.seat.issued += 1
-            claims.issue(self.project, self.seat.id, *dealt, self.seat.issued, self.now)
+            self.progress.issued += 1
+            claims.issue(self.project, self.progress.id, *dealt, self.progress.issued, self.now)
 
     def _hidden_test(self) -> tuple[int, str] | None:
         stream = assignment.hidden_stream(self.rng, self.project.repeat_share, self.project.check_share)
@@ -41,45 +54,48 @@ class Dealer:
         if stream is None or not self._work_remains():
             return None
         item = None
-        if stream == "repeat" and (ordinal := assignment.repeat_ordinal(self.rng, self.seat.issued)):
-            item = claims.repeatable(self.seat.id, ordinal)
+        if stream == "repeat" and (ordinal := assignment.repeat_ordinal(self.rng, self.progress.issued)):
+            item = claims.repeatable(self.progress.id, ordinal)
         elif stream == "check":
-            item = claims.unseen_check(self.project, self.seat.id)
+            item = claims.unseen_check(self.project, self.progress.id)
         return (item, stream) if item else None
 
     def _work_remains(self) -> bool:
         return lineups.any_left(self.project) or any(
-            claims.first_in_queue(self.project, self.seat.id, sampled, self._place(sampled, None), None)
+            claims.first_in_queue(
+                self.project, self.progress.id, sampled, self._bookmark(sampled, None), None
+            )
             for sampled in (True, False)
         )
 
-    def _place(self, sampled: bool, region: str | None) -> int:
-        return self.seat.places.get(_lane(sampled, region), 0)
+    def _bookmark(self, sampled: bool, region: str | None) -> int:
+        return self.progress.bookmarks.get(_queue_name(sampled, region), 0)
 
     def _work(self, thorough: bool) -> tuple[int, str] | None:
+        """An item and its stream. `thorough` also looks behind the bookmarks, and among overdue claims."""
         dealt = None
-        if self.seat.region and self.rng.random() >= assignment.CROSS_REGION_SHARE:
-            dealt = self._from_queue(self.seat.region) or self._new_from_own_region()
+        if self.progress.region and self.rng.random() >= assignment.CROSS_REGION_SHARE:
+            dealt = self._from_queue(self.progress.region) or self._new_from_own_region()
         dealt = dealt or self._from_queue(None) or self._new()
         if dealt is None and thorough:
-            claims.expire_overdue(self.project, self.now)
-            self.seat.places.clear()
+            free_overdue(self.project, self.now)
+            self.progress.bookmarks.clear()
             dealt = self._from_queue(None)
         return dealt
 
     def _from_queue(self, region: str | None) -> tuple[int, str] | None:
         for sampled in (True, False):
-            after = self._place(sampled, region)
-            place = tallies.queue_time() - _TRAIL
+            after = self._bookmark(sampled, region)
+            bookmark = tallies.queue_time() - _TRAIL
             dealt = None
             while not dealt and (
-                entry := claims.first_in_queue(self.project, self.seat.id, sampled, after, region)
+                entry := claims.first_in_queue(self.project, self.progress.id, sampled, after, region)
             ):
                 # Stay before the first candidate, in case somebody else has it locked just now.
-                place = min(place, entry.queued - 1)
+                bookmark = min(bookmark, entry.queued - 1)
                 after = entry.queued
                 dealt = self._take(entry.item_id)
-            self.seat.places[_lane(sampled, region)] = place
+            self.progress.bookmarks[_queue_name(sampled, region)] = bookmark
             if dealt:
                 return dealt
         return None
@@ -99,7 +115,7 @@ class Dealer:
             tally = self._open()
             if tally is None or tally["region"] is None:
                 break
-            if tally["region"] == self.seat.region and (dealt := self._take(tally["item_id"])):
+            if tally["region"] == self.progress.region and (dealt := self._take(tally["item_id"])):
                 return dealt
         return None
 
@@ -110,9 +126,9 @@ class Dealer:
         return None
 
     def _take(self, item_id: int) -> tuple[int, str] | None:
-        stream = claims.take_slot(self.seat.id, item_id)
+        stream = claims.take_slot(self.progress.id, item_id)
         return (item_id, stream) if stream else None
 
 
-def _lane(sampled: bool, region: str | None) -> str:
+def _queue_name(sampled: bool, region: str | None) -> str:
     return f"{int(sampled)}{region or ''}"

@@ -1,6 +1,7 @@
 """Reads the votes that a page or script has sent. A bad one gets a reason, and blocks no other."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from labeling.errors import InputError
@@ -9,40 +10,72 @@ from webapp.voting.queries.answers import Answer
 
 MAX_NOTE_LENGTH = 1000
 _LARGEST_NUMBER = 2**31 - 1
+_CLOCK_TOLERANCE_SECONDS = 2
 
 
-def read_all(project: Project, votes: Sequence[Any]) -> tuple[list[Answer], list[dict[str, Any]]]:
-    readable, rejected = [], []
+@dataclass
+class SentVotes:
+    answers: list[Answer] = field(default_factory=list)
+    flags: dict[str, str] = field(default_factory=dict)  # notes, by claim
+    rejected: list[dict[str, Any]] = field(default_factory=list)
+
+    def reject(self, claim: Any, reason: str, code: str = "invalid") -> None:
+        self.rejected.append(
+            {"claim": claim if isinstance(claim, str) else None, "code": code, "reason": reason}
+        )
+
+
+def read(project: Project, votes: Sequence[Any], now: float) -> SentVotes:
+    """Leaves out answers that a higher revision in the same call corrects."""
+    sent = SentVotes()
     for vote in votes:
+        claim = vote.get("claim") if isinstance(vote, dict) else None
         try:
-            readable.append(_read(project, vote))
+            _check(claim, vote)
+            if "label" in vote:
+                sent.answers.append(_answer(project, vote, now))
+            if vote.get("flag") is not None:
+                sent.flags[vote["claim"]] = vote["flag"].replace("\0", "")[:MAX_NOTE_LENGTH]
         except InputError as error:
-            claim = vote.get("claim") if isinstance(vote, dict) else None
-            rejected.append({"claim": claim if isinstance(claim, str) else None, "reason": str(error)})
-    return readable, rejected
+            sent.reject(claim, str(error))
+    newest = {
+        answer.claim: answer.revision for answer in sorted(sent.answers, key=lambda each: each.revision)
+    }
+    sent.answers = [answer for answer in sent.answers if answer.revision == newest[answer.claim]]
+    return sent
 
 
-def _read(project: Project, vote: Any) -> Answer:
-    if not isinstance(vote, dict) or not isinstance(claim := vote.get("claim"), str):
+def _check(claim: Any, vote: Any) -> None:
+    if not isinstance(claim, str):
         raise InputError('A vote is an object with a "claim".')
     if not claim.isalnum():
         raise InputError("You hold no such claim.")
-    if "label" not in vote:
+    if not isinstance(vote.get("flag"), str | None):
+        raise InputError('"flag" is a note, as text.')
+    if "label" not in vote and not vote.get("flag"):
         raise InputError('A vote needs a "label"; null is a skip.')
-    revision, ms, flag = vote.get("revision", 0), vote.get("ms"), vote.get("flag")
+
+
+def _answer(project: Project, vote: dict[str, Any], now: float) -> Answer:
+    revision = vote.get("revision", 0)
     if type(revision) is not int or not 0 <= revision <= _LARGEST_NUMBER:
         raise InputError('"revision" is a whole number, from 0.')
-    if flag is not None and not isinstance(flag, str):
-        raise InputError('"flag" is a note, as text.')
+    ms = _within(vote.get("ms"), 0, _LARGEST_NUMBER)
+    version = _within(vote.get("guidelines"), 0, project.guidelines_version)
     return Answer(
-        claim=claim,
+        claim=vote["claim"],
         label=_label_index(project, vote["label"]),
-        # A wrong clock or a long note is no reason to lose the vote.
-        ms=round(ms) if isinstance(ms, int | float) and 0 <= ms <= _LARGEST_NUMBER else None,
         revision=revision,
         keep=vote.get("keep") is True,
-        flag=flag and flag.replace("\0", "")[:MAX_NOTE_LENGTH],
+        ms=None if ms is None else round(ms),
+        time=_within(vote.get("time"), project.created_at, now + _CLOCK_TOLERANCE_SECONDS),
+        guidelines_version=project.guidelines_version if version is None else int(version),
     )
+
+
+def _within(value: Any, lowest: float, highest: float) -> float | None:
+    """An impossible figure counts as not given: a wrong clock is no reason to lose the vote."""
+    return value if isinstance(value, int | float) and lowest <= value <= highest else None
 
 
 def _label_index(project: Project, name: Any) -> int | None:

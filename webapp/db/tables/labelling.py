@@ -45,7 +45,7 @@ class Vote(Base):
     member_id: Mapped[int] = mapped_column(index=True)
     label: Mapped[int | None]
     stream: Mapped[str]
-    time: Mapped[float | None]
+    time: Mapped[float | None]  # when it was given, which can be long before it arrived
     ms: Mapped[int | None]
     current: Mapped[bool] = mapped_column(default=True)
     claim_id: Mapped[int | None]
@@ -92,6 +92,8 @@ class KnownAnswer(Base):
     item_id: Mapped[GivenKey]
     project_id: Mapped[ProjectId]
     practice: Mapped[bool] = mapped_column(default=False)
+    # What a practice tweet teaches. It is kept apart from the gold, so that it always fits the note.
+    label: Mapped[int | None]
     note: Mapped[str | None]
 
 

@@ -68,6 +68,7 @@ class Member(Base):
     joined_at: Mapped[float] = mapped_column(default=time.time)
     consented_at: Mapped[float | None]
     practised_at: Mapped[float | None]
+    practice_step: Mapped[int] = mapped_column(default=0, server_default="0")
 
     excluded: Mapped[bool] = mapped_column(default=False)
     # True once a coordinator has decided either way; the automatic rule then leaves `excluded` alone.

@@ -1,21 +1,22 @@
 """Leases on items, and the queue of opened items that still have a free slot."""
 
 import secrets
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from webapp.accounts.identities import Membership
 from webapp.db.database import writing
 from webapp.db.query import Query
 from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
 from webapp.gold import tallies
-from webapp.projects import projects
+from webapp.voting.queries.answers import Progress
 
 
 def _unseen(item: str) -> str:
-    # An expired claim does not count: its owner may take it up again, under the same id.
+    """SQL for: the member has no claim on the item, and no imported vote.
+
+    An expired claim does not count: its owner may take it up again, under the same token.
+    """
     return f"""
         NOT EXISTS (SELECT 1 FROM claims s WHERE s.item_id = {item} AND s.member_id = :member
                     AND s.status != 'expired')
@@ -31,11 +32,13 @@ def _first_in_queue(condition: str) -> Query:
         ORDER BY t.queued LIMIT 1""")
 
 
+# Two statements, since a region that may be NULL would keep the planner from the regional index.
 _ANY_REGION = _first_in_queue("")
 _OWN_REGION = _first_in_queue("AND t.region = :region")
 _TAKE_SLOT = Query(f"""
     UPDATE tallies SET free = free - 1, queued = CASE WHEN free > 1 THEN queued END
     WHERE item_id = :item AND free > 0 AND {_unseen(":item")} RETURNING sampled""")
+# The inner LIMIT stops the count early.
 _QUEUE_LENGTH = Query("""
     SELECT count(*)
     FROM (SELECT 1 FROM tallies WHERE project_id = :project AND queued IS NOT NULL LIMIT :most) q
@@ -61,9 +64,10 @@ _UNSEEN_CHECK = Query(f"""
     ORDER BY random() LIMIT 1""")
 _ANY_PRACTICE = Query("SELECT 1 FROM known_answers WHERE project_id = :project AND practice LIMIT 1")
 
+# The status is spelled out: given as a parameter, it would not match the partial index of held claims.
 _HELD = "c.project_id = :project AND c.member_id = :member AND c.status = 'held'"
 _SHOWN = Query(f"""
-    SELECT c.token, c.item_id, c.ordinal, c.revision, c.expires_at, i.text, p.context, p.link_words, p.author,
+    SELECT c.token, c.ordinal, c.revision, i.text, p.context, p.link_words, p.author,
            g.name AS target, CAST(g.aliases AS TEXT) AS aliases
     FROM claims c JOIN items i ON i.id = c.item_id LEFT JOIN posts p ON p.id = i.post_id
     LEFT JOIN targets g ON g.id = i.target_id WHERE {_HELD}""")
@@ -74,11 +78,10 @@ _HELD_BY_OTHERS = Query(f"""
     SELECT 1 FROM claims c WHERE c.project_id = :project AND c.status = 'held'
       AND c.stream IN ('sample', 'uncertain') AND {_unseen("c.item_id")} LIMIT 1""")
 _OVERDUE = Query("""
-    SELECT id, project_id, item_id FROM claims WHERE status = 'held' AND expires_at <= :now LIMIT :most""")
-_OVERDUE_HERE = Query("""
     SELECT id, item_id FROM claims WHERE project_id = :project AND status = 'held' AND expires_at <= :now
     LIMIT :most""")
-_OWN = Query(f"SELECT c.id, c.item_id FROM claims c WHERE {_HELD}")
+_OWN = Query(f"SELECT c.id, c.item_id, c.ordinal FROM claims c WHERE {_HELD}")
+# "|| ''" hides the index of held claims, which the planner would read whole instead of looking up the ids.
 _EXPIRE = Query("""
     UPDATE claims SET status = 'expired'
     WHERE id IN :claims AND status || '' = 'held' AND expires_at <= :now""")
@@ -148,31 +151,20 @@ def others_hold_work(project: Project, member_id: int) -> bool:
     return _HELD_BY_OTHERS.row(project=project.id, member=member_id) is not None
 
 
-def release(project: Project, member: Member | Membership) -> None:
-    """Give up everything that the member holds. Votes that arrive later are still kept."""
+def release(project: Project, member: Member | Progress, keep: int = 0) -> None:
+    """End the member's leases, but for the first `keep`. Votes that arrive later are still kept."""
     with writing(keep_loaded=True):
-        _expire(project, _OWN.rows(project=project.id, member=member.id), float("inf"))
+        own = sorted(_OWN.rows(project=project.id, member=member.id), key=lambda claim: claim.ordinal)
+        expire(project, own[keep:], float("inf"))
 
 
-def expire_overdue(project: Project, now: float) -> bool:
-    return _expire(project, _OVERDUE_HERE.rows(project=project.id, now=now, most=tallies.BATCH), now)
+def overdue(project: Project, now: float) -> list[Any]:
+    return _OVERDUE.rows(project=project.id, now=now, most=tallies.BATCH)
 
 
-def expire_everywhere(now: float) -> None:
-    by_project = defaultdict(list)
-    for claim in _OVERDUE.rows(now=now, most=tallies.BATCH):
-        by_project[claim.project_id].append(claim)
-    for project_id, overdue in by_project.items():
-        with writing(background=True):
-            if project := projects.by_id(project_id):
-                _expire(project, overdue, now)
-
-
-def _expire(project: Project, overdue: Sequence[Any], now: float) -> bool:
-    if not overdue:
-        return False
-    items = [claim.item_id for claim in overdue]
-    tallies.lock(items)
-    _EXPIRE.rows(claims=[claim.id for claim in overdue], now=now)
-    tallies.rejudge(project, items)
-    return True
+def expire(project: Project, claims: Sequence[Any], now: float) -> None:
+    """Those of these claims that have been answered or renewed meanwhile are left alone."""
+    if items := [claim.item_id for claim in claims]:
+        tallies.lock(items)
+        _EXPIRE.rows(claims=[claim.id for claim in claims], now=now)
+        tallies.rejudge(project, items)

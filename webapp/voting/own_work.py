@@ -1,0 +1,65 @@
+"""What an annotator's pages show around the click: their latest answers, and what is new to them."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Row, Select, func, select
+
+from labeling import assignment
+from webapp.db.database import db
+from webapp.db.tables.corpus import Item, Post, Target
+from webapp.db.tables.labelling import Claim, Vote
+from webapp.db.tables.people import Member
+from webapp.db.tables.projects import Guidelines, Project
+from webapp.errors import Conflict
+from webapp.projects import guidelines
+from webapp.voting import voting
+from webapp.voting.queries import claims
+
+# Too few to look up one's first answer to a hidden repeat.
+LATEST_SHOWN = assignment.REPEAT_GAP - 5
+
+
+def tweets() -> Select[*tuple[Any, ...]]:
+    """Items as annotators read them."""
+    return (
+        select(Item.id, Item.text, Post.context, Post.link_words, Target.name.label("target"))
+        .outerjoin_from(Item, Post, Post.id == Item.post_id)
+        .outerjoin(Target, Target.id == Item.target_id)
+    )
+
+
+def latest_answers(member: Member) -> Sequence[Row[Any]]:
+    query = tweets().add_columns(Claim.token, Claim.label).join(Claim, Claim.item_id == Item.id)
+    query = query.where(Claim.member_id == member.id, Claim.status.in_(["voted", "skipped"]))
+    return db.session.execute(query.order_by(Claim.ordinal.desc()).limit(LATEST_SHOWN)).all()
+
+
+def correct(member: Member, claim: str, label: str, guidelines_version: int) -> None:
+    """The correction is dated, so that no older vote which is still unsent can undo it."""
+    vote = {"claim": claim, "label": label, "time": time.time(), "guidelines": guidelines_version}
+    if rejected := voting.submit(member, [vote], hold=0)["rejected"]:
+        raise Conflict(rejected[0]["reason"])
+
+
+def has_new_guidelines(member: Member) -> bool:
+    """Whether the guidelines are newer than those of the member's votes, and than the member."""
+    voted_under = select(func.max(Vote.guidelines_version)).filter_by(member_id=member.id).scalar_subquery()
+    query = select(Guidelines.id).where(
+        Guidelines.project_id == member.project_id,
+        Guidelines.version > func.coalesce(voted_under, 0),
+        Guidelines.created_at > (member.consented_at or member.joined_at),
+    )
+    return db.session.scalar(query.limit(1)) is not None
+
+
+def guide(project: Project) -> dict[str, Any]:
+    """The guidelines, and whether a practice round goes with them."""
+    return {"guide": guidelines.published(project), "has_practice": claims.has_practice(project)}
+
+
+def page_hold(project: Project) -> int:
+    people = select(func.count(Member.user_id)).filter_by(project_id=project.id, removed=False)
+    votes = (project.last_item_id - project.id_base) * project.min_votes
+    return assignment.claims_ahead(votes, db.session.scalar(people) or 1)
