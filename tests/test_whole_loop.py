@@ -2,12 +2,17 @@
 
 import csv
 import re
+from dataclasses import replace
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support import browsing
+from tests.support.nginx import behind_nginx
+from tests.support.processes import Server
 
-TWEETS = 40
+# Enough for a model, and for the twenty answers that discarding needs.
+TWEETS = 24
 
 
 def write_tweets(file):
@@ -37,22 +42,32 @@ def download(page, project, kind):
 
 
 def test_from_a_file_of_tweets_to_gold_and_a_model(server, browser, tmp_path):
+    walk_the_loop(server, server.url, browser, tmp_path)
+
+
+@pytest.mark.database("postgres")
+def test_the_same_on_postgresql_behind_https_and_a_sub_path(installation, browser, tmp_path):
+    with Server(replace(installation, proxies=1)) as server, behind_nginx(server, tmp_path) as (url, _):
+        walk_the_loop(server, url, browser, tmp_path)
+
+
+def walk_the_loop(server, url, browser, tmp_path):
     problems = []
 
     def visitor():
-        page = browser.new_context().new_page()
+        page = browser.new_context(ignore_https_errors=True).new_page()
         page.set_default_timeout(90_000)
         page.on("pageerror", lambda error: problems.append(error))
         page.on("console", lambda note: problems.append(note.text) if note.type == "error" else None)
         return page
 
     boss = visitor()
-    boss.goto(re.search(r"http\S+/setup/\S+", server.output)[0])
+    boss.goto(url + re.search(r"/setup/\S+", server.output)[0])
     browsing.sign_in(boss, "boss")
-    boss.goto(f"{server.url}/new")
+    boss.goto(f"{url}/new")
     boss.fill("#title", "Bridges")
     boss.click("button.primary")
-    project = f"{server.url}/p/bridges"
+    project = f"{url}/p/bridges"
 
     boss.goto(f"{project}/imports")
     boss.set_input_files("#file", write_tweets(tmp_path / "tweets.csv"))
@@ -62,6 +77,7 @@ def test_from_a_file_of_tweets_to_gold_and_a_model(server, browser, tmp_path):
     boss.goto(f"{project}/members/invite")
     boss.get_by_role("button", name="Make a join link").click()
     link = boss.get_by_label("Join link").first.input_value()
+    assert link.startswith(f"{url}/")
 
     for name, key_for in (("one-key", lambda _: "3"), ("ana", careful), ("ben", careful)):
         page = visitor()
@@ -72,14 +88,11 @@ def test_from_a_file_of_tweets_to_gold_and_a_model(server, browser, tmp_path):
     expect(boss.locator("main")).to_contain_text(re.compile("alpha", re.I))
     boss.goto(f"{project}/annotators")
     boss.get_by_role("link", name="one-key").first.click()
-    if not boss.get_by_text("Discarded").count():
-        boss.click("a.danger")
-        boss.get_by_role("button", name="Discard").click()
+    expect(boss.locator("main")).to_contain_text("Discarded automatically", timeout=30_000)
 
     boss.goto(f"{project}/models")
     boss.click("button.primary")
     boss.get_by_text("Details, and try a text").wait_for()
-    # An automatic model may be there first, and the page reloads when the requested one follows.
     boss.wait_for_selector("[data-job]", state="detached")
 
     gold = download(boss, project, "gold")
