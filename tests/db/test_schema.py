@@ -35,7 +35,11 @@ def test_a_database_from_a_newer_release_is_refused(site, command):
 
 def test_purging_a_project_removes_all_of_it_and_nothing_else(site):
     def sizes():
-        tables = [table for table in schema.all_tables().sorted_tables if table.name != "users"]
+        tables = [
+            table
+            for table in schema.all_tables().sorted_tables
+            if table.name not in ("users", "server_facts")
+        ]
         return {table.name: db.session.scalar(select(func.count()).select_from(table)) for table in tables}
 
     def fill(name):

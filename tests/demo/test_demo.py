@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from training.estimates import frames
-from webapp.accounts import accounts, identities
+from webapp.accounts import account_links, accounts
 from webapp.demo import building, election
 from webapp.errors import Conflict
 from webapp.estimates import estimates, stored_estimates
@@ -37,9 +37,9 @@ def test_the_demo_is_ready_to_explore_and_building_it_again_changes_nothing(site
     assert shares == pytest.approx(frames.from_counts(counts).to_dict(), abs=0.04)
 
     client = site.client()
-    assert "made-up" in client.get(accounts.sign_in_path(visitor), follow_redirects=True).text
+    assert "made-up" in client.get(account_links.sign_in_path(visitor), follow_redirects=True).text
     assert "Made-up Polling Co" in client.get("/p/demo/polls").text
-    assert voting.submit(identities.member_for_user(visitor, "demo"), [], 1)["claims"]
+    assert voting.submit(accounts.memberships(visitor)[0], [], 1)["claims"]
 
 
 def test_the_demo_leaves_a_real_project_of_its_name_alone(site):

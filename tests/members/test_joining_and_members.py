@@ -5,10 +5,13 @@ import time
 import openpyxl
 import pytest
 
+from tests.support.forms import form_on
 from webapp.accounts import accounts, identities, secret_links
 from webapp.db.database import db
+from webapp.db.schema import all_tables
 from webapp.db.tables.labelling import Tally
 from webapp.members import invitations, participation, roster
+from webapp.voting import voting
 
 
 @pytest.fixture
@@ -63,7 +66,7 @@ def test_a_newcomer_never_inherits_the_votes_of_a_namesake(site, project):
 
 def test_join_links_expire_and_can_be_revoked(site, project, teacher):
     expired, revoked = join_url(project), join_url(project)
-    newer, older = secret_links.join_links(project)
+    newer, older = invitations.join_links(project)
     assert revoked in teacher.get("/p/study/members/invite").text
     assert "data:image/svg+xml" in teacher.get(f"/p/study/members/invite/{newer.id}").text
     site.change(older, expires_at=time.time() - 1)
@@ -162,7 +165,7 @@ def test_removal_ends_access_and_the_join_link_does_not_restore_it(site, project
     client, script = site.client(ana), site.api(ana)
     teacher.post(f"/p/study/members/{ana.id}/remove")
     assert client.get("/p/study/label").status_code == 404
-    assert join(site, join_url(project), "", client).status_code == 403
+    assert join(site, join_url(project) + "?as=me", "", client).status_code == 403
     teacher.post(f"/p/study/members/{ana.id}/restore")
     assert client.get("/p/study/label").status_code == 200
     assert script.post("/api/v1/projects/study/votes", json={}).status_code == 401
@@ -187,3 +190,73 @@ def test_a_coordinator_cannot_lock_themselves_out_or_reach_into_another_project(
     teacher.post(f"/p/study/members/{own.id}/remove")
     assert teacher.get("/p/study/members").status_code == 200
     assert teacher.post(f"/p/study/members/{stranger.id}/remove").status_code == 404
+
+
+@pytest.mark.database("sqlite")
+def test_on_a_shared_browser_nobodys_link_leads_into_the_last_students_session(site, project, teacher):
+    upload(teacher, b"name\nAna\nBen\n")
+    links = {name: row["link"] for name, row in table(teacher.get("/p/study/members/links.csv")).items()}
+    shared, typed = site.client(), {"password": "a long password", "consent": "1"}
+    for link, name in ((links["Ana"], "Ana"), (links["Ben"], "Ben"), (join_url(project), "Cas")):
+        page = form_on(shared.get(link), "Join and start").send(shared, True, name=name, **typed)
+        assert f"<bdi>{name}</bdi>" in page.text and member(project, name).user.name == name
+
+    page = shared.get(links["Ana"], follow_redirects=True)
+    assert page.request.path == "/sign-in"
+    assert shared.post("/api/v1/projects/study/votes", json={}).status_code in (400, 401)
+    assert form_on(page, "New here").send(shared, name="Ana", **typed).location == "/p/study/label"
+    assert "<bdi>Ana</bdi>" in shared.get(links["Ana"], follow_redirects=True).text
+
+
+@pytest.mark.database("sqlite")
+def test_somebody_who_is_signed_in_joins_with_that_account_once_they_say_it_is_theirs(site, project):
+    client, link = site.client(site.user("Ana")), join_url(project)
+    assert f'href="{link}?as=me">That is me' in client.get(link).text
+    form_on(client.get(f"{link}?as=me"), "Join and start").send(client, consent="1")
+    assert member(project, "Ana").user.name == "Ana" and client.get("/p/study/label").status_code == 200
+
+
+def test_a_member_is_renamed_with_their_votes_and_never_into_a_namesake(site, project, teacher):
+    ana = site.member(project, "Ana")
+    site.label(ana, "positive", 2)
+    form = form_on(teacher.get(f"/p/study/members/{ana.id}"), "Rename")
+    assert form.send(teacher, name=" teacher").status_code == 409
+    form.send(teacher, name="Ana Ruiz")
+    row = table(teacher.get("/p/study/members/participation.csv"))["Ana Ruiz"]
+    assert (row["account"], row["labelled"]) == ("Ana", "2")
+    assert "Ana Ruiz" in teacher.get("/p/study/annotators").text
+
+
+def test_no_table_keeps_an_anonymised_persons_name_region_or_notes(site, project, teacher):
+    site.change(project, min_votes=2, max_votes=2)
+    ana, ben = site.member(project, "Zebedea", "researcher"), site.member(project, "Ben")
+    claim = voting.submit(ana, [], 1)["claims"][0]["claim"]
+    voting.submit(ana, [{"claim": claim, "label": "negative", "flag": "Zebedea's note"}], 0)
+    site.label(ana, "positive")
+    site.label(ben, "negative")
+    own = site.client(ana)
+    form_on(own.get("/account"), "Make a token").send(own, name="Zebedea's notebook")
+    form_on(teacher.get(f"/p/study/members/{ana.id}"), "Save").send(teacher, region="Zebedea's island")
+    for page in (
+        "dashboard",
+        "annotators",
+        "agreement",
+        "review",
+        f"annotators/{ana.id}/preview",
+        "estimates",
+    ):
+        assert teacher.get(f"/p/study/{page}", follow_redirects=True).status_code == 200
+    teacher.post(f"/p/study/annotators/{ana.id}/ruling", data={"ruling": "discard"})
+    site.run_jobs()
+
+    def tables_that_tell():
+        tables = all_tables().sorted_tables
+        return {
+            each.name
+            for each in tables
+            if "zebedea" in str([tuple(row) for row in db.session.execute(each.select())]).lower()
+        }
+
+    assert {"users", "members", "flags", "api_tokens"} <= tables_that_tell()
+    form_on(teacher.get(f"/p/study/members/{ana.id}"), "Anonymise").send(teacher)
+    assert tables_that_tell() == set()

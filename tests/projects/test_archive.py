@@ -10,7 +10,7 @@ from webapp.members import invitations
 from webapp.projects import projects
 from webapp.quality import settling
 from webapp.runner import execution, job_queue
-from webapp.settings import project_settings
+from webapp.settings import status
 
 pytestmark = pytest.mark.database("sqlite")
 
@@ -41,7 +41,7 @@ def stored_study():
 
 
 def test_every_page_and_api_call_that_would_change_it_is_refused(site, project, teacher):
-    project_settings.set_status(project, None, "archived")
+    status.set_status(project, None, "archived")
     before, reached = stored_study(), set()
     for endpoint, method, address in calls(site.app, project="study", member_id=999):
         if method != "GET" and "/study/" in address:
@@ -55,7 +55,7 @@ def test_every_page_and_api_call_that_would_change_it_is_refused(site, project, 
 def test_commands_read_it_and_refuse_to_change_it(project, command, tmp_path):
     file = tmp_path / "a.csv"
     file.write_text("text\nA new tweet\n")
-    project_settings.set_status(project, None, "archived")
+    status.set_status(project, None, "archived")
     before = stored_study()
     for line in (
         f"import study {file}; imports study --take-back 1; targets study --set Ana; invite study; "
@@ -72,7 +72,7 @@ def test_commands_read_it_and_refuse_to_change_it(project, command, tmp_path):
 
 def test_archiving_stops_the_jobs_that_would_change_it(site, project):
     waiting = [execution.request(kind, project) for kind in ("retarget", "settle")]
-    project_settings.set_status(project, None, "archived")
+    status.set_status(project, None, "archived")
     late = execution.request("retarget", project)
     site.run_jobs()
     assert [job_queue.get(job).status for job in (*waiting, late)] == ["cancelled", "done", "failed"]

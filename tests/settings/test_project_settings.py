@@ -1,7 +1,9 @@
 import re
+from html import unescape
 
 import pytest
 
+from tests.support.forms import form_on
 from webapp.db.database import db
 from webapp.db.tables.labelling import Tally, Vote
 from webapp.practice import practice
@@ -52,10 +54,20 @@ def test_one_bad_setting_changes_nothing(project, teacher):
     assert project.title == "study"
 
 
-def test_asking_for_more_votes_reopens_settled_items(site, project, teacher):
+def test_a_setting_that_reopens_gold_is_previewed_first(site, project, teacher):
     site.label(site.member(project, "Ana"), "positive")
-    teacher.post(SETTINGS, data={"min_votes": "2", "max_votes": "2"})
+    preview = form_on(teacher.get(SETTINGS), "Save").send(teacher, min_votes="2", max_votes="2", quota="9")
+    assert "Not saved yet" in preview.text
+    form, rule = (
+        form_on(preview, "Save"),
+        unescape(re.search('name="confirmed" value="([^"]+)', preview.text)[1]),
+    )
+    assert "Not saved yet" in form.send(teacher, confirmed=rule, max_votes="3").text
     db.session.expire_all()
+    assert (project.min_votes, project.quota) == (1, None)
+    form.send(teacher, confirmed=rule)
+    db.session.expire_all()
+    assert (project.min_votes, project.quota) == (2, 9)
     settling.settle(project)
     assert site.label(site.member(project, "Ben"), "positive") == 4
 
@@ -90,7 +102,7 @@ def test_deleting_says_what_goes_and_needs_the_name(site, project, teacher):
     teacher.post(f"{SETTINGS}/delete", data={"name": "other"})
     assert teacher.get(SETTINGS).status_code == 200
     teacher.post(f"{SETTINGS}/delete", data={"name": "study"})
-    assert teacher.get(SETTINGS).status_code == 404
+    assert site.client(site.user("Root", admin=True)).get(SETTINGS).status_code == 404
     site.run_jobs()
     assert projects.find("study") is None and db.session.query(Vote).count() == 0
 

@@ -10,7 +10,7 @@ EXPECTED = {
         api.recipes home.page
     """,
     "admin": """
-        account.administrator home.new
+        account.administrator account.delete_without_project home.new
     """,
     "annotator": """
         api.votes home.start label.read_guidelines label.page practice.page label.recent
@@ -36,7 +36,7 @@ EXPECTED = {
         api.take_back_import api.undo_decision audit.page estimates.choose estimates.steer
         imports.choose_sheet imports.discard imports.one imports.page imports.rejected imports.take_back
         members.access members.change members.invite members.member members.page members.participation_sheet
-        members.personal_links members.poster members.restore
+        members.personal_links members.poster members.rename members.restore
         members.revoke members.enrol models.settings polls.remove
         polls.upload review.checks review.decide review.log review.page review.set_checks review.undo
         settings.add_label settings.delete settings.guide settings.edit_guidelines

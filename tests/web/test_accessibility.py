@@ -5,7 +5,7 @@ from axe_playwright_python.sync_playwright import Axe
 
 from tests.support.browsing import tweet
 from tests.support.processes import Server
-from webapp.accounts import accounts, secret_links
+from webapp.accounts import account_links, secret_links
 from webapp.demo import building
 from webapp.members import invitations
 from webapp.practice import practice
@@ -46,7 +46,7 @@ def test_main_pages_are_accessible_in_light_and_dark_and_fit_a_phone(site, insta
         for path in ("/sign-in", f"/join/{secret}", "/nowhere"):
             page.goto(server.url + path)
             check(path)
-        page.goto(server.url + accounts.sign_in_path(building.visitor()))
+        page.goto(server.url + account_links.sign_in_path(building.visitor()))
         paths = addresses(".side a")
         assert len(paths) > 15
         paths += ["/", "/account", "/p/demo/practice", "/p/demo/settings/guide"]

@@ -4,7 +4,7 @@ import pytest
 
 from labeling.errors import InputError
 from tests.support.forms import form_on
-from webapp.settings import project_settings
+from webapp.settings import labels
 
 pytestmark = pytest.mark.database("sqlite")
 
@@ -51,7 +51,7 @@ def test_a_page_leaves_out_the_flags_that_a_message_names_for_commands(teacher, 
     def refuse(*_):
         raise InputError("Name the column (--text).")
 
-    monkeypatch.setattr(project_settings, "add_label", refuse)
+    monkeypatch.setattr(labels, "add_label", refuse)
     assert "Name the column.<" in form_on(teacher.get("/p/study/settings/labels"), "Add a").send(teacher).text
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from labeling.errors import InputError
-from webapp.accounts import accounts
+from webapp.accounts import account_links
 from webapp.members import members, roster
 
 
@@ -25,6 +25,6 @@ def test_a_class_list_does_not_give_a_student_a_scripts_role(site):
 def test_a_coordinator_cannot_reset_somebody_who_may_return_to_another_project(site):
     project = site.project()
     coordinator, student = site.member(project, "boss", "coordinator"), site.member(project, "ana")
-    assert accounts.may_reset(coordinator.user, student.user)
+    assert account_links.may_reset(coordinator.user, student.user)
     site.change(members.add(site.project("other"), "ana", "coordinator", student.user), removed=True)
-    assert not accounts.may_reset(coordinator.user, student.user)
+    assert not account_links.may_reset(coordinator.user, student.user)

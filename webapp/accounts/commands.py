@@ -10,7 +10,6 @@ from webapp.cli import opened_data, tagvote
 def reset_password(user: str) -> None:
     """Print a one-time link that sets a new password."""
     with opened_data():
-        from webapp.accounts import accounts
-        from webapp.address import base_url
+        from webapp.accounts import account_links, accounts, secret_links
 
-        click.echo(base_url() + accounts.reset_path(accounts.named(user)))
+        click.echo(secret_links.url_of(account_links.new_reset_link(accounts.named(user))))

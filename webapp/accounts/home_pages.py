@@ -7,9 +7,9 @@ from labeling.labels import PRESETS
 from webapp.accounts import accounts
 from webapp.accounts.pages import start_of
 from webapp.projects import creation, projects
-from webapp.web.access import allow, me
-from webapp.web.forms import form_page, showing_errors
+from webapp.web.access import allow
 from webapp.web.languages import tweet_languages
+from webapp.web.sessions import me
 
 bp = Blueprint("home", __name__)
 
@@ -33,15 +33,14 @@ def start() -> ResponseReturnValue:
 @allow("admin")
 def new() -> ResponseReturnValue:
     if request.method == "POST":
-        with showing_errors():
-            form = request.form
-            project = creation.create(
-                creation.free_name(form["title"]),
-                form.get("preset", "election") or form.get("labels", ""),
-                form.get("language", "en"),
-                title=form["title"],
-                creator=me(),
-            )
-            session["guide"] = project.id
-            return redirect(url_for("settings.guide", project=project.name))
-    return form_page("accounts/new_project.html", presets=PRESETS, tweet_languages=tweet_languages())
+        form = request.form
+        project = creation.create(
+            creation.free_name(form["title"]),
+            form.get("preset", "election") or form.get("labels", ""),
+            form.get("language", "en"),
+            title=form["title"],
+            creator=me(),
+        )
+        session["guide"] = project.id
+        return redirect(url_for("settings.guide", project=project.name))
+    return render_template("accounts/new_project.html", presets=PRESETS, tweet_languages=tweet_languages())

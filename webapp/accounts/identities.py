@@ -2,22 +2,26 @@
 
 import hashlib
 import hmac
-import secrets
 from typing import NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, exists, select
 from sqlalchemy.orm import joinedload
 
-from webapp.db.database import db
+from webapp.db.database import db, upsert, writing
 from webapp.db.query import Query
-from webapp.db.tables.people import Member, User, name_key
+from webapp.db.tables.people import EndedSession, Member, User, name_key
 from webapp.db.tables.projects import Project
 
-_PLACE = """
+# These statements are on the click's path, so they are built once.
+_MEMBERSHIP = """
     SELECT m.id, m.role, m.project_id, p.name FROM members m JOIN projects p ON p.id = m.project_id
     WHERE NOT m.removed AND p.status != 'deleting'"""
-_BY_TOKEN = Query(f"{_PLACE} AND m.id = (SELECT member_id FROM api_tokens WHERE digest = :digest)")
-_BY_USER = Query(f"{_PLACE} AND m.user_id = :user AND p.name = :project")
+_BY_TOKEN = Query(f"{_MEMBERSHIP} AND m.id = (SELECT member_id FROM api_tokens WHERE digest = :digest)")
+_BY_USER = Query(f"{_MEMBERSHIP} AND m.user_id = :user AND p.name = :project")
+_SIGNED_IN = select(User).where(
+    User.id == bindparam("user"),
+    ~exists().where(EndedSession.user_id == User.id, EndedSession.nonce == bindparam("nonce")),
+)
 
 
 class Membership(NamedTuple):
@@ -29,18 +33,24 @@ class Membership(NamedTuple):
     project_name: str
 
 
-def new_secret() -> str:
-    return secrets.token_hex(20)
-
-
 def digest(secret: str) -> str:
     # Secrets are long and random, so a fast hash is enough.
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
 def user_for_session(session_id: str) -> User | None:
-    user = db.session.get(User, int(session_id.partition(":")[0]))
-    return user if user and hmac.compare_digest(user.get_id(), session_id) else None
+    """`session_id` comes from `User.get_id`, by way of the cookie."""
+    user_id, _, rest = session_id.partition(":")
+    key, _, nonce = rest.partition(":")
+    user = db.session.scalar(_SIGNED_IN, {"user": int(user_id), "nonce": nonce})
+    return user if user and hmac.compare_digest(user.session_key, key) else None
+
+
+def end_session(user: User, session_id: str) -> None:
+    """No copy of this cookie works any more. The user's other devices stay signed in."""
+    ended = upsert(EndedSession).values(user_id=user.id, nonce="".join(session_id.split(":")[2:]))
+    with writing(keep_loaded=True):
+        db.session.execute(ended.on_conflict_do_nothing())
 
 
 def membership_for_token(token: str) -> Membership | None:
@@ -53,13 +63,8 @@ def membership_for_user(user: User, project_name: str) -> Membership | None:
     return row and Membership(*row)
 
 
-def member_at(place: Membership) -> Member:
-    return db.session.get_one(Member, place.id, options=[joinedload(Member.project)])
-
-
-def member_for_user(user: User, project_name: str) -> Member | None:
-    place = membership_for_user(user, project_name)
-    return place and member_at(place)
+def member_at(membership: Membership) -> Member:
+    return db.session.get_one(Member, membership.id, options=[joinedload(Member.project)])
 
 
 def member_named(project: Project, name: str) -> Member | None:
@@ -67,5 +72,5 @@ def member_named(project: Project, name: str) -> Member | None:
 
 
 def any_member_of(user: User, project: Project) -> Member | None:
-    """The user's place in the project, even if they were removed from it."""
+    """Also if they were removed from the project."""
     return db.session.scalar(select(Member).filter_by(project_id=project.id, user_id=user.id))

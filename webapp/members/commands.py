@@ -12,9 +12,10 @@ from webapp.cli import opened_project, tagvote
 def invite(name: str, days: int, region: str) -> None:
     """Print a link by which annotators join."""
     with opened_project(name) as project:
+        from webapp.accounts import secret_links
         from webapp.members import invitations
 
-        click.echo(invitations.url_of(invitations.create_join_link(project, None, days, region)))
+        click.echo(secret_links.url_of(invitations.create_join_link(project, None, days, region)))
 
 
 @tagvote.command()

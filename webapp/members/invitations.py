@@ -2,15 +2,16 @@
 
 import time
 
+from sqlalchemy import ColumnElement, select
+
 from labeling.errors import InputError
 from webapp.accounts import accounts, identities, secret_links
-from webapp.address import base_url
-from webapp.db.database import writing
+from webapp.db.database import db, writing
 from webapp.db.rate_limits import RateLimit
 from webapp.db.tables.people import Link, Member, User
 from webapp.db.tables.projects import Project
 from webapp.errors import Conflict, Forbidden, NotFound
-from webapp.members import members, queries, regions
+from webapp.members import members, regions
 from webapp.projects import audit, projects
 
 PERSONAL_DAYS = 90
@@ -18,10 +19,6 @@ MAX_DAYS = 365
 
 # Room for a lecture hall behind one address, retries included.
 _JOINS_BY_ADDRESS = RateLimit("join", 2000, 600)
-
-
-def url_of(link: Link) -> str:
-    return f"{base_url()}/join/{secret_links.secret_of(link)}"
 
 
 def create_join_link(project: Project, actor: Member | None, days: int = 30, region: str = "") -> Link:
@@ -33,10 +30,13 @@ def create_join_link(project: Project, actor: Member | None, days: int = 30, reg
         return secret_links.add("join", days, details, project_id=project.id)
 
 
+def join_links(project: Project) -> list[Link]:
+    return secret_links.live(kind="join", project_id=project.id)
+
+
 def join_link(project: Project, link_id: int) -> Link:
-    for link in secret_links.join_links(project):
-        if link.id == link_id:
-            return link
+    for link in secret_links.live(kind="join", project_id=project.id, id=link_id):
+        return link
     raise NotFound("That join link has expired or was revoked.")
 
 
@@ -46,40 +46,55 @@ def revoke(project: Project, actor: Member, link_id: int) -> None:
         audit.record(project, actor, "member", "Revoked a join link.")
 
 
+def add_personal_link(member: Member) -> None:
+    secret_links.add("personal", PERSONAL_DAYS, project_id=member.project_id, member_id=member.id)
+
+
 def renew_personal_link(member: Member, actor: Member) -> None:
     with writing():
         secret_links.forget(member_id=member.id)
-        secret_links.add("personal", PERSONAL_DAYS, project_id=member.project_id, member_id=member.id)
+        add_personal_link(member)
         audit.record(member.project, actor, "member", "Made a personal link.", member)
 
 
-def destination(link: Link) -> tuple[Project, Member | None]:
-    """The project that a link leads to and, for a personal link, the place on its roster."""
+def is_invited(project: Project) -> ColumnElement[bool]:
+    """Holds for a member whose personal link waits to be used."""
+    waiting = select(Link.member_id).filter_by(project_id=project.id, kind="personal")
+    return Member.id.in_(waiting.where(secret_links.is_live()))
+
+
+def not_joined(project: Project) -> set[int]:
+    return set(db.session.scalars(select(Member.id).where(is_invited(project))))
+
+
+def destination(secret: str) -> tuple[Link, Project, Member | None]:
+    """A link, the project that it leads to and, for a personal link, the member that it is for."""
+    link = secret_links.find(secret, "join", "personal")
     project = projects.by_id(link.project_id or 0)
     if project is None or project.status in ("archived", "deleting"):
-        raise accounts.DeadLink
-    return project, queries.by_id(project, link.member_id) if link.member_id else None
+        raise secret_links.DeadLink
+    return link, project, members.find(project, link.member_id) if link.member_id else None
 
 
-def joined_through(secret: str) -> Project | None:
-    """The project of a personal link that has done its work."""
+def joined_through(secret: str) -> Member | None:
+    """The owner of a personal link that has done its work."""
     link = secret_links.spent(secret, "personal")
-    project = projects.by_id(link.project_id or 0) if link else None
-    return project if project and project.status != "deleting" else None
+    member = db.session.get(Member, link.member_id) if link else None
+    return member if member and member.project.status != "deleting" else None
 
 
-def join(link: Link, who: User | tuple[str, str], consent: bool, region: str, address: str) -> User:
+def join(secret: str, who: User | tuple[str, str], consent: bool, region: str, address: str) -> User:
     """Join as a signed-in user, or with the name and password of a new account."""
     _JOINS_BY_ADDRESS.check(address)
     _JOINS_BY_ADDRESS.count(address)
     if not consent:
         raise InputError("Tick the box to agree, or close this page if you would rather not take part.")
-    project, member = destination(link)
+    _, project, member = destination(secret)
     chosen_region = region if region and region in regions.commonest(project) else None
     user = who if isinstance(who, User) else accounts.prepare(*who)
     with writing():
         projects.touch(project)
-        accounts.use_link(link, once=member is not None)
+        link = secret_links.use(secret, "join", "personal")
         accounts.add(user)
         existing = identities.any_member_of(user, project)
         if existing and existing.removed:

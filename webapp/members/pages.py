@@ -4,19 +4,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
 
-from flask import Blueprint, Response, flash, g, redirect, render_template, request, url_for
+from flask import Blueprint, Response, g, render_template, request
 from flask.typing import ResponseReturnValue
 
 from labeling import export
 from labeling.errors import InputError
 from labeling.export.batches import Columns
-from webapp.accounts import accounts, secret_links, tokens
+from webapp.accounts import account_links, secret_links, tokens
 from webapp.address import base_url
-from webapp.db.tables.people import Member
-from webapp.members import invitations, members, participation, queries, regions, roster
+from webapp.members import invitations, members, participation, regions, renaming, roster
 from webapp.web.access import allow, while_archived
 from webapp.web.downloads import attachment
-from webapp.web.forms import back, form_page, page_number, posted_number, showing_errors
+from webapp.web.forms import back, page_number, posted_number
 
 bp = Blueprint("members", __name__, url_prefix="/p/<project>/members")
 
@@ -27,24 +26,15 @@ PER_PAGE = 50
 @allow("coordinator")
 def page() -> str:
     number, text, show = page_number(), request.args.get("q", ""), request.args.get("show", "")
-    found, total = queries.search(g.project, text, show, (number - 1) * PER_PAGE, PER_PAGE)
+    found, total = participation.search(g.project, text, show, (number - 1) * PER_PAGE, PER_PAGE)
     return render_template(
         "members/page.html",
         members=found,
         total=total,
         page=number,
         pages=-(-total // PER_PAGE),
-        invited=queries.not_joined(g.project),
+        invited=invitations.not_joined(g.project),
         shortage=participation.shortage(g.project),
-    )
-
-
-def _invite_page() -> ResponseReturnValue:
-    return form_page(
-        "members/invite.html",
-        links=[(link, invitations.url_of(link)) for link in secret_links.join_links(g.project)],
-        waiting=len(queries.not_joined(g.project)),
-        only_here=urlsplit(base_url()).hostname in ("localhost", "127.0.0.1", "::1"),
     )
 
 
@@ -56,7 +46,12 @@ def invite() -> ResponseReturnValue:
             g.project, g.member, posted_number("days"), request.form.get("region", "")
         )
         return back(keep=["days", "region"])
-    return _invite_page()
+    return render_template(
+        "members/invite.html",
+        links=[(link, secret_links.url_of(link)) for link in invitations.join_links(g.project)],
+        waiting=len(invitations.not_joined(g.project)),
+        only_here=urlsplit(base_url()).hostname in ("localhost", "127.0.0.1", "::1"),
+    )
 
 
 @bp.get("/invite/<int:link_id>")
@@ -64,7 +59,7 @@ def invite() -> ResponseReturnValue:
 def poster(link_id: int) -> str:
     import segno
 
-    url = invitations.url_of(invitations.join_link(g.project, link_id))
+    url = secret_links.url_of(invitations.join_link(g.project, link_id))
     code = segno.make_qr(url, error="m").svg_data_uri(light="#fff", scale=10)
     return render_template("members/poster.html", url=url, code=code)
 
@@ -74,23 +69,19 @@ def poster(link_id: int) -> str:
 @while_archived
 def revoke(link_id: int) -> ResponseReturnValue:
     invitations.revoke(g.project, g.member, link_id)
-    flash("The link no longer works. Those who joined with it stay.")
-    return redirect(url_for(".invite"))
+    return back("The link no longer works. Those who joined with it stay.")
 
 
 @bp.post("/roster")
 @allow("coordinator", max_bytes=5 << 20)
 def enrol() -> ResponseReturnValue:
-    with showing_errors():
-        entries = roster.typed_entries(request.form.get("names", ""))
-        if upload := request.files.get("file"):
-            with TemporaryDirectory() as folder:
-                upload.save(path := Path(folder, "roster"))
-                entries += roster.read_entries(path, upload.filename or "The roster")
-        added, known = roster.enrol(g.project, g.member, entries)
-        flash(f"{added:,} added to the roster" + (f"; {known:,} listed already." if known else "."))
-        return redirect(url_for(".invite"))
-    return _invite_page()
+    entries = roster.typed_entries(request.form.get("names", ""))
+    if upload := request.files.get("file"):
+        with TemporaryDirectory() as folder:
+            upload.save(path := Path(folder, "roster"))
+            entries += roster.read_entries(path, upload.filename or "The roster")
+    added, known = roster.enrol(g.project, g.member, entries)
+    return back(f"{added:,} added to the roster" + (f"; {known:,} listed already." if known else "."))
 
 
 def _download(name: str, format: str, columns: Columns) -> Response:
@@ -109,43 +100,42 @@ def participation_sheet(format: str) -> Response:
     return _download("participation", format, participation.sheet(g.project, g.member))
 
 
-def _member_page(member: Member, link: str | None = None) -> ResponseReturnValue:
-    for _, personal in secret_links.personal_links(g.project, member):
-        link = invitations.url_of(personal)
-    count = len(tokens.of([member]))
-    return form_page(
-        "members/member.html", member=member, link=link, tokens=count, regions=regions.commonest(g.project)
-    )
-
-
-def _back_to(member_id: int) -> ResponseReturnValue:
-    return redirect(url_for(".member", member_id=member_id))
-
-
 @bp.route("/<int:member_id>", methods=["GET", "POST"])
 @allow("coordinator")
 def member(member_id: int) -> ResponseReturnValue:
     found, form = members.find(g.project, member_id), request.form
     if request.method == "POST":
-        with showing_errors():
-            members.update(found, g.member, form["role"], form["region"], form["quota"])
-            flash("Saved.")
-            return _back_to(member_id)
-    return _member_page(found)
+        members.update(found, g.member, form["role"], form["region"], form["quota"])
+        return back("Saved.")
+    personal = secret_links.live(kind="personal", member_id=found.id)
+    link = personal[0] if personal else account_links.reset_link_for(found, g.member)
+    return render_template(
+        "members/member.html",
+        member=found,
+        link=link and secret_links.url_of(link),
+        tokens=len(tokens.of([found])),
+        regions=regions.commonest(g.project),
+    )
+
+
+@bp.post("/<int:member_id>/name")
+@allow("coordinator")
+def rename(member_id: int) -> ResponseReturnValue:
+    renaming.rename(members.find(g.project, member_id), g.member, request.form["name"])
+    return back("Renamed.")
 
 
 @bp.post("/<int:member_id>/access")
 @allow("coordinator")
 def access(member_id: int) -> ResponseReturnValue:
-    found, link = members.find(g.project, member_id), None
-    with showing_errors():
-        if found.removed:
-            raise InputError("Let them back in first.")
-        if found.user is None:
-            invitations.renew_personal_link(found, g.member)
-            return _back_to(member_id)
-        link = base_url() + accounts.reset_path(found.user, g.member, found)
-    return _member_page(found, link)
+    found = members.find(g.project, member_id)
+    if found.removed:
+        raise InputError("Let them back in first.")
+    if found.user:
+        account_links.new_reset_link(found.user, g.member, found)
+    else:
+        invitations.renew_personal_link(found, g.member)
+    return back()
 
 
 @bp.post("/<int:member_id>/<any(remove, anonymise, revoke_tokens):step>")
@@ -154,19 +144,15 @@ def access(member_id: int) -> ResponseReturnValue:
 def change(member_id: int, step: str) -> ResponseReturnValue:
     action, done = {
         "remove": (members.remove, "Removed. Their votes still count."),
-        "anonymise": (members.anonymise, "Anonymised. Their votes still count."),
-        "revoke_tokens": (tokens.revoke_tokens, "Their API tokens no longer work."),
+        "anonymise": (renaming.anonymise, "Anonymised. Their votes still count."),
+        "revoke_tokens": (tokens.revoke, "Their API tokens no longer work."),
     }[step]
-    found = members.find(g.project, member_id)
-    with showing_errors():
-        action(found, g.member)
-        flash(done)
-    return _back_to(member_id)
+    action(members.find(g.project, member_id), g.member)
+    return back(done)
 
 
 @bp.post("/<int:member_id>/restore")
 @allow("coordinator")
 def restore(member_id: int) -> ResponseReturnValue:
     members.restore(members.find(g.project, member_id), g.member)
-    flash("They are a member again.")
-    return _back_to(member_id)
+    return back("They are a member again.")

@@ -3,11 +3,10 @@
 from sqlalchemy import func, select
 
 from labeling.errors import InputError
+from labeling.names import Spellings, comparable
 from webapp.accounts.names import MAX_NAME
 from webapp.db.database import db
-from webapp.db.tables import people
 from webapp.db.tables.corpus import Post
-from webapp.db.tables.people import name_key
 from webapp.db.tables.projects import Project
 
 _POSTS_LOOKED_AT = 10_000
@@ -21,7 +20,7 @@ def commonest(project: Project) -> list[str]:
         query = select(Post.region).where(Post.id.between(start, min(last, start + _POSTS_LOOKED_AT)))
         query = query.group_by(Post.region).order_by(func.count().desc(), Post.region).limit(100)
         found.update(filter(None, db.session.scalars(query)))
-    return sorted(found, key=name_key)
+    return sorted(found, key=comparable)
 
 
 def spelled_as_in_corpus(regions: list[str], typed: str) -> str | None:
@@ -30,5 +29,4 @@ def spelled_as_in_corpus(regions: list[str], typed: str) -> str | None:
         return None
     if len(typed) > MAX_NAME and typed not in regions:
         raise InputError(f"A region has at most {MAX_NAME} characters.")
-    folded = people.name_key(typed)
-    return next((known for known in regions if people.name_key(known) == folded), typed.strip())
+    return Spellings(regions).of(typed)

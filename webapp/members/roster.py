@@ -5,14 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from sqlalchemy import select
+
 from labeling.errors import InputError
 from labeling.export.batches import Columns, from_rows
 from webapp.accounts import secret_links
 from webapp.accounts.names import clean_name
 from webapp.db.database import db, writing
-from webapp.db.tables.people import ROLES, Member, name_key
+from webapp.db.tables.people import ROLES, Link, Member, name_key
 from webapp.db.tables.projects import Project
-from webapp.members import invitations, members, queries, regions
+from webapp.members import invitations, members, regions
 from webapp.projects import audit, projects
 
 MAX_ROWS = 20_000
@@ -55,12 +57,12 @@ def read_entries(path: Path, name: str) -> list[Entry]:
         found["name"] = next(iter(read_rows(path, name=name, header=False).cells.values()))
     if not found.keys() & {"name", "first", "last"}:
         raise InputError(f"The roster needs a “name” column. It has: {', '.join(list(cells)[:12])}.")
-    refuse_too_many(len(next(iter(found.values()))))
+    _refuse_too_many(len(next(iter(found.values()))))
     rows = (dict(zip(found, row, strict=True)) for row in zip(*found.values(), strict=True))
     return [_entry(row) for row in rows if _is_somebody(row)]
 
 
-def refuse_too_many(count: int) -> None:
+def _refuse_too_many(count: int) -> None:
     if count > MAX_ROWS:
         raise InputError(f"A roster has at most {MAX_ROWS:,} names.")
 
@@ -76,11 +78,9 @@ def _entry(row: dict[str, str]) -> Entry:
     if "first" in row or last not in name:  # beside a surname, "name" may be the given or the whole name
         name = " ".join([name, row.get("infix", ""), last])
     try:
-        role = row.get("role", "").lower() or "annotator"
-        if role not in ROLES and role != "student":
-            raise InputError(f"A role is one of: {', '.join(ROLES)}.")
+        role = members.parse_role(row.get("role", "").lower().replace("student", "annotator") or "annotator")
         quota = members.parse_quota(row.get("quota", ""))
-        return Entry(clean_name(name), row.get("region", ""), quota, role.replace("student", "annotator"))
+        return Entry(clean_name(name), row.get("region", ""), quota, role)
     except InputError as error:
         cells = ", ".join(filter(None, row.values()))[:100]
         raise InputError(f"In the row “{cells}”: {error}") from None
@@ -89,11 +89,11 @@ def _entry(row: dict[str, str]) -> Entry:
 def enrol(project: Project, actor: Member | None, entries: Sequence[Entry]) -> tuple[int, int]:
     """Give every name without an account a personal link, and return how many were new and how many known.
 
-    A known name keeps its place, role and link, and takes the roster's region and quota.
+    A known name keeps its role and link, and takes the roster's region and quota.
     """
     if not entries:
         raise InputError("Choose a file, or type some names.")
-    refuse_too_many(len(entries))
+    _refuse_too_many(len(entries))
     by_name: dict[str, Entry] = {}
     for entry in entries:
         if by_name.setdefault(name_key(entry.name), entry) is not entry:
@@ -102,7 +102,7 @@ def enrol(project: Project, actor: Member | None, entries: Sequence[Entry]) -> t
     spelled = {
         typed: regions.spelled_as_in_corpus(known_regions, typed) for typed in {e.region for e in entries}
     }
-    names, added, invited = list(by_name), 0, queries.not_joined(project)
+    names, added, invited = list(by_name), 0, invitations.not_joined(project)
     for start in range(0, len(names), _BATCH):
         batch = {name: by_name[name] for name in names[start : start + _BATCH]}
         with writing(background=True):
@@ -115,7 +115,8 @@ def _enrol_batch(
     project: Project, batch: dict[str, Entry], spelled: dict[str, str | None], invited: set[int]
 ) -> int:
     projects.touch(project)
-    known = queries.named(project, list(batch))
+    listed = select(Member).where(Member.project_id == project.id, Member.folded_name.in_(batch))
+    known = {member.folded_name: member for member in db.session.scalars(listed)}
     for folded, member in known.items():
         # A namesake on a class list must not inherit a script's rights.
         if member.user_id is None and ROLES.index(member.role) > ROLES.index(batch[folded].role):
@@ -135,13 +136,13 @@ def _enrol_batch(
     db.session.flush()
     for member in (known | new).values():
         if member.user_id is None and not member.removed and member.id not in invited:
-            secret_links.add(
-                "personal", invitations.PERSONAL_DAYS, project_id=project.id, member_id=member.id
-            )
+            invitations.add_personal_link(member)
     return len(new)
 
 
 def personal_links(project: Project, actor: Member | None) -> Columns:
-    rows = [(member.name, invitations.url_of(link)) for member, link in secret_links.personal_links(project)]
+    query = select(Member.name, Link).join(Link).where(Link.project_id == project.id, Link.kind == "personal")
+    waiting = db.session.execute(query.where(secret_links.is_live()).order_by(Member.folded_name))
+    rows = [(name, secret_links.url_of(link)) for name, link in waiting.all()]
     audit.record(project, actor, "export", "Downloaded the personal links.")
     return from_rows({"name": "text", "link": "text"}, rows)

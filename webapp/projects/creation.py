@@ -11,10 +11,9 @@ from labeling.consensus.verdict import Rule
 from labeling.errors import InputError
 from labeling.labels import parse_labels
 from webapp.db.database import db, writing
-from webapp.db.tables.people import User
+from webapp.db.tables.people import Member, User
 from webapp.db.tables.projects import Project
 from webapp.errors import Conflict
-from webapp.members import members
 from webapp.projects import audit, projects
 
 MAX_TITLE_LENGTH = 120
@@ -74,7 +73,12 @@ def create(
             db.session.add(project)
             db.session.flush()
             project.last_post_id = project.last_item_id = project.id_base
-            member = creator and members.add(project, creator.name, "coordinator", creator)
+            member = None
+            if creator:
+                member = Member(project=project, user=creator, role="coordinator")
+                member.name, member.folded_name = creator.name, creator.folded_name
+                db.session.add(member)
+                db.session.flush()
             audit.record(project, member, "project", "Project created.")
     except IntegrityError:
         raise Conflict(f"There is a project called “{name}” already.") from None

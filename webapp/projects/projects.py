@@ -6,7 +6,7 @@ from typing import Any
 import orjson
 from sqlalchemy import JSON, delete, func, select, update
 
-from webapp.db import blobs, bulk
+from webapp.db import blobs, bulk, erasing
 from webapp.db.database import db, writing
 from webapp.db.query import Query
 from webapp.db.schema import all_tables
@@ -78,6 +78,7 @@ def purge(project_id: int) -> None:
         blobs.delete(project_id, name)
     with writing():
         db.session.execute(delete(Project).filter_by(id=project_id))
+        erasing.note()
 
 
 def count(project: Project, table: type[Member | Vote | Target]) -> int:

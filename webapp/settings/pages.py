@@ -5,14 +5,14 @@ from typing import NamedTuple
 from flask import Blueprint, flash, g, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
-from webapp.accounts import secret_links
 from webapp.corpus import corpus
 from webapp.db.tables.corpus import Target
 from webapp.db.tables.people import Member
+from webapp.members import invitations
 from webapp.projects import guidelines, projects
-from webapp.settings import project_settings
+from webapp.settings import labels, project_settings, status
 from webapp.web.access import allow, while_archived
-from webapp.web.forms import back, form_page, showing_errors
+from webapp.web.forms import back
 from webapp.web.languages import tweet_languages
 
 bp = Blueprint("settings", __name__, url_prefix="/p/<project>/settings")
@@ -31,7 +31,7 @@ def guide_steps() -> list[Step]:
     project = g.project
     items, targets = corpus.live_items(project), projects.count(project, Target)
     written = project.guidelines_version > 0
-    invited = projects.count(project, Member) > 1 or bool(secret_links.join_links(project))
+    invited = projects.count(project, Member) > 1 or bool(invitations.join_links(project))
     summaries = [
         " · ".join(label.title for label in project.labels),
         f"{items:,} to label." if items else "Upload a spreadsheet, or a file from a collection tool.",
@@ -48,11 +48,6 @@ def guide_steps() -> list[Step]:
     ]
 
 
-def saved(endpoint: str, message: str = "Saved.") -> ResponseReturnValue:
-    flash(message)
-    return redirect(url_for(endpoint))
-
-
 @bp.route("/guide", methods=["GET", "POST"])
 @allow("coordinator")
 @while_archived
@@ -66,69 +61,75 @@ def guide() -> ResponseReturnValue:
 @bp.route("", methods=["GET", "POST"])
 @allow("coordinator")
 def page() -> ResponseReturnValue:
+    effect = rule = None
     if request.method == "POST":
-        with showing_errors():
-            unticked = {"show_author": "", "auto_discard": ""}
-            project_settings.update(g.project, g.member, unticked | request.form.to_dict())
-            return saved(".page")
+        typed = {
+            "show_author": "",
+            "auto_discard": "",
+        } | request.form.to_dict()  # unticked boxes are not sent
+        # A confirmation holds for the rule that was previewed, and not for one that was typed since.
+        rule = repr([typed.get(name) for name in (*project_settings.RULE_FIELDS, "auto_discard")])
+        if request.form.get("confirmed") != rule:
+            effect = project_settings.effect_on_gold(g.project, typed)
+        if not effect:
+            project_settings.update(g.project, g.member, typed)
+            return back("Saved.")
     known = tweet_languages()
-    return form_page(
+    return render_template(
         "settings/page.html",
+        effect=effect,
+        rule=rule,
         tweet_languages=known | {g.project.language: known.get(g.project.language, g.project.language)},
         time_zones=project_settings.time_zones(),
     )
 
 
-@bp.route("/labels", methods=["GET", "POST"])
+@bp.route("/labels", methods=["GET", "POST"], endpoint="labels")
 @allow("coordinator")
-def labels() -> ResponseReturnValue:
-    rows = [(label.title, label.name, project_settings.meaning_of(label)) for label in g.project.labels]
+def edit_labels() -> ResponseReturnValue:
     if request.method == "POST":
-        with showing_errors():
-            typed = request.form.getlist
-            rows = list(zip(typed("title"), typed("name"), typed("meaning"), strict=False))
-            project_settings.edit_labels(g.project, g.member, rows)
-            return saved(".labels")
-    return form_page("settings/labels.html", rows=rows)
+        typed = request.form.getlist
+        rows = list(zip(typed("title"), typed("name"), typed("meaning"), strict=False))
+        labels.edit_labels(g.project, g.member, rows)
+        return back("Saved.")
+    return render_template("settings/labels.html", meaning_of=labels.meaning_of)
 
 
 @bp.post("/labels/add")
 @allow("coordinator")
 def add_label() -> ResponseReturnValue:
-    project_settings.add_label(g.project, g.member, request.form["title"], request.form["meaning"])
+    labels.add_label(g.project, g.member, request.form["title"], request.form["meaning"])
     return back("Added. Annotators who are labelling now are told of the change.")
 
 
 @bp.route("/guidelines", methods=["GET", "POST"])
 @allow("coordinator")
 def edit_guidelines() -> ResponseReturnValue:
-    markdown, examples = guidelines.source(g.project)
     preview = None
     if request.method == "POST":
-        markdown = request.form["markdown"]
-        examples = [text.splitlines() for text in request.form.getlist("examples")]
-        with showing_errors():
-            preview = guidelines.preview(g.project, markdown, examples)
-            if "preview" not in request.form:
-                guidelines.publish(g.project, g.member, markdown, examples)
-                return saved(".edit_guidelines", "Published.")
-    lines = ["\n".join(texts) for texts in examples]
-    return form_page("settings/guidelines.html", markdown=markdown, examples=lines, preview=preview)
+        typed = request.form["markdown"], [text.splitlines() for text in request.form.getlist("examples")]
+        if "preview" not in request.form:
+            guidelines.publish(g.project, g.member, *typed)
+            return back("Published.")
+        preview = guidelines.preview(g.project, *typed)
+    markdown, examples = guidelines.source(g.project)
+    return render_template("settings/guidelines.html", markdown=markdown, examples=examples, preview=preview)
 
 
-@bp.route("/status", methods=["GET", "POST"])
+@bp.route("/status", methods=["GET", "POST"], endpoint="status")
 @allow("coordinator")
 @while_archived
-def status() -> ResponseReturnValue:
+def change_status() -> ResponseReturnValue:
     if request.method == "POST":
-        project_settings.set_status(g.project, g.member, request.form["status"])
-        return redirect(url_for(".status"))
-    return render_template("settings/status.html", size=project_settings.size(g.project))
+        status.set_status(g.project, g.member, request.form["status"])
+        return back()
+    return render_template("settings/status.html", size=status.size(g.project))
 
 
 @bp.post("/delete")
 @allow("coordinator")
 @while_archived
 def delete() -> ResponseReturnValue:
-    project_settings.delete(g.project, request.form["name"])
-    return saved("home.page", "The project has been deleted.")
+    status.delete(g.project, request.form["name"])
+    flash("The project has been deleted.")
+    return redirect(url_for("home.page"))

@@ -7,16 +7,16 @@ A `lean` route finds only `g.membership`.
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from flask import Flask, current_app, g, request
+from flask import Flask, Response, current_app, g, request
 from flask_login import LoginManager, current_user
 from flask_wtf.csrf import CSRFProtect
 
 from webapp.accounts import identities
-from webapp.db.tables.people import ROLES, User, covers
+from webapp.db.tables.people import ROLES, covers
 from webapp.errors import Forbidden, NotFound, SignedOut
 from webapp.members import members
 from webapp.projects import archive, projects
-from webapp.web import security
+from webapp.web import resent_forms, security, sessions
 
 View = TypeVar("View", bound=Callable[..., Any])
 
@@ -49,10 +49,11 @@ def while_archived(view: View) -> View:
 def install(app: Flask) -> None:
     app.config.update(WTF_CSRF_CHECK_DEFAULT=False, WTF_CSRF_TIME_LIMIT=None, WTF_CSRF_SSL_STRICT=False)
     CSRFProtect(app)
-    LoginManager(app).user_loader(identities.user_for_session)
+    LoginManager(app).user_loader(sessions.load_user)
     app.url_value_preprocessor(_take_project_name)
     app.url_defaults(_fill_project_name)
     app.before_request(_enforce)
+    app.after_request(resent_forms.store_answer)
 
 
 def enter(project_name: str, role: str, lean: bool = False) -> None:
@@ -72,7 +73,7 @@ def enter(project_name: str, role: str, lean: bool = False) -> None:
 def _membership_in(project_name: str) -> identities.Membership | None:
     if holder := g.get("token_holder"):
         return holder if holder.project_name == project_name else None
-    return members.membership_of(current_user._get_current_object(), project_name)
+    return members.membership_of(sessions.me(), project_name)
 
 
 def _take_project_name(_endpoint: str | None, values: dict[str, Any] | None) -> None:
@@ -88,14 +89,18 @@ def _fill_project_name(endpoint: str, values: dict[str, Any]) -> None:
         values["project"] = g.project.name
 
 
-def _enforce() -> None:
+def _enforce() -> Response | None:
     if request.endpoint in (None, "static"):
-        return
+        return None
     view: Any = current_app.view_functions[request.endpoint]
     level = getattr(view, "access", None)
     if level is None:
         raise Forbidden("This address is closed.")
     security.refuse_nul(request.path, *request.args.values())
+    is_form = request.method == "POST" and request.blueprint != "api"
+    # Before anything else, since the first sending may have changed who is signed in.
+    if is_form and not view.max_bytes and (answer := resent_forms.earlier_answer()):
+        return answer
     if level != "public":
         _identify()
     if level == "admin" and ("token_holder" in g or not current_user.is_admin):
@@ -105,15 +110,17 @@ def _enforce() -> None:
     # Only now, so that a stranger cannot make the server read a large body.
     if view.max_bytes:
         request.max_content_length = view.max_bytes
-    if request.method not in ("GET", "HEAD", "OPTIONS"):
-        if "token_holder" not in g:
-            current_app.extensions["csrf"].protect()
-        # curl calls any body a form, and reading it as one would use up a file sent to the API.
-        if request.blueprint != "api" or request.mimetype == "multipart/form-data":
-            security.refuse_nul(*(text for texts in request.form.listvalues() for text in texts))
-        g.admitted = True
-        if level in ROLES and not hasattr(view, "while_archived"):
-            archive.refuse_change(projects.read_only(g.membership.project_id))
+    if request.method in ("GET", "HEAD", "OPTIONS"):
+        return None
+    if "token_holder" not in g:
+        current_app.extensions["csrf"].protect()
+    # curl calls any body a form, and reading it as one would use up a file sent to the API.
+    if is_form or request.mimetype == "multipart/form-data":
+        security.refuse_nul(*(text for texts in request.form.listvalues() for text in texts))
+    g.admitted = True
+    if level in ROLES and not hasattr(view, "while_archived"):
+        archive.refuse_change(projects.read_only(g.membership.project_id))
+    return resent_forms.claim() if is_form else None
 
 
 def _identify() -> None:
@@ -124,10 +131,6 @@ def _identify() -> None:
         g.token_holder = holder
     elif not current_user.is_authenticated:
         raise SignedOut("Sign in first, or send an API token as “Authorization: Bearer TOKEN”.")
-
-
-def me() -> User:
-    return current_user._get_current_object()
 
 
 def client_address() -> str:

@@ -20,7 +20,7 @@ from gunicorn.arbiter import Arbiter
 
 from labeling.errors import InputError
 from webapp import scratch
-from webapp.accounts import accounts
+from webapp.accounts import account_links
 from webapp.address import base_url
 from webapp.db import erasing, server_facts
 from webapp.db.database import threads_for
@@ -35,7 +35,7 @@ CONNECTIONS = 2000
 
 
 def setup_greeting() -> str:
-    path = accounts.setup_path()
+    path = account_links.setup_path()
     return f"Create the first administrator with this one-time link:\n  {base_url()}{path}" if path else ""
 
 

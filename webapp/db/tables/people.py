@@ -5,14 +5,14 @@ import time
 import unicodedata
 from typing import Any
 
-from flask_login import UserMixin
 from sqlalchemy import ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from webapp.db.tables.base import NEVER_REUSE_IDS, Base, Key, ProjectId
+from webapp.db.tables.base import NEVER_REUSE_IDS, Base, GivenKey, Key, ProjectId
 from webapp.db.tables.projects import Project
 
 ROLES = ("annotator", "researcher", "coordinator")
+OUTSIDER = "none"
 
 
 def name_key(name: str) -> str:
@@ -28,7 +28,7 @@ def new_session_key() -> str:
     return secrets.token_hex(16)
 
 
-class User(Base, UserMixin):
+class User(Base):
     __tablename__ = "users"
     __table_args__ = NEVER_REUSE_IDS
 
@@ -42,8 +42,31 @@ class User(Base, UserMixin):
     locale: Mapped[str | None]
     created_at: Mapped[float] = mapped_column(default=time.time)
 
+    # The rest is what Flask-Login asks of a user.
+    is_active = is_authenticated = True
+
     def get_id(self) -> str:
-        return f"{self.id}:{self.session_key}"
+        """Names a new session. Its nonce lets it be ended alone."""
+        return f"{self.id}:{self.session_key}:{secrets.token_hex(8)}"
+
+
+class EndedSession(Base):
+    """Only sign-outs are stored, so that being signed in costs no write."""
+
+    __tablename__ = "ended_sessions"
+
+    user_id: Mapped[GivenKey] = mapped_column(ForeignKey("users.id", ondelete="CASCADE"))
+    nonce: Mapped[str] = mapped_column(primary_key=True)
+
+
+class SentForm(Base):
+    """See `webapp.web.resent_forms`. There is no answer while the first request is at work."""
+
+    __tablename__ = "sent_forms"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    sent_at: Mapped[float] = mapped_column(index=True)
+    answer: Mapped[str | None]
 
 
 class Member(Base):
@@ -62,6 +85,8 @@ class Member(Base):
     name: Mapped[str]
     folded_name: Mapped[str]
     role: Mapped[str] = mapped_column(default="annotator")
+    # Set while they coordinate only as an administrator: the role that they had before, or OUTSIDER.
+    own_role: Mapped[str | None]
     region: Mapped[str | None]
     quota: Mapped[int | None]
     removed: Mapped[bool] = mapped_column(default=False)
@@ -101,7 +126,7 @@ class ApiToken(Base):
 
 
 class Link(Base):
-    """A secret address: to join, to take a place on a roster, to reset a password, or to set up."""
+    """A secret address: its kind is join, personal, enter, reset, setup or former."""
 
     __tablename__ = "links"
 
