@@ -31,6 +31,7 @@ class Facts:
     targets: Counter[str]
     items: int
     left_out: int
+    test_is_sampled: bool
     unsettled_sample: int
     declared_sample: bool
     votes: int
@@ -80,16 +81,19 @@ def _files(facts: Facts) -> list[str]:
     sections = [
         "## Files",
         _table(["File", "Items", *facts.classes], rows),
-        "The parts share no text: copies, and the items of one text about several targets, stay "
-        "together. The test part comes from the random sample alone. Its `weight` is the inverse of the "
-        "sampling rate, for scores that stand for the whole corpus. The other parts may hold items that "
-        "active learning chose for being hard. "
-        f"Items left out because they share a text with the test part: {facts.left_out:,}.",
+        "The parts share no text: copies, and the items of one text about several targets, stay together.",
+        "The test part comes from the random sample, and from imports that are at least 95% labelled. Its "
+        "`weight` is the inverse of the sampling rate, for scores that stand for the whole corpus. The other "
+        "parts may hold items that active learning chose for being hard. "
+        f"Items left out because they share a text with the test part: {facts.left_out:,}."
+        if facts.test_is_sampled
+        else "**The test part is no random sample of the corpus**, because none has been labelled. It is "
+        "drawn from all the gold, so its scores hold only for items like those, and `weight` is empty.",
         f"`votes.{facts.ending}` holds the project's {facts.votes:,} votes, under pseudonyms. "
         "`guidelines.md` is the latest version of what annotators were told.",
     ]
     if not facts.labels["test"]:
-        sections.append("**The test part is empty**: too few items of the random sample are settled.")
+        sections.append("**The test part is empty**: too few items are settled.")
     if facts.ids_only:
         sections.append(
             "Texts are left out. An id that begins with `row-` was made up for a post that had none."

@@ -1,14 +1,23 @@
 """Divide gold into train, validation and test parts that share no text."""
 
 import numpy as np
-from numpy.typing import NDArray
+
+from labeling.arrays import Flags, Floats, Ints
 
 PARTS = ("train", "validation", "test")
 TRAIN, VALIDATION, TEST, LEFT_OUT = range(4)
 TEST_SHARE, VALIDATION_SHARE = 0.2, 0.1
+# A stratum that has gold for this share of its items needs no sample: little is left that it could miss.
+NEARLY_CENSUS = 0.95
 
 
-def split(text_keys: NDArray[np.int64], in_sample: NDArray[np.bool_]) -> NDArray[np.int64]:
+def standing_for_all(stratum: Ints, in_sample: Flags, settled: Flags) -> Flags:
+    """The items that may be tested: the random sample, and strata that are nearly all settled."""
+    _, place, sizes = np.unique(stratum, return_inverse=True, return_counts=True)
+    return in_sample | (np.bincount(place, settled) >= NEARLY_CENSUS * sizes)[place]
+
+
+def split(text_keys: Ints, in_sample: Flags) -> Ints:
     """Each item's part. Texts are taken in the order of their keys, which is random but repeatable.
 
     Only sampled items are tested. An item that shares a tested text without being sampled is left out.
@@ -25,7 +34,7 @@ def split(text_keys: NDArray[np.int64], in_sample: NDArray[np.bool_]) -> NDArray
     return np.where((parts == TEST) & ~in_sample, LEFT_OUT, parts)
 
 
-def sampling_weights(stratum: NDArray[np.int64], in_sample: NDArray[np.bool_]) -> NDArray[np.float64]:
+def sampling_weights(stratum: Ints, in_sample: Flags) -> Floats:
     """For each item of the corpus, how many items one sampled item of its stratum stands for."""
     _, place, sizes = np.unique(stratum, return_inverse=True, return_counts=True)
     return (sizes / np.maximum(np.bincount(place, in_sample, len(sizes)), 1))[place]

@@ -23,6 +23,7 @@ from labeling.export import splits, writers
 from labeling.export.batches import from_rows
 from labeling.export.views import view_of
 from labeling.labels import PRESETS
+from tests.support.forms import form_on
 from webapp.db import batching
 from webapp.db.database import db, on_postgres
 from webapp.db.tables.labelling import Vote
@@ -314,10 +315,37 @@ def test_predictions_have_a_row_per_post_and_target(study, tmp_path):
     )
 
 
-def test_gold_is_still_exported_after_a_new_target_retires_its_item(site, tmp_path):
+def test_gold_is_exported_and_marked_after_a_new_target_retires_its_item(site, tmp_path):
     project = site.project()
     load(project, tmp_path, [{"text": "Brandt wins", "label": "positive"}], label="label")
     targets.save(project, None, "Brandt")
     assert execution.run_now("retarget", project) == {"added": 1, "retired": 1, "labelled": 1}
     rows = records(content(project, "gold"))
-    assert [(row["target"], row["label"]) for row in rows] == [(None, "positive")]
+    assert [(row["target"], row["label"], row["retired"]) for row in rows] == [(None, "positive", True)]
+    load(project, tmp_path, [{"text": "Brandt loses", "label": "negative"}], label="label")
+    assert [line.split(",")[-1] for line in content(project, "gold", "csv").decode().splitlines()] == [
+        *('"retired"', "true", "false")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("labelled", "weight", "said"), [(98, 1, "95% labelled"), (60, None, "no random sample")]
+)
+def test_imported_gold_gives_a_test_part_and_the_card_says_what_it_stands_for(
+    site, tmp_path, labelled, weight, said
+):
+    project = site.project()
+    rows = [{"text": f"Tweet {number}", "label": "positive" * (number < labelled)} for number in range(100)]
+    load(project, tmp_path, rows, label="label")
+    bundle = zipfile.ZipFile(io.BytesIO(content(project, "bundle")))
+    assert [row["weight"] for row in records(bundle.read("test.jsonl"))] == [weight] * round(labelled / 5)
+    assert said in bundle.read("README.md").decode()
+
+
+@pytest.mark.database("sqlite")
+def test_a_refused_download_keeps_its_choices(site):
+    client = site.client(site.member(site.project(items=1), "rosa", "researcher"))
+    page = client.get("/p/study/exports/download?kind=bundle&format=parquet&view=tass&ids_only=1")
+    assert page.status_code == 409 and "no gold to bundle" in page.text
+    kept = form_on(page, "Gold-standard bundle").fields.to_dict()
+    assert kept == {"kind": "bundle", "format": "parquet", "view": "tass", "ids_only": "1"}

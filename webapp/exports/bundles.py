@@ -15,7 +15,7 @@ from labeling import export
 from labeling.corpus.copies import text_hashes
 from labeling.export import data_card, splits
 from labeling.export.archive import file_names, zipped
-from labeling.export.batches import Column, Columns, from_rows, without
+from labeling.export.batches import Column, Columns, from_rows, take, without
 from labeling.export.views import View, view_of
 from training.estimates.periods import first_days, local_days
 from webapp.db import summaries
@@ -23,7 +23,7 @@ from webapp.db.database import snapshot
 from webapp.db.tables.projects import Project
 from webapp.errors import Conflict
 from webapp.exports import queries
-from webapp.exports.export_tables import Tables
+from webapp.exports.tables import Tables
 from webapp.projects import guidelines
 from webapp.sampling import strata
 
@@ -32,11 +32,13 @@ def chile(project: Project, period: str, format: str) -> Iterator[bytes]:
     """Settled items, as text and 1 for positive or 0 for negative."""
     view = view_of("polarity", project.labels)
     files: dict[tuple[str, str], list[tuple[str, int]]] = defaultdict(list)
-    for rows in queries.gold(project):
-        times = np.array([row[5] for row in rows], float)
-        days = first_days(local_days(times, project.time_zone), period).astype(str).tolist()
-        for (_, _, text, target, _, _, label, *_), day in zip(rows, days, strict=True):
-            if side := view.names[label]:
+    for columns in queries.gold(project):
+        days = first_days(local_days(np.array(columns["time"].values, float), project.time_zone), period)
+        sides, texts, targets = view.name_all(columns["label"].values), columns["text"], columns["target"]
+        for side, text, target, day in zip(
+            sides, texts.values, targets.values, days.astype(str).tolist(), strict=True
+        ):
+            if side:
                 when = "all" if period == "all" else day.replace("NaT", "undated")
                 files[target or "no target", when].append((text, int(side == "positive")))
     if not files:
@@ -64,21 +66,27 @@ class _Bundle:
         """The gold is read once into `kept`, so that the parts agree although people go on voting."""
         self._project, self._view, self._format, self._ids_only = project, view, format, ids_only
         self._tables = Tables(project, view, ids_only)
-        self._design = strata.design(project)
-        settled, keys = [], []
-        for rows in queries.gold(project):
-            pickle.dump([row for row in rows if view.names[row[6]] is not None], kept)
-            settled.append(np.array([(row[0], view.names[row[6]] is not None) for row in rows], np.int64))
-            keys.append(text_hashes([row[2] for row in rows]))
-        item_ids, shown = np.concatenate([np.empty((0, 2), np.int64), *settled]).T
-        if not shown.any():
+        self._design = design = strata.design(project)
+        self._kept, self._batches = kept, 0
+        settled, shown, hashes = [], [], []
+        for columns in queries.gold(project):
+            settled.append(np.array(columns["item"].values, np.int64))
+            names = view.name_all(columns["label"].values)
+            in_view = take(columns, [place for place, name in enumerate(names) if name])
+            shown.append(np.searchsorted(design.item_ids, in_view["item"].values))
+            hashes.append(text_hashes(in_view["text"].values))
+            pickle.dump(in_view, kept)
+            self._batches += 1
+        if not len(places := np.concatenate(shown)):
             raise Conflict("No item is settled yet, so there is no gold to bundle.")
-        sample = self._design.item_ids[self._design.in_sample]
-        self._unsettled_sample = int(np.isin(sample, item_ids, invert=True).sum())
-        self._item_ids = item_ids[shown > 0]
-        self._parts = splits.split(np.concatenate(keys)[shown > 0], np.isin(self._item_ids, sample))
-
-        self._kept, self._batches = kept, len(settled)
+        is_settled = np.isin(design.item_ids, np.concatenate(settled))
+        sample = splits.standing_for_all(design.stratum, design.in_sample, is_settled)
+        self._unsettled_sample, self._is_sampled = (
+            int((sample & ~is_settled).sum()),
+            bool(sample[places].any()),
+        )
+        self._parts = splits.split(np.concatenate(hashes), sample[places] | (not self._is_sampled))
+        self._weights = splits.sampling_weights(design.stratum, sample)[places[self._parts == splits.TEST]]
 
         self._moment = queries.now(project)
         # The order depends on the project's secret, so a pseudonym says nothing about who joined when.
@@ -101,26 +109,20 @@ class _Bundle:
         yield "README.md", [data_card.write(self._facts()).encode()]
 
     def _part(self, number: int) -> Iterator[Columns]:
-        item_ids = self._item_ids[self._parts == number]
-        written = 0
-        for columns in self._tables.gold_from(self._rows_of(number)):
+        self._kept.seek(0)
+        wanted, weights = iter((self._parts == number).tolist()), iter(self._weights.round(4).tolist())
+        for _ in range(self._batches):
+            batch = pickle.load(self._kept)
+            columns = self._tables.gold(take(batch, list(compress(range(len(batch["item"].values)), wanted))))
             labels = columns["label"].values
             self._labels[splits.PARTS[number]].update(labels)
             self._sources.update(columns["source"].values)
             self._targets.update(filter(None, columns["target"].values))
             if number == splits.TEST:
-                places = np.searchsorted(self._design.item_ids, item_ids[written : written + len(labels)])
-                weights = splits.sampling_weights(self._design.stratum, self._design.in_sample)[places]
-                columns["weight"] = Column("number", weights.round(4).tolist())
-            written += len(labels)
-            yield without(columns, "best")
-
-    def _rows_of(self, number: int) -> Iterator[queries.Rows]:
-        self._kept.seek(0)
-        wanted = iter((self._parts == number).tolist())
-        for _ in range(self._batches):
-            if rows := list(compress(pickle.load(self._kept), wanted)):
-                yield rows
+                columns["weight"] = Column(
+                    "number", [next(weights) if self._is_sampled else None for _ in labels]
+                )
+            yield without(columns, "best", "retired")
 
     def _pseudonymous_votes(self) -> Iterator[Columns]:
         for columns in self._tables.votes(self._moment, self._pseudonyms):
@@ -156,6 +158,7 @@ class _Bundle:
             targets=self._targets,
             items=len(self._design.item_ids),
             left_out=int((self._parts == splits.LEFT_OUT).sum()),
+            test_is_sampled=self._is_sampled,
             unsettled_sample=self._unsettled_sample,
             declared_sample=bool(self._design.declared.any()),
             votes=self._votes,

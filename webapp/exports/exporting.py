@@ -17,8 +17,9 @@ from webapp.db.database import db, on_postgres, snapshot
 from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
 from webapp.errors import Conflict
+from webapp.estimates import estimates
 from webapp.exports import bundles, queries
-from webapp.exports.export_tables import Tables
+from webapp.exports.tables import Tables
 from webapp.models import training
 from webapp.projects import audit
 from webapp.quality import settling
@@ -125,10 +126,8 @@ def _reading(request: Request) -> AbstractContextManager[None]:
 
 def _batches(project: Project, request: Request, view: View) -> Iterable[Any]:
     if request.kind == "counts":
-        from webapp.estimates import estimates
-
         return [estimates.counts(project, request.period or "all")]
     tables = Tables(project, view, request.ids_only)
     if request.kind == "gold":
-        return tables.gold(request.everything)
+        return map(tables.gold, queries.gold(project, everything=request.everything, retired=True))
     return tables.votes(queries.now(project)) if request.kind == "votes" else tables.predictions()

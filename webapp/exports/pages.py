@@ -1,11 +1,11 @@
 """Download labels."""
 
-from flask import Blueprint, Response, g, redirect, render_template, request, url_for
+from flask import Blueprint, Response, g, render_template, request
 from flask.typing import ResponseReturnValue
 
 from labeling.export import views
 from webapp.exports import exporting
-from webapp.models.queries import predictions
+from webapp.projects import stamps
 from webapp.web import downloads
 from webapp.web.access import allow
 from webapp.web.forms import showing_errors
@@ -17,7 +17,7 @@ bp = Blueprint("exports", __name__, url_prefix="/p/<project>/exports")
 @allow("researcher")
 def page() -> str:
     offered = {name: views.TITLES[name] for name in views.available(g.project.labels)}
-    return render_template("exports/page.html", views=offered, has_model=bool(predictions.stamp(g.project)))
+    return render_template("exports/page.html", views=offered, has_model=bool(stamps.of(g.project, "model")))
 
 
 @bp.get("/download")
@@ -25,7 +25,7 @@ def page() -> str:
 def download() -> ResponseReturnValue:
     with showing_errors():
         return exported(request.args.get("kind", "gold"))
-    return redirect(url_for(".page"))
+    return page(), g.form_status
 
 
 def exported(kind: str) -> Response:

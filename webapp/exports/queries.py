@@ -1,108 +1,150 @@
-"""The rows of exports, a window of ids at a time.
+"""The rows of exports, as columns, a window of ids at a time. `item` is an id, and labels are numbers.
 
 Each window is a read of its own: one long read would make SQLite's log grow for as long as a download takes.
 """
 
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
-import numpy as np
+from sqlalchemy import Select, exists, func, select
+from sqlalchemy.orm import aliased
 
-from labeling.arrays import distinct
+from labeling.export.batches import Columns, Kind, from_rows
 from webapp.corpus import import_records
 from webapp.db import batching
-from webapp.db.database import snapshot
-from webapp.db.query import Query
+from webapp.db.database import db, snapshot
+from webapp.db.scanning import among
+from webapp.db.tables.corpus import Item, Post, PostItem, Target
+from webapp.db.tables.labelling import Tally, Vote
+from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
-from webapp.gold.tallies import published
+from webapp.gold.counting import VOTE_PUBLISHED
 
 Rows = list[tuple[Any, ...]]
 
-_ITEM = "LEFT JOIN posts p ON p.id = i.post_id LEFT JOIN targets g ON g.id = i.target_id"
-_SHOWN = "p.external_id, i.text, g.name, p.context"
-_GOLD = Query(f"""
-    SELECT t.item_id, {_SHOWN}, p.time, t.label, t.best, t.majority, t.confidence, t.votes, t.source
-    FROM tallies t JOIN items i ON i.id = t.item_id {_ITEM}
-    WHERE t.item_id > :after AND t.item_id <= :last
-      AND (:retired OR NOT i.retired) AND (t.label IS NOT NULL OR :everything AND (
-        t.best IS NOT NULL OR t.votes > 0 OR EXISTS (
-            SELECT 1 FROM votes v WHERE v.item_id = t.item_id AND v.current AND v.label IS NOT NULL
-              AND {published("v")})))
-    ORDER BY t.item_id""")
-_ITEMS = Query(f"SELECT i.id, {_SHOWN} FROM items i {_ITEM} WHERE i.id IN :items")
-# A vote that was corrected after the vote `last` still stood at that moment.
-_VOTES = Query("""
-    SELECT v.id, v.item_id, v.member_id, v.label, v.stream, v.time, v.ms FROM votes v
-    WHERE v.project_id = :project AND v.id > :after AND v.id <= :last AND v.label IS NOT NULL
-      AND (v.import_id IS NULL OR v.import_id IN :imports)
-      AND (v.current OR :last < (
-        SELECT min(n.id) FROM votes n
-        WHERE n.item_id = v.item_id AND n.member_id = v.member_id
-          AND n.claim_id = v.claim_id AND n.id > v.id))
-    ORDER BY v.id LIMIT :most""")
-_LAST_VOTE = Query("SELECT coalesce(max(id), 0) FROM votes WHERE project_id = :project")
-_POSTS = Query("""
-    SELECT p.external_id, CASE WHEN :sentences THEN i.text ELSE p.text END, g.name, p.time, p.region, i.id
-    FROM post_items l JOIN posts p ON p.id = l.post_id JOIN items i ON i.id = l.item_id
-    LEFT JOIN targets g ON g.id = i.target_id
-    WHERE l.post_id > :after AND l.post_id <= :last AND p.id > :after AND p.id <= :last AND NOT i.retired
-    ORDER BY l.post_id, l.item_id""")
-_ANY_CONTEXT = Query("""
-    SELECT 1 FROM tallies t JOIN items i ON i.id = t.item_id JOIN posts p ON p.id = i.post_id
-    WHERE t.item_id > :after AND t.item_id <= :last AND p.context IS NOT NULL LIMIT 1""")
-_MEMBERS = Query("""
-    SELECT m.id, m.name, m.excluded, m.exclusion_reason, m.overruled FROM members m
-    WHERE m.project_id = :project
-      AND EXISTS (SELECT 1 FROM votes v WHERE v.member_id = m.id AND v.current AND v.label IS NOT NULL)""")
+_ITEMS = (
+    select(Item.id, Post.external_id, Item.text, Target.name, Item.retired, Post.context)
+    .outerjoin_from(Item, Post, Post.id == Item.post_id)
+    .outerjoin(Target, Target.id == Item.target_id)
+)
+_SHOWN: dict[str, Kind] = {"item": "integer", "id": "text", "text": "text", "target": "text"}
+_ITEM: dict[str, Kind] = {**_SHOWN, "retired": "boolean", "context": "text"}
+_GOLD: dict[str, Kind] = {
+    **_ITEM,
+    **{"time": "time", "label": "text", "best": "text", "majority": "text"},
+    **{"confidence": "number", "votes": "integer", "source": "text"},
+}
+_VOTES: dict[str, Kind] = {
+    **_ITEM,
+    **{"annotator": "text", "label": "text", "stream": "text", "time": "time", "ms": "integer"},
+}
+_POSTS: dict[str, Kind] = {**_SHOWN, "time": "time", "region": "text"}
+_STANDS = Vote.current & Vote.label.is_not(None)
 
 
 class Moment(NamedTuple):
     """Votes are only added, so on SQLite this is enough to read them later as they stood."""
 
     last_vote: int
-    import_ids: list[int]
+    imports: list[int]
     voters: Sequence[Any]
 
 
-def _fetch(query: Query, **parameters: Any) -> Rows:
-    with query(**parameters) as result:
-        return list(result.cursor.fetchall())
-
-
-def has_context(project: Project) -> bool:
-    return _ANY_CONTEXT(after=project.id_base, last=project.last_item_id).first() is not None
-
-
 def now(project: Project) -> Moment:
+    last_vote = select(func.max(Vote.id)).filter_by(project_id=project.id)
+    members = select(Member.id, Member.name, Member.excluded, Member.exclusion_reason, Member.overruled)
+    voters = members.filter_by(project_id=project.id).where(
+        exists().where(Vote.member_id == Member.id, _STANDS)
+    )
     with snapshot():
-        last_vote, voters = _LAST_VOTE.value(project=project.id), _MEMBERS.rows(project=project.id)
-        return Moment(last_vote, import_records.published_ids(project), voters)
+        imports = import_records.published_ids(project)
+        return Moment(db.session.scalar(last_vote) or 0, imports, db.session.execute(voters).all())
 
 
-def gold(project: Project, *, everything: bool = False, retired: bool = False) -> Iterator[Rows]:
-    """Item id, post's id, text, target, context, time, label, best, majority, confidence, votes, source."""
-    for window in batching.windows(project.id_base, project.last_item_id):
-        if rows := _fetch(_GOLD, **window, everything=everything, retired=retired):
-            yield rows
+def unused_columns(project: Project) -> list[str]:
+    """Those of `retired` and `context` that are empty for every item that was labelled or handed out."""
+    items = _ITEMS.join(Tally, Tally.item_id == Item.id).limit(1)
+    items = items.where(Tally.item_id.between(project.id_base + 1, project.last_item_id))
+    filled = {"retired": Item.retired, "context": Post.context.is_not(None)}
+    return [name for name, condition in filled.items() if not _fetch(items.where(condition))]
 
 
-def votes(project: Project, moment: Moment) -> Iterator[Rows]:
-    """Item id, post's id, text, target, context, member id, label, stream, time and ms, as stored."""
-    after, bounds = 0, {"project": project.id, "last": moment.last_vote, "imports": moment.import_ids}
-    while votes := _fetch(_VOTES, **bounds, after=after, most=10 * batching.WINDOW):
-        # Each item once and in order, which halves the time of a join.
-        item_ids = distinct(np.array([vote[1] for vote in votes]))
-        shown = {row[0]: row for batch in batching.batches(item_ids) for row in _fetch(_ITEMS, items=batch)}
-        for start in range(0, len(votes), batching.WINDOW):
-            yield [shown[vote[1]] + vote[2:] for vote in votes[start : start + batching.WINDOW]]
-        after = votes[-1][0]
+def gold(project: Project, *, everything: bool = False, retired: bool = False) -> Iterator[Columns]:
+    """Settled items, and with `everything` also the others that have a vote."""
+    voted = Tally.best.is_not(None) | exists().where(Vote.item_id == Item.id, _STANDS, VOTE_PUBLISHED)
+    query = (
+        _ITEMS.join(Tally, Tally.item_id == Item.id)
+        .add_columns(Post.time, Tally.label, Tally.best, Tally.majority)
+        .add_columns(Tally.confidence, Tally.votes, Tally.source)
+        .where(voted if everything else Tally.label.is_not(None), *([] if retired else [~Item.retired]))
+        .order_by(Tally.item_id)
+    )
+    windows = batching.windows(project.id_base, project.last_item_id)
+    return _as_columns(_GOLD, (_fetch(query.where(_within(Tally.item_id, **each))) for each in windows))
 
 
-def posts(project: Project, split: Sequence[tuple[int, int]]) -> Iterator[Rows]:
-    """Post's id, text, target, time, region and item id. In the `split` ranges, a row is a sentence."""
-    edges = sorted({project.id_base, project.last_post_id, *(edge for edges in split for edge in edges)})
-    for after, last in pairwise(edges):
+def votes(project: Project, moment: Moment) -> Iterator[Columns]:
+    """In the order stored. `annotator` is the member's id."""
+    return _as_columns(_VOTES, _votes(project, moment))
+
+
+def posts(project: Project) -> Iterator[Columns]:
+    """A row per post and item. Where an import split its posts into sentences, the text is the sentence."""
+    return _as_columns(_POSTS, _posts(project))
+
+
+def _votes(project: Project, moment: Moment) -> Iterator[Rows]:
+    later = aliased(Vote)
+    same_claim = (
+        getattr(later, name) == getattr(Vote, name) for name in ("item_id", "member_id", "claim_id")
+    )
+    correction = select(func.min(later.id)).where(*same_claim, later.id > Vote.id).scalar_subquery()
+    query = (
+        select(Vote.id, Vote.item_id, Vote.member_id, Vote.label, Vote.stream, Vote.time, Vote.ms)
+        .where(Vote.project_id == project.id, Vote.id <= moment.last_vote, Vote.label.is_not(None))
+        .where(Vote.import_id.is_(None) | among(Vote.import_id, moment.imports))
+        .where(Vote.current | (correction > moment.last_vote))
+        .order_by(Vote.id)
+        .limit(10 * batching.WINDOW)
+    )
+    after = 0
+    while found := _fetch(query.where(Vote.id > after)):
+        # Reading each item once and in order takes half the time of a join.
+        item_ids = sorted({vote[1] for vote in found})
+        items = {row[0]: row for row in _fetch(_ITEMS.where(among(Item.id, item_ids)))}
+        for start in range(0, len(found), batching.WINDOW):
+            yield [items[vote[1]] + vote[2:] for vote in found[start : start + batching.WINDOW]]
+        after = found[-1][0]
+
+
+def _posts(project: Project) -> Iterator[Rows]:
+    records = import_records.listed(project)
+    split = {tuple(each.added["posts"]) for each in records if each.added and each.options.get("sentences")}
+    for after, last in pairwise(sorted({project.id_base, project.last_post_id, *chain(*split)})):
+        text = Item.text if (after, last) in split else Post.text
+        query = (
+            select(Item.id, Post.external_id, text, Target.name, Post.time, Post.region)
+            .join_from(PostItem, Post, Post.id == PostItem.post_id)
+            .join(Item, (Item.id == PostItem.item_id) & ~Item.retired)
+            .outerjoin(Target, Target.id == Item.target_id)
+            .order_by(PostItem.post_id, PostItem.item_id)
+        )
         for window in batching.windows(after, last):
-            if rows := _fetch(_POSTS, **window, sentences=(after, last) in split):
-                yield rows
+            # PostgreSQL does not carry a range across a join, so both tables get it.
+            yield _fetch(query.where(_within(PostItem.post_id, **window), _within(Post.id, **window)))
+
+
+def _within(column: Any, after: int, last: int) -> Any:
+    return column.between(after + 1, last)
+
+
+def _fetch(query: Select[*tuple[Any, ...]]) -> Rows:
+    return list(map(tuple, db.session.connection().execute(query)))
+
+
+def _as_columns(kinds: dict[str, Kind], batches: Iterable[Rows]) -> Iterator[Columns]:
+    """There is at least one batch, so that an export without rows still has its header."""
+    filled = filter(None, batches)
+    for rows in chain([next(filled, [])], filled):
+        yield from_rows(kinds, rows)

@@ -1,0 +1,67 @@
+"""The columns of the gold, votes and predictions exports."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from labeling.export.batches import Column, Columns, take, without
+from labeling.export.views import View
+from webapp.db.tables.projects import Project
+from webapp.errors import Conflict
+from webapp.exports import queries
+from webapp.models.queries import predictions
+
+
+class Tables:
+    def __init__(self, project: Project, view: View, ids_only: bool) -> None:
+        self._project, self._view = project, view
+        self._left_out = [
+            "item",
+            *queries.unused_columns(project),
+            *(["text", "context"] if ids_only else []),
+        ]
+
+    def gold(self, columns: Columns) -> Columns:
+        """From a batch of `queries.gold`."""
+        confidence = Column("number", [value and round(value, 4) for value in columns["confidence"].values])
+        return self._finished(
+            without(columns, "time") | {"confidence": confidence}, "best", "label", "majority"
+        )
+
+    def votes(self, moment: queries.Moment, pseudonyms: Mapping[int, str] | None = None) -> Iterator[Columns]:
+        names = pseudonyms or {voter.id: voter.name for voter in moment.voters}
+        excluded = {voter.id: voter.excluded for voter in moment.voters}
+        for columns in queries.votes(self._project, moment):
+            members = columns["annotator"].values
+            columns["annotator"] = Column("text", [names[member] for member in members])
+            columns["excluded"] = Column("boolean", [excluded[member] for member in members])
+            yield self._finished(columns, "label")
+
+    def predictions(self) -> Iterator[Columns]:
+        predicted = predictions.load(self._project)
+        if predicted is None:
+            raise Conflict("The model's predictions are being made again. Try again shortly.")
+        classes, best = self._view.classes, predicted.best
+        is_shown = np.array([name is not None for name in self._view.names])
+        for columns in queries.posts(self._project):
+            items = np.array(columns["item"].values, np.int64)
+            places = np.minimum(np.searchsorted(predicted.item_ids, items), len(best) - 1)
+            scored = predicted.item_ids[places] == items
+            merged = np.where(scored[:, None], self._view.merge(predicted.probabilities[places]), np.nan)
+            labels = np.where(scored, np.array(classes, object)[merged.argmax(axis=1)], np.array(None))
+            columns["label"] = Column("text", labels.tolist())
+            for name, values in zip(classes, merged.round(4).T.tolist(), strict=True):
+                columns[f"p_{name}"] = Column("number", values)
+            if not (kept := is_shown[best[places]]).all():
+                columns = take(columns, np.flatnonzero(kept).tolist())
+            yield without(columns, *self._left_out)
+
+    def _finished(self, columns: Columns, *label_columns: str) -> Columns:
+        """Name the labels. The first of their columns decides whether the view keeps a row."""
+        for name in label_columns:
+            columns[name] = Column("text", self._view.name_all(columns[name].values))
+        if None in self._view.names:
+            columns = take(columns, [at for at, name in enumerate(columns[label_columns[0]].values) if name])
+        # These two come last, so that the others keep their places without them.
+        last = {name: columns.pop(name) for name in ("retired", "context")}
+        return without(columns | last, *self._left_out)
