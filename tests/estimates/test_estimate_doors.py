@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from labeling.corpus.options import Options
+from tests.support.forms import form_on
 from webapp.accounts import identities
 from webapp.db import blobs
 from webapp.estimates import estimates, stored_estimates
@@ -308,11 +309,78 @@ def test_polls_are_imported_once_compared_correlated_and_removed(site, study):
 
 
 @pytest.mark.database("sqlite")
-def test_the_commands_print_figures_and_write_a_report(study, cli, tmp_path):
+def test_the_commands_print_figures_and_write_a_report(study, command, tmp_path):
     study(tweets(224))
-    rows = json.loads(cli("estimate", "study", "--period", "half-month", "--json").stdout)
+    rows = json.loads(command("estimate", "study", "--period", "half-month", "--json"))
     assert " ".join(rows[0]).startswith("metric period region target estimate low high counted items sample")
     assert {(row["period"], row["region"]) for row in rows} >= {("2031-03-16", None), ("2031-03-01", "North")}
-    assert "50.0%" in cli("estimate", "study").stdout
-    cli("report", "study", "-o", tmp_path / "report.html")
+    assert "50.0%" in command("estimate", "study")
+    command("report", "study", "--period", "all", "--region", "NORTH", "-o", tmp_path / "report.html")
     assert "exact counts" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.database("sqlite")
+def test_the_race_takes_a_name_however_it_is_spelled(study, command):
+    study(tweets(28).replace({"target": {"Ada": "Piñera", "Bo": "Ocasio-Cortez"}}))
+    rows = json.loads(command("estimate", "study", "--race", "pinera", "--race", "Ocasio Cortez", "--json"))
+    assert {row["target"] for row in rows} == {"Piñera", "Ocasio-Cortez"}
+
+
+@pytest.mark.database("sqlite")
+def test_one_person_who_only_skips_widens_nothing_and_the_page_says_what_waits(site, study, command):
+    project = study(tweets(448).drop(columns="label"))
+    site.label(site.member(project, "Ann"), answer, 60)
+    before = whole(project)
+    site.label(site.member(project, "Skip"), None, 100)
+    assert whole(project) == before
+    stored_estimates.current(project)
+    page = site.client(site.member(project, "Ria", "researcher")).get(f"{PAGE}/estimates").text
+    assert all("100 of them, are left out" in said for said in (page, command("estimate", "study")))
+
+
+@pytest.mark.database("sqlite")
+def test_open_tweets_that_join_a_labelled_project_are_planned_for_and_named(site, study, command):
+    table = tweets(224).assign(annotator="Ann")
+    project = study(table.assign(label=table.label[4:]), random_sample=True)
+    assert command("plan", "study").startswith("About 0 more")
+    study(tweets(336, first=224).drop(columns="label"), project)
+    [row] = json.loads(command("plan", "study", "--points", 5, "--json"))
+    # By hand: 336 / 560 * 0.98 * sqrt(1 / n - 1 / 336) is 0.05 at n = 98.
+    assert row["width"] > 0.5 and 90 < row["more_labels"] < 110
+    stored_estimates.current(project)
+    page = site.client(site.member(project, "Ria", "researcher")).get(f"{PAGE}/estimates").text
+    assert all("no random sample yet: 336." in said for said in (page, command("plan", "study")))
+
+
+@pytest.mark.database("sqlite")
+def test_polls_say_so_while_their_estimates_are_those_of_another_model(site, study):
+    project = study(tweets(56))
+    client = site.client(boss := site.member(project, "Boss", "coordinator"))
+    site.api(boss).post(f"{API}/polls", data=POLLS)
+    stored_estimates.current(project)
+    assert "from before that" not in client.get(f"{PAGE}/polls").text
+    training.train_now(project, "chile")
+    assert "from before that" in client.get(f"{PAGE}/polls").text
+    site.run_jobs()
+    assert "from before that" not in client.get(f"{PAGE}/polls").text
+
+
+@pytest.mark.database("sqlite")
+def test_the_forms_keep_their_choices_after_an_error_and_a_save(site, study):
+    project = study(tweets(56), random_sample=True)
+    client = site.client(site.member(project, "Boss", "coordinator"))
+    stored_estimates.current(project)
+    page = client.get(f"{PAGE}/estimates?metric=positive_share&period=week&points=7")
+    refused = form_on(page, "What is counted").send(client, race=["Bo"], own_dates="soon")
+    kept = form_on(refused, "What is counted").fields
+    assert (refused.status_code, kept.getlist("race"), kept["own_dates"]) == (400, ["Bo"], "soon")
+    saved = form_on(page, "Steer").send(client, follow_redirects=True, toward="week")
+    assert form_on(saved, "Steer").fields["toward"] == "week"
+    shown = form_on(saved, "Metric").fields
+    assert (shown["metric"], shown["period"], shown["points"]) == ("positive_share", "week", "7")
+
+    upload = form_on(client.get(f"{PAGE}/polls"), "Import polls")
+    listing = io.BytesIO(b"candidate,result\nAda,54\nBo,36\n"), "result.csv"
+    refused = upload.send(client, file=[listing], kind="result")
+    assert "give the day." in refused.text
+    assert form_on(refused, "Import polls").fields["kind"] == "result"

@@ -5,7 +5,6 @@ while those are current, and fresh ones otherwise.
 """
 
 import secrets
-import time
 from dataclasses import dataclass
 from operator import methodcaller
 from typing import Any, NamedTuple
@@ -129,12 +128,7 @@ def is_due(project: Project) -> bool:
     stored = summaries.stamp_of(project, KIND)
     if stored == stamp(project) or (stored is None and not stamps.of(project, "model")):
         return False
-    if not (last := job_queue.latest(project.id, KIND)):
-        return True
-    if not last.finished_at:
-        return False
-    took = last.finished_at - (last.started_at or last.finished_at)
-    return time.time() >= last.finished_at + max(REST_PER_SECOND_OF_WORK * took, LEAST_REST_SECONDS)
+    return not job_queue.rests(project.id, KIND, REST_PER_SECOND_OF_WORK, least=LEAST_REST_SECONDS)
 
 
 def table(
