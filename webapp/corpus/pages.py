@@ -26,6 +26,7 @@ def page() -> ResponseReturnValue:
         per_page=PER_PAGE,
         total=corpus.live_items(g.project),
         targets=[target.name for target in corpus.targets(g.project)],
+        target=corpus.find_target(g.project, request.args.get("target", ""), by_alias=True),
         no_target=search.NO_TARGET,
     )
     return html, g.get("form_status", 200)
