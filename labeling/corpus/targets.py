@@ -33,7 +33,7 @@ _LETTER = r"[^\W\u3040-\u9fffʼ]"
 _SIGN = rf"[\U0001f1e6-\U0001f1ff]{{2}}|[^\s\-‐‑–{_MARKS}]"
 _WORD = re.compile(rf"{_LETTER}++(?:[{_MARKS}]{_LETTER}*+)*+|{_SIGN}")
 _ALIAS_WORD = re.compile(rf"(?:{_LETTER}|\*)(?:{_LETTER}|[*{_MARKS}])*|{_SIGN}")
-_NOBODY = re.compile(r"[\W_]*|none|nobody|n/?a|nan|null|no (candidate|target|party)( mentioned)?")
+_NOBODY = re.compile(r"[\W_]*|none|nobody|n ?a|nan|null|no (candidate|target|party)( mentioned)?")
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Target:
 
 
 def means_no_target(name: str) -> bool:
-    return bool(_NOBODY.fullmatch(name.strip().lower()))
+    return bool(_NOBODY.fullmatch(comparable(name)))
 
 
 def parse_aliases(typed: str | Iterable[str]) -> tuple[str, ...]:

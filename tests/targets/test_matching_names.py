@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from labeling.corpus.targets import Matcher, Target, spans, which_target
+from labeling.corpus.targets import Matcher, Target, means_no_target, spans, which_target
 from labeling.errors import without_flags
 from labeling.names import comparable
 from training.text.mentions import find_mentions
@@ -73,6 +73,11 @@ def test_names_are_one_in_any_spelling_but_keep_the_signs_that_tell_them_apart()
         assert len(set(map(comparable, same))) == 1
     apart = ["P", "P+", "P-", "P?", "1", "-1", "GMT+3", "GMT-3", ":)", ":(", ""]
     assert len(set(map(comparable, apart))) == len(apart)
+
+
+def test_no_target_is_recognised_in_any_spelling():
+    assert all(map(means_no_target, ["", " - ", "#N/A", "NA", "No\xa0candidate  mentioned"]))
+    assert not any(map(means_no_target, ["Nan Ruiz", "No Party Left"]))
 
 
 def test_a_message_for_a_page_loses_its_flags_and_nothing_else():
