@@ -34,9 +34,7 @@ class Review:
 
     crowd: Crowd
     excluded: Flags
-    guessing: Flags  # what the evidence says, whatever the coordinator ruled
-    suspect: Flags
-    log_odds: Floats
+    suspect: Flags  # what the evidence says, whatever the coordinator ruled
     others: Score
     repeats: Score
     checks: Score
@@ -47,7 +45,7 @@ class Review:
     def reason(self, annotator: int, labels: Sequence[str]) -> str:
         """The evidence against someone in a sentence, or nothing if there is none to speak of."""
         a, pace, facts = annotator, self.pace, []
-        if self.guessing[a] or self.suspect[a]:
+        if self.suspect[a]:
             for score, what in (
                 (self.others, "agreed with the others on {:.0%} of {:,} items"),
                 (self.checks, "got {:.0%} of {:,} known answers right"),
@@ -109,9 +107,7 @@ def review_annotators(
     return Review(
         crowd=crowd,
         excluded=excluded,
-        guessing=guessing,
         suspect=suspect,
-        log_odds=odds,
         others=answers.score(size),
         repeats=repeats.score(size),
         checks=checks.score(size),

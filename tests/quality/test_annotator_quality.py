@@ -133,7 +133,7 @@ def test_a_coordinator_can_overrule_either_way():
         simulate_votes([0] + [0.9] * 4, 200, 3)[0], overrule=np.array([KEEP, DISCARD, 0, 0, 0])
     )
     assert review.excluded.tolist() == [False, True, False, False, False]
-    assert review.guessing[0]
+    assert review.suspect[0]
 
 
 def test_pace_has_medians_and_runs():

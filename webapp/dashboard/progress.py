@@ -13,16 +13,8 @@ from webapp.quality import crowd_reports
 from webapp.quality.crowd_summaries import RECENT_SECONDS, WEEK
 from webapp.review import queues
 
-_HEADLINE = (
-    "alpha",
-    "alpha_low",
-    "alpha_high",
-    "raw_agreement",
-    "self_agreement",
-    "repeats",
-    "grade",
-    "meaning",
-)
+_ALPHA = ("alpha", "alpha_low", "alpha_high", "grade", "meaning")
+_HEADLINE = (*_ALPHA, "raw_agreement", "self_agreement", "repeats")
 
 
 def status(project: Project) -> dict[str, Any]:

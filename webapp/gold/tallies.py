@@ -20,7 +20,7 @@ from webapp.db.scanning import among
 from webapp.db.tables.labelling import Tally
 from webapp.db.tables.projects import Project
 from webapp.gold import crowd_weights
-from webapp.gold.counting import in_force, published, standing  # noqa: F401
+from webapp.gold.counting import in_force, standing
 from webapp.gold.deriving import SOURCES, Tallies, derive, free_slots
 
 BATCH = 150
@@ -34,7 +34,6 @@ class _Ballot(NamedTuple):
     source: str
 
 
-STANDING = standing("v")
 _LOCK = Query("SELECT id FROM items WHERE id IN :items ORDER BY id FOR NO KEY UPDATE")
 _TRY_LOCK = Query("SELECT id FROM items WHERE id = :item FOR NO KEY UPDATE SKIP LOCKED")
 _VOTES = Query(f"""

@@ -160,7 +160,7 @@ def _read(project: Project) -> Sheet | None:
     stored = {name: by_item(tallied, cells, -1, np.int32) for name, cells in zip(_STORED, tally, strict=True)}
     known = by_item(decided, decided_label, -1)
 
-    rows = Votes(number[item], _places(member_ids, member), label, size, len(member_ids), len(labels))
+    rows = Votes(number[item], np.searchsorted(member_ids, member), label, size, len(member_ids), len(labels))
     ordinary = np.flatnonzero(stream < REPEAT)
     ordinary = ordinary[last_of_each(_keys(rows)[ordinary])]
     voted = ordinary[label[ordinary] >= 0]
@@ -204,21 +204,12 @@ def targets(project: Project, item_ids: Ints) -> Ints:
     return target[item_ids - base]
 
 
-def _places(sorted_ids: Ints, ids: Ints) -> Ints:
-    """By a table, which is ten times as fast as searching."""
-    place = np.zeros(sorted_ids.max(initial=0) + 1, np.intp)
-    place[sorted_ids] = np.arange(len(sorted_ids))
-    return place[ids]
-
-
 def _keys(votes: Votes) -> Ints:
     return votes.item * votes.n_annotators + votes.annotator
 
 
 def _beside_first_votes(again: Votes, votes: Votes) -> Answers:
-    first = votes.select(np.isin(votes.item, again.item, kind="table"))
-    first = first.select(np.argsort(_keys(first)))
-    places = np.searchsorted(_keys(first), _keys(again))
-    found = np.append(_keys(first), -1)[places] == _keys(again)
-    earlier = first.label[places[found]]
-    return Answers.against(again.annotator[found], again.label[found], earlier, votes.n_labels)
+    """Each hidden repeat beside the same annotator's vote on the item."""
+    first = votes.select(np.isin(votes.item, again.item))
+    _, repeat, earlier = np.intersect1d(_keys(again), _keys(first), return_indices=True)
+    return Answers.against(again.annotator[repeat], again.label[repeat], first.label[earlier], votes.n_labels)

@@ -38,6 +38,7 @@ AGREEMENT = {
     "pairs": [{"first": str, "second": str, "items": int, "raw": float, "kappa": FIGURE}],
     "annotators": [ANNOTATOR],
 }
+RULED = {"ruling": _RULING, "excluded": bool}
 PREVIEW = {
     "ruling": _RULING,
     **dict.fromkeys(("gold_before", "gold_after", "unsettled", "settled", "relabelled"), int),
@@ -65,13 +66,7 @@ def preview_ruling(member_id: int) -> dict[str, Any]:
     return previews.of_ruling(g.project, rulings.annotator(g.project, member_id))
 
 
-@endpoint(
-    "PUT",
-    f"{_MEMBER}/ruling",
-    "coordinator",
-    returns={"ruling": _RULING, "excluded": bool},
-    body={"ruling": _RULING},
-)
+@endpoint("PUT", f"{_MEMBER}/ruling", "coordinator", returns=RULED, body={"ruling": _RULING})
 def rule_on_annotator(member_id: int) -> dict[str, Any]:
     """Discard an annotator, keep them, or leave it to the automatic rule."""
     member, ruling = rulings.annotator(g.project, member_id), g.body["ruling"]

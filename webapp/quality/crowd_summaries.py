@@ -64,7 +64,7 @@ def _progress(sheet: Sheet, review: Review, tallies: Tallies) -> dict[str, Any]:
         "votes_left": round((sheet.live_items - live.sum()) * per_item + started.sum()),
         "annotators": int((sheet.cast > 0).sum()),
         "excluded": int(review.excluded.sum()),
-        "suspect": int(_to_watch(sheet, review).sum()),
+        "suspect": int(_worth_a_look(sheet, review).sum()),
         "pace": _pace(sheet, review.excluded),
     }
 
@@ -137,7 +137,7 @@ def _agreement(sheet: Sheet, excluded: Flags) -> dict[str, Any]:
     }
 
 
-def _to_watch(sheet: Sheet, review: Review) -> Flags:
+def _worth_a_look(sheet: Sheet, review: Review) -> Flags:
     return (review.suspect | review.pace.hasty) & ~review.excluded & (sheet.overrule == AUTOMATIC)
 
 
@@ -152,7 +152,7 @@ def _annotators(sheet: Sheet, review: Review) -> dict[str, Any]:
         "id": sheet.member_ids,
         "votes": sheet.cast,
         "skips": np.bincount(sheet.skips.annotator, minlength=len(listed)),
-        "suspect": _to_watch(sheet, review),
+        "suspect": _worth_a_look(sheet, review),
         "shared": review.others.n,
         "agreement": review.others.raw,
         "kappa": review.others.kappa,
@@ -165,19 +165,13 @@ def _annotators(sheet: Sheet, review: Review) -> dict[str, Any]:
         "favourite_share": review.pace.favourite_share,
         "longest_run": review.pace.longest_run,
     }
-    noted = review.suspect | review.guessing | review.pace.hasty
-    return {
-        **{
-            name: column[listed].round(4) if column.dtype == float else column[listed]
-            for name, column in columns.items()
-        },
-        "evidence": [
-            review.reason(int(a), titles) or None if noted[a] else None for a in np.flatnonzero(listed)
-        ],
-    }
+    evidence = [review.reason(int(number), titles) or None for number in np.flatnonzero(listed)]
+    rounded = {name: cells.round(4) if cells.dtype == float else cells for name, cells in columns.items()}
+    return {name: cells[listed] for name, cells in rounded.items()} | {"evidence": evidence}
 
 
 def _details(sheet: Sheet, review: Review) -> dict[str, Any]:
+    """Of the confusion matrices only the filled cells, numbered through, as most are empty."""
     listed = _listed(sheet, review)
     confusion = review.answers.confusion(len(listed))[listed].ravel()
     cells = np.flatnonzero(confusion)

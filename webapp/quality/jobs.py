@@ -1,6 +1,5 @@
 """Keeps weights, exclusions and gold current while people label."""
 
-import time
 from typing import Any
 
 from webapp.db.tables.projects import Project
@@ -8,9 +7,7 @@ from webapp.quality import previews, settling
 from webapp.runner import execution, job_queue
 from webapp.runner.registry import Run, job, watcher
 
-# Resting this many times as long as the last run took leaves the processor to the clicks.
-REST = 6
-LONGEST_REST_SECONDS = 60
+REST_FACTOR, LONGEST_REST_SECONDS = 6, 60
 
 
 @job("settle", mutex="settle", while_archived=True)
@@ -30,11 +27,6 @@ def preview_settings(run: Run) -> dict[str, Any]:
 
 @watcher
 def settle_when_due(project: Project) -> None:
-    if settling.is_current(project) or job_queue.active(project.id, "settle"):
-        return
-    last = job_queue.latest(project.id, "settle")
-    if last and last.started_at and last.finished_at:
-        rest = min(REST * (last.finished_at - last.started_at), LONGEST_REST_SECONDS)
-        if time.time() < last.finished_at + (LONGEST_REST_SECONDS if last.status == "failed" else rest):
-            return
-    execution.request("settle", project)
+    resting = job_queue.rests(project.id, "settle", REST_FACTOR, most=LONGEST_REST_SECONDS)
+    if not resting and not settling.is_current(project):
+        execution.request("settle", project)

@@ -8,6 +8,7 @@ from typing import Any
 from flask import Blueprint, Response, flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from labeling.names import plain_letters
 from webapp.errors import NotFound
 from webapp.quality import crowd_reports, previews, rulings, settling
 from webapp.web.access import allow
@@ -32,17 +33,12 @@ def page() -> str:
         return render_template("quality/waiting.html", title="Annotators")
     leaning = crowd_reports.leaning_members(g.project) if g.member.can("coordinator") else set()
     everyone = crowd_reports.annotators(g.project)
-    search, show = request.args.get("q", "").strip().casefold(), request.args.get("show", "")
-    people = [
-        person
-        for person in everyone
-        if search in person["name"].casefold()
-        and (
-            person["id"] in leaning
-            if show == "leaning"
-            else show not in ("excluded", "suspect") or person[show]
-        )
-    ]
+    search, show = plain_letters(request.args.get("q", "").strip()), request.args.get("show", "")
+    people = [person for person in everyone if search in plain_letters(person["name"])]
+    if show == "leaning":
+        people = [person for person in people if person["id"] in leaning]
+    elif show in ("excluded", "suspect"):
+        people = [person for person in people if person[show]]
     people.sort(key=_ORDERS.get(request.args.get("sort", ""), _ORDERS["votes"]))
     number = page_number()
     return render_template(

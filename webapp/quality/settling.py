@@ -17,7 +17,7 @@ from webapp.db.tables.projects import Project
 from webapp.gold import bulk_tallies, crowd_weights, tallies, vote_sheet
 from webapp.gold.deriving import Tallies
 from webapp.gold.vote_sheet import Sheet
-from webapp.projects import projects
+from webapp.projects import projects, stamps
 from webapp.quality import crowd_summaries, rulings
 from webapp.runner import execution, job_queue
 from webapp.runner.registry import Progress
@@ -27,7 +27,7 @@ from webapp.sampling import strata
 CONFIDENCE_DRIFT = 0.005
 # Below these sizes, settling fits in a page load.
 QUICK_VOTES, QUICK_ITEMS = 10_000, 100_000
-BATCH = 1000
+ITEMS_A_BATCH, MEMBERS_A_BATCH = 1000, 20
 
 
 def is_current(project: Project) -> bool:
@@ -82,8 +82,7 @@ def _write_tallies(project: Project, sheet: Sheet, derived: Tallies, progress: P
 
     def batches(which: Flags) -> Iterator[Ints]:
         nonlocal done
-        places = np.flatnonzero(which)
-        for batch in (places[start : start + BATCH] for start in range(0, len(places), BATCH)):
+        for batch in _places_in_batches(which, ITEMS_A_BATCH):
             progress(0.4 + 0.5 * done / total, "Settling items")
             yield batch
             done += len(batch)
@@ -100,13 +99,16 @@ def _write_tallies(project: Project, sheet: Sheet, derived: Tallies, progress: P
 def _apply_exclusions(project: Project, sheet: Sheet, review: Review) -> str:
     """Returns the sheet's stamp, moved on past these changes alone, which the summaries will include."""
     stamp, titles = sheet.stamp, [label.title for label in sheet.labels]
-    changed = np.flatnonzero(review.excluded != sheet.excluded)
-    for start in range(0, len(changed), 20):
+    for batch in _places_in_batches(review.excluded != sheet.excluded, MEMBERS_A_BATCH):
         with writing(background=True):
-            for number in changed[start : start + 20]:
+            for number in batch:
                 reason = review.reason(number, titles) if review.excluded[number] else None
                 rulings.follow_evidence(project, int(sheet.member_ids[number]), reason)
             projects.touch(project)
-        revision, rest = stamp.split(".", 1)
-        stamp = f"{int(revision) + 1}.{rest}"
+        stamp = stamps.after_touch(stamp)
     return stamp
+
+
+def _places_in_batches(which: Flags, size: int) -> Iterator[Ints]:
+    places = np.flatnonzero(which)
+    return (places[start : start + size] for start in range(0, len(places), size))

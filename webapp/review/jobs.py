@@ -13,5 +13,5 @@ def doubts(run: Run) -> None:
 
 @watcher
 def doubt_when_due(project: Project) -> None:
-    if not doubting.is_current(project) and not job_queue.active(project.id, "doubts"):
+    if not doubting.is_current(project) and not job_queue.rests(project.id, "doubts", 0):
         execution.request("doubts", project)
