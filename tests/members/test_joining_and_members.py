@@ -9,7 +9,7 @@ from tests.support.forms import form_on
 from webapp.accounts import accounts, identities, secret_links
 from webapp.db.database import db
 from webapp.db.schema import all_tables
-from webapp.db.tables.labelling import Tally
+from webapp.db.tables.labelling import Tally, Vote
 from webapp.members import invitations, participation, roster
 from webapp.voting import voting
 
@@ -76,7 +76,7 @@ def test_join_links_expire_and_can_be_revoked(site, project, teacher):
 
 def test_a_region_comes_from_the_link_or_the_form_in_the_spelling_of_the_corpus(site, project):
     site.add_items(project, ["uno", "dos"], regions=["Yucatán", "Sonora"])
-    join(site, join_url(project, region=" yucatán"), "Ana")
+    join(site, join_url(project, region=" yucatan"), "Ana")
     join(site, join_url(project), "Ben", region="Sonora")
     assert [member(project, name).region for name in ("Ana", "Ben")] == ["Yucatán", "Sonora"]
 
@@ -260,3 +260,20 @@ def test_no_table_keeps_an_anonymised_persons_name_region_or_notes(site, project
     assert {"users", "members", "flags", "api_tokens"} <= tables_that_tell()
     form_on(teacher.get(f"/p/study/members/{ana.id}"), "Anonymise").send(teacher)
     assert tables_that_tell() == set()
+
+
+@pytest.mark.database("sqlite")
+def test_an_imported_annotator_who_was_renamed_and_anonymised_is_not_imported_twice(
+    site, teacher, project, load
+):
+    def import_votes():
+        load(
+            project, "text,annotator,label\nA tweet,Zebedea,positive\n", annotator="annotator", label="label"
+        )
+
+    import_votes()
+    page = f"/p/study/members/{member(project, 'Zebedea').id}"
+    for button, typed in (("Rename", {"name": "Zeb"}), ("Anonymise", {})):
+        assert form_on(teacher.get(page), button).send(teacher, **typed).status_code == 302
+        import_votes()
+        assert member(project, "Zebedea") is None and db.session.query(Vote).count() == 1

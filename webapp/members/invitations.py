@@ -24,7 +24,7 @@ _JOINS_BY_ADDRESS = RateLimit("join", 2000, 600)
 def create_join_link(project: Project, actor: Member | None, days: int = 30, region: str = "") -> Link:
     if not 1 <= days <= MAX_DAYS:
         raise InputError(f"A join link works for 1 to {MAX_DAYS} days.")
-    details = {"region": regions.spelled_as_in_corpus(regions.commonest(project), region) if region else None}
+    details = {"region": regions.spelled_as_in_corpus(project, [region])[region]}
     with writing():
         audit.record(project, actor, "member", f"Made a {days}-day join link.")
         return secret_links.add("join", days, details, project_id=project.id)

@@ -93,7 +93,7 @@ def update(member: Member, actor: Member, role: str, region: str, quota: str) ->
     project = member.project
     wanted = {
         "role": parse_role(role),
-        "region": regions.spelled_as_in_corpus(regions.commonest(project), region),
+        "region": regions.spelled_as_in_corpus(project, [region])[region],
         "quota": parse_quota(quota),
     }
     with writing():

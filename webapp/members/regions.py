@@ -1,15 +1,18 @@
 """The regions that a member can be given."""
 
+from collections.abc import Collection
+
 from sqlalchemy import func, select
 
 from labeling.errors import InputError
 from labeling.names import Spellings, comparable
-from webapp.accounts.names import MAX_NAME
+from webapp.corpus.regions import of_posts
 from webapp.db.database import db
 from webapp.db.tables.corpus import Post
 from webapp.db.tables.projects import Project
 
 _POSTS_LOOKED_AT = 10_000
+_LONGEST = 200
 
 
 def commonest(project: Project) -> list[str]:
@@ -23,10 +26,9 @@ def commonest(project: Project) -> list[str]:
     return sorted(found, key=comparable)
 
 
-def spelled_as_in_corpus(regions: list[str], typed: str) -> str | None:
-    """Tweets are matched to annotators by the region's exact name."""
-    if not typed.strip():
-        return None
-    if len(typed) > MAX_NAME and typed not in regions:
-        raise InputError(f"A region has at most {MAX_NAME} characters.")
-    return Spellings(regions).of(typed)
+def spelled_as_in_corpus(project: Project, typed: Collection[str]) -> dict[str, str | None]:
+    """Tweets meet annotators by the region's exact name. Blank means no region."""
+    if any(len(region) > _LONGEST for region in typed):
+        raise InputError(f"A region has at most {_LONGEST} characters.")
+    spellings = of_posts(project) if any(typed) else Spellings()
+    return {region: spellings.of(region) or None for region in typed}

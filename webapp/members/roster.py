@@ -98,10 +98,7 @@ def enrol(project: Project, actor: Member | None, entries: Sequence[Entry]) -> t
     for entry in entries:
         if by_name.setdefault(name_key(entry.name), entry) is not entry:
             raise InputError(f"“{entry.name}” is on the roster twice. Add an initial or a number to one.")
-    known_regions = regions.commonest(project)
-    spelled = {
-        typed: regions.spelled_as_in_corpus(known_regions, typed) for typed in {e.region for e in entries}
-    }
+    spelled = regions.spelled_as_in_corpus(project, [entry.region for entry in entries])
     names, added, invited = list(by_name), 0, invitations.not_joined(project)
     for start in range(0, len(names), _BATCH):
         batch = {name: by_name[name] for name in names[start : start + _BATCH]}

@@ -12,12 +12,11 @@ from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
-from flask import Flask, Response, current_app, flash, g, redirect, render_template, request, session
+from flask import Flask, Response, current_app, flash, g, redirect, request, session
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
 from labeling.errors import InputError, without_flags
-from webapp.errors import Refusal
 
 # Kept values travel in the cookie, which holds 4 KB.
 _LONGEST_KEPT = 200
@@ -112,11 +111,6 @@ def showing_errors() -> Iterator[None]:
         yield
     except InputError as error:
         flash(str(error), "error")
-        g.form_status = error.status if isinstance(error, Refusal) else 400
-
-
-def form_page(template: str, **context: object) -> ResponseReturnValue:
-    return render_template(template, **context), g.get("form_status", 200)
 
 
 def page_number() -> int:
