@@ -9,13 +9,15 @@ from labeling.errors import InputError
 from tests.support.crowd import Crowd
 from tests.support.processes import wait_for
 from tests.support.site import Site
+from webapp.accounts import secret_links
 from webapp.config import Settings
-from webapp.db import blobs
+from webapp.db import blobs, server_facts
 from webapp.db.database import db
 from webapp.db.schema import all_tables
 from webapp.db.tables.labelling import Tally
 from webapp.gold import tallies
 from webapp.installation import close_installation
+from webapp.members import invitations
 from webapp.operations import backups
 from webapp.projects import projects
 from webapp.web.app import create_app
@@ -27,7 +29,7 @@ def quiet(*_):
 
 def everything():
     db.session.close()
-    tables = all_tables().sorted_tables
+    tables = [table for table in all_tables().sorted_tables if table.name != "server_facts"]
     return {t.name: db.session.execute(select(t).order_by(*t.primary_key)).all() for t in tables}
 
 
@@ -58,6 +60,42 @@ def test_a_study_moves_whole_between_databases_and_goes_on(backup, destination, 
         backups.restore(backup, quiet)
         assert everything() == before
         assert site.label(site.member(projects.named("study"), "c"), "positive") >= 6
+
+
+def test_a_backup_holds_no_key_and_links_still_work_after_a_restore(site, tmp_path):
+    link = invitations.create_join_link(site.project(), None)
+    handed_out = secret_links.url_of(link)
+    backups.back_up(tmp_path / "backup.zip", quiet)
+    with zipfile.ZipFile(tmp_path / "backup.zip") as archive:
+        assert server_facts.secret_key().encode() not in archive.read("tagvote.db")
+    with elsewhere(tmp_path / "new") as restored:
+        backups.restore(tmp_path / "backup.zip", quiet)
+        shown_now = secret_links.url_of(invitations.join_link(projects.named("study"), link.id))
+        assert shown_now != handed_out
+        assert [restored.client().get(url).status_code for url in (handed_out, shown_now)] == [200, 200]
+
+
+@pytest.mark.parametrize("destination", ["sqlite", "postgres"])
+def test_a_deleted_projects_id_does_not_come_back_after_a_restore(site, destination, request, tmp_path):
+    projects.purge(deleted := site.project().id)
+    backups.back_up(tmp_path / "backup.zip", quiet)
+    url = request.getfixturevalue("postgres_server").new_database() if destination == "postgres" else ""
+    with elsewhere(tmp_path / "new", url) as restored:
+        backups.restore(tmp_path / "backup.zip", quiet)
+        assert restored.project().id > deleted
+
+
+@pytest.mark.database("postgres")
+def test_labelling_goes_on_after_an_interrupted_restore(site, backup):
+    def interrupt(_fraction, message):
+        if message == f"Restoring {all_tables().sorted_tables[-1].name}":
+            raise KeyboardInterrupt
+
+    project = site.project("newer", items=9)
+    site.label(site.member(project, "c"), "positive", 3)
+    with pytest.raises(KeyboardInterrupt):
+        backups.restore(backup, interrupt, replace=True)
+    assert site.label(site.member(projects.named("newer"), "d"), "positive", 3) == 3
 
 
 def test_restore_never_overwrites_silently(site, backup):

@@ -13,11 +13,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from labeling.errors import InputError
+from webapp.accounts import secret_links
 from webapp.config import Settings
-from webapp.db import transfer
-from webapp.db.database import settings
+from webapp.db import server_facts, transfer
+from webapp.db.database import settings, writing
 from webapp.errors import Conflict
-from webapp.installation import close_installation, open_installation
+from webapp.installation import close_installation, open_installation, opened_installation
 from webapp.runner.registry import Progress
 
 _MEMBER = "tagvote.db"
@@ -28,16 +29,16 @@ def back_up(out: Path, progress: Progress, replace: bool = False) -> None:
         raise Conflict(f"{out} exists. Choose another name, or pass --replace.")
     if not out.parent.is_dir():
         raise InputError(f"The folder {out.parent} does not exist.")
-    # Beside its destination, so that the finished file appears in one step.
-    with _scratch(out.parent) as scratch:
-        _migrate(scratch)
-        transfer.copy_to(scratch.sqlite_file, lambda fraction, message: progress(fraction / 2, message))
+    with _temporary_installation() as temporary:
+        close_installation(open_installation(temporary))
+        transfer.copy_to(temporary.sqlite_file, lambda fraction, message: progress(fraction / 2, message))
         progress(0.5, "Compressing")
-        packed = scratch.data / "backup.zip"
+        packed = temporary.data / "backup.zip"
         packed.touch(0o600)
         with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-            archive.write(scratch.sqlite_file, _MEMBER)
-        packed.replace(out)
+            archive.write(temporary.sqlite_file, _MEMBER)
+        # By way of its own folder, so that the file appears in one step on another disk too.
+        Path(shutil.move(packed, out.with_name(f".{out.name}.partial"))).replace(out)
 
 
 def restore(file: Path, progress: Progress, replace: bool = False) -> Path | None:
@@ -48,27 +49,30 @@ def restore(file: Path, progress: Progress, replace: bool = False) -> Path | Non
             "This installation holds data already. Restore into an empty one, or pass --replace: "
             "what is here now is then saved as a backup first."
         )
-    with _scratch(settings().data) as scratch:
+    with _temporary_installation() as temporary:
         progress(0.0, "Checking the backup")
-        _unpack(file, scratch.sqlite_file)
-        _migrate(scratch)
+        _unpack(file, temporary.sqlite_file)
+        _upgrade(temporary, server_facts.secret_key())
         replaced = settings().data / f"before-restore-{time.time_ns()}.zip" if occupied else None
         if replaced:
             back_up(replaced, lambda *_: progress(0.2, "Saving what is here now"))
         transfer.copy_from(
-            scratch.sqlite_file, lambda fraction, message: progress(0.4 + fraction / 2, message)
+            temporary.sqlite_file, lambda fraction, message: progress(0.4 + fraction / 2, message)
         )
     return replaced
 
 
 @contextmanager
-def _scratch(parent: Path) -> Iterator[Settings]:
-    with TemporaryDirectory(dir=parent, prefix=".tagvote-") as folder:
+def _temporary_installation() -> Iterator[Settings]:
+    with TemporaryDirectory() as folder:
         yield Settings(Path(folder).resolve())
 
 
-def _migrate(scratch: Settings) -> None:
-    close_installation(open_installation(scratch))
+def _upgrade(unpacked: Settings, secret_key: str) -> None:
+    """Bring a backup to this release's schema, and under this installation's key."""
+    with opened_installation(unpacked), writing():
+        server_facts.put("secret_key", secret_key)
+        secret_links.rekey()
 
 
 def _unpack(file: Path, database: Path) -> None:
