@@ -14,9 +14,10 @@ from webapp.db import schema
 from webapp.db.database import db, writing
 from webapp.db.tables.corpus import Post
 from webapp.db.tables.labelling import Tally, Vote
-from webapp.db.tables.people import Link, Member, name_key
-from webapp.imports import annotator_names, rejections, uploads
-from webapp.members import invitations
+from webapp.db.tables.people import Link, Member
+from webapp.imports import rejections, uploads
+from webapp.members import invitations, renaming
+from webapp.runner import execution
 
 
 def test_a_region_has_one_spelling_among_posts_members_and_join_links(site, load):
@@ -80,10 +81,6 @@ def tables_that_hold(*words):
     return {name for name, text in rows.items() if any(word in text.lower() for word in words)}
 
 
-def rename(site, member, name):
-    site.change(member, name=name, folded_name=name_key(name))
-
-
 def test_an_erased_name_is_nowhere_and_its_file_adds_nothing_again(site, load):
     project = site.project()
     by_row = "id,text,who,label,checked by\n1,Sun,Zoë Quist,positive,ZOË QUIST\n2,,zoë quist,neutral,\n"
@@ -97,30 +94,32 @@ def test_an_erased_name_is_nowhere_and_its_file_adds_nothing_again(site, load):
     draft = uploads.receive(project, [("zoë-quist.csv", io.BytesIO(by_row.encode()))])
     uploads.make_preview(project, draft.id)
     member = db.session.scalar(select(Member))
+    cora = site.member(project, "cora", "coordinator")
     assert tables_that_hold("quist") == {"members", "imports", "jobs", "blobs", "posts"}
-    annotator_names.erase(member)
-    rename(site, member, "Anonymous 1")
+    renaming.anonymise(member, cora)
     assert (tables_that_hold("quist"), len(import_records.listed(project))) == (set(), 2)
     assert rejections.read(project, first["import"])[0][-1] == "2, , [anonymised], neutral, "
 
-    assert [added(account)[:4] for account in load_both()] == [(0, 0, 0, 0)] * 2
-    assert (tables_that_hold("quist"), count(Member), count(Vote)) == (set(), 1, 2)
+    again = load_both()
+    assert [added(account)[:4] for account in again] == [(0, 0, 0, 0)] * 2
+    assert (tables_that_hold("quist"), count(Member), count(Vote)) == (set(), 2, 2)
 
 
 def test_a_renamed_annotator_is_still_found_and_erased_by_their_old_name(site, load):
     project, votes = site.project(), "id,text,who,label\n1,Sun,Quist,positive\n2,,Quist,neutral\n"
     load(project, votes, label="label", annotator="who")
-    annotator_names.remember(member := db.session.scalar(select(Member)))
-    rename(site, member, "Zed")
+    member, cora = db.session.scalar(select(Member)), site.member(project, "cora", "coordinator")
+    renaming.rename(member, cora, "Zed")
     assert load(project, votes, label="label", annotator="who")["votes"] == 0
-    annotator_names.erase(member)
+    renaming.anonymise(member, cora)
     assert not tables_that_hold("quist")
 
 
-def test_erasing_a_code_damages_nothing_else(site, load):
+def test_erasing_a_code_damages_nothing_and_outlasts_its_import(site, load):
     project, votes = site.project(), "id,text,who,label,likes\n1,Sun,1,positive,1\n"
-    load(project, votes, label="label", annotator="who")
-    annotator_names.erase(member := db.session.scalar(select(Member)))
-    rename(site, member, "Anonymous 1")
-    assert load(project, votes, label="label", annotator="who")["votes"] == 0
+    account = load(project, votes, label="label", annotator="who")
+    renaming.anonymise(db.session.scalar(select(Member)), site.member(project, "cora", "coordinator"))
     assert db.session.scalar(select(Post.extra)) == '{"likes":"1"}'
+    execution.run_now("take-back", project, import_id=account["import"])
+    load(project, votes, label="label", annotator="who")
+    assert "1" not in db.session.scalars(select(Member.name)).all()

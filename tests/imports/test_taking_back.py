@@ -96,6 +96,15 @@ def test_a_corrected_vote_counts_once_the_wrong_one_is_taken_back(site, load):
     assert items(project, "votes", "best", q="rain") == [(1, "neutral")]
 
 
+def test_a_cell_takes_the_value_of_the_import_that_stays(site, load):
+    project, fresh = site.project(), site.project("fresh")
+    wrong, right = (f"id,text,date,region,author\n1,Sun,2024-03-0{n},R{n},A{n}\n" for n in (1, 2))
+    first, _ = load(project, wrong), load(project, right)
+    take_back(project, first)
+    load(fresh, right)
+    assert contents(project) == contents(fresh)
+
+
 def test_a_target_stays_if_somebody_typed_aliases_for_it(site, load):
     project = site.project()
     account = load(project, "text,who\nHe lost,Brandt\nShe won,Costa\n", target="who")

@@ -16,7 +16,7 @@ from sqlalchemy import exists, select
 from webapp.corpus import corpus, import_records
 from webapp.db import blobs
 from webapp.db.database import db, writing
-from webapp.db.tables.corpus import Post
+from webapp.db.tables.corpus import Import, Post
 from webapp.db.tables.labelling import Vote
 from webapp.db.tables.people import Member, name_key
 from webapp.db.tables.projects import AuditEntry, Project
@@ -28,6 +28,11 @@ ERASED = "[anonymised]"
 _FOLDER = "annotators/"
 # A code such as "B" or "17" names nobody, and erasing it would damage whatever else it stands in.
 _FEWEST_LETTERS = 2
+_COLUMNS = {
+    Import: ("name", "uploads", "options", "preview", "problem", "account"),
+    Job: ("arguments", "message", "result"),
+    AuditEntry: ("text",),
+}
 
 
 def _blob(project: Project, name: str) -> str:
@@ -72,11 +77,8 @@ def erase(member: Member) -> None:
     # An upload cannot be edited, and only its first rows are known.
     for record in import_records.listed(project):
         seen = [record.uploads, record.preview, record.options, record.problem]
-        if (
-            record.status == "draft"
-            and not uploads.busy(record)
-            and (imported or _erased(seen, pattern) != seen)
-        ):
+        may_hold_it = imported or _erased(seen, pattern) != seen
+        if may_hold_it and record.status == "draft" and not uploads.busy(record):
             uploads.discard(project, record.id)
     _erase_everywhere(project, pattern)
     for name in names if imported else names[1:]:
@@ -113,28 +115,20 @@ def _erased(value: Any, pattern: re.Pattern[str]) -> Any:
 def _erase_everywhere(project: Project, pattern: re.Pattern[str]) -> None:
     _erase_in_posts(project, pattern)
     # A draft or a waiting job still needs its options. Its import erases the name when it ends.
-    records = [
-        record for record in import_records.listed(project) if record.status not in ("draft", "running")
-    ]
+    records = [each for each in import_records.listed(project) if each.status not in ("draft", "running")]
     for record in records:
         rows = rejections.read(project, record.id)
         if (erased := _erased(rows, pattern)) != rows:
             with writing(keep_loaded=True):
                 rejections.save(project, record.id, erased)
     jobs = select(Job).where(Job.kind.in_(("import", "preview", "take-back")), Job.status != "queued")
-    entries = select(AuditEntry).filter_by(kind="import")
     with writing():
-        for rows_of_a_table, columns in (
-            (records, ("name", "uploads", "options", "preview", "problem", "account")),
-            (
-                db.session.scalars(jobs.filter_by(project_id=project.id)).all(),
-                ("arguments", "message", "result"),
-            ),
-            (db.session.scalars(entries.filter_by(project_id=project.id)).all(), ("text",)),
-        ):
-            for row in rows_of_a_table:
-                for column in columns:
-                    setattr(row, column, _erased(getattr(row, column), pattern))
+        rows_of_all: list[Any] = [*records]
+        for query in (jobs, select(AuditEntry).filter_by(kind="import")):
+            rows_of_all += db.session.scalars(query.filter_by(project_id=project.id))
+        for row in rows_of_all:
+            for column in _COLUMNS[type(row)]:
+                setattr(row, column, _erased(getattr(row, column), pattern))
 
 
 def _erase_in_posts(project: Project, pattern: re.Pattern[str]) -> None:
@@ -144,14 +138,9 @@ def _erase_in_posts(project: Project, pattern: re.Pattern[str]) -> None:
         rows: Any = db.session.execute(query.where(turn)).all()
         # In JSON, the letter of an escape such as \n would seem to be part of the next word.
         found = [post for post, extra in rows if pattern.search(re.sub(r"\\[nrt]", " ", extra))]
-        changes = {}
+        changes: dict[int, post_cells.Cells] = {post: {} for post in found}
         for post, cells in post_cells.read(found).items():
-            others = {name: value for name, value in cells.items() if name.startswith(post_cells.OTHER)}
-            erased = {
-                post_cells.OTHER + _erased(name.removeprefix(post_cells.OTHER), pattern): _erased(
-                    value, pattern
-                )
-                for name, value in others.items()
-            }
-            changes[post] = dict.fromkeys(others) | erased
+            for name in (name for name in cells if name.startswith(post_cells.OTHER)):
+                heading = _erased(name.removeprefix(post_cells.OTHER), pattern)
+                changes[post] |= {name: None, post_cells.OTHER + heading: _erased(cells[name], pattern)}
         post_cells.change(project, changes)

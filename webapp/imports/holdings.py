@@ -1,16 +1,17 @@
 """What an import also held of things that the project had already.
 
 A post, vote or cell is stored once, however many files have it. So each import keeps a record of those that
-it repeated, and taking another import back leaves them in place. The record holds only numbers, and outlives
-its import, since it also tells which cells did not come with their posts.
+it repeated, and taking another import back leaves them in place. The record's numbers outlive its
+import, since they also tell which cells did not come with their posts.
 """
 
-from collections import defaultdict
+from collections import ChainMap, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import orjson
 from numpy.typing import NDArray
 from xxhash import xxh3_64_hexdigest
 
@@ -35,8 +36,8 @@ def filled_cell(name: str) -> str:
     return f"filled {same_cell(name)}"
 
 
-def _blob(import_id: int) -> str:
-    return f"import/{import_id}/holdings"
+def _blob(import_id: int, part: str = "holdings") -> str:
+    return f"import/{import_id}/{part}"
 
 
 def _size(project: Project) -> int:
@@ -54,9 +55,12 @@ class Holdings:
         self._project, self._size = project, _size(project)
         self.masks: dict[str, Mask] = defaultdict(lambda: np.zeros(self._size, bool))
         self.ids: dict[str, Ids] = {}
+        # By cell and post id, the file's values that differ from the stored ones and may yet replace them.
+        self.differing: dict[str, dict[str, Any]] = defaultdict(dict)
 
     def save(self, import_id: int) -> None:
         blobs.put(self._project.id, _blob(import_id), pack({**self.masks, **self.ids}, compressed=True))
+        blobs.put(self._project.id, _blob(import_id, "differing"), orjson.dumps(self.differing))
 
 
 def is_recorded(project: Project, record: Import) -> bool:
@@ -66,6 +70,11 @@ def is_recorded(project: Project, record: Import) -> bool:
 
 def forget(project: Project, import_id: int) -> None:
     blobs.delete(project.id, _blob(import_id))
+    forget_values(project, import_id)
+
+
+def forget_values(project: Project, import_id: int) -> None:
+    blobs.delete(project.id, _blob(import_id, "differing"))
 
 
 class Holders:
@@ -78,6 +87,19 @@ class Holders:
     def _held(self) -> list[dict[str, Any]]:
         stored = (blobs.get(self._project.id, _blob(record.id)) for record in self._records)
         return [unpack(content) for content in stored if content]
+
+    @cached_property
+    def _differing(self) -> dict[str, ChainMap[str, Any]]:
+        merged: dict[str, ChainMap[str, Any]] = defaultdict(ChainMap)
+        for record in self._records:
+            content = blobs.get(self._project.id, _blob(record.id, "differing")) or b"{}"
+            for cell, values in orjson.loads(content).items():
+                merged[cell].maps.append(values)
+        return merged
+
+    def differing_value(self, post_id: int, cell: str) -> Any:
+        """The first one's value for a cell that had another, or None."""
+        return self._differing[cell].get(str(post_id))
 
     def brought(self, kind: str) -> Mask:
         """The "posts" or "items" that were new in one of them."""

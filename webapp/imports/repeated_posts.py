@@ -1,7 +1,7 @@
 """What a file says about posts that the project had already: it fills their empty cells, and changes none."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ class RepeatedPosts:
     def __init__(self, project: Project, holdings: Holdings) -> None:
         self._base, self._masks = corpus.first_id(project), holdings.masks
         self._n_posts = project.last_post_id - project.id_base
-        self._differing: dict[str, set[int]] = {name: set() for name in (*_GAINED, "context")}
+        self._differing = holdings.differing
         self.fills: dict[int, post_cells.Cells] = defaultdict(dict)
 
     def add(self, addition: Addition, own_cells: Mapping[str, Sequence[Any]]) -> None:
@@ -48,11 +48,15 @@ class RepeatedPosts:
             self.fills[number + self._base].setdefault(name, value)
         self._masks[filled_cell(name)][numbers[fills]] = True
         self._masks[same_cell(name)][numbers[same | fills]] = True
-        if name in self._differing:
-            self._differing[name].update(numbers[has_new & ~same & ~fills].tolist())
+        if name in (*_GAINED, "context"):
+            other = has_new & ~same & ~fills
+            self._differing[name].update(
+                zip(map(str, (numbers[other] + self._base).tolist()), new[other], strict=True)
+            )
 
-    def notes(self, late_texts: set[int]) -> list[str]:
-        self._differing["context"] -= late_texts
+    def notes(self, late_texts: Iterable[int]) -> list[str]:
+        for number in late_texts:
+            self._differing["context"].pop(str(number + self._base), None)
         gained = [
             f"Posts that were there already and now have {what}: {count:,}."
             for name, what in _GAINED.items()

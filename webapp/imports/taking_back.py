@@ -47,10 +47,10 @@ def take_back(project: Project, import_id: int, progress: Progress, actor: Membe
     progress(0.5, "Removing its posts")
     _remove_posts(project, record, plan)
     gone = [each.added for each in plan.published if each not in plan.others]
-    removal.delete_unused(
-        project, *([row for each in gone for row in each[kind]] for kind in ("targets", "members"))
-    )
+    targets, members = ([row for each in gone for row in each[kind]] for kind in ("targets", "members"))
+    removal.delete_unused(project, targets, members)
     rejections.save(project, import_id, [])
+    holdings.forget_values(project, import_id)
     with writing():
         projects.touch(project)
         import_records.change(import_id, status="taken back")
@@ -64,56 +64,56 @@ class _Plan:
     def __init__(self, project: Project, record: Import) -> None:
         self.published = [each for each in reversed(import_records.listed(project)) if each.added]
         self.others = [each for each in self.published if each.status == "done" and each.id != record.id]
-        own, self._others, self._all = (
-            Holders(project, each) for each in ([record], self.others, self.published)
-        )
-        self._base, self.supplied = corpus.first_id(project), cache(self._supplied)
+        self.own, self.staying = Holders(project, [record]), Holders(project, self.others)
+        self._all = Holders(project, self.published)
+        self._base, self._supplied = corpus.first_id(project), cache(self._find_supplied)
 
         # Posts and items that came from no import, such as those that aliases made, are nobody's to take.
-        own_posts, own_items = (own.have(kind) & self._all.brought(kind) for kind in ("posts", "items"))
-        going_posts = own_posts & ~self._others.have("posts")
-        kept_posts = own_posts & ~going_posts
-        had_text = own.brought("posts") | own.repeated(same_cell("text"))
-        loses_text = kept_posts & had_text & ~self.supplied("text")
-        # Another import that leaves the shape of items to the project would have made the same ones.
-        alike = [each for each in self.others if _is_plain(each) and _is_plain(record)]
-        shaped_alike = Holders(project, alike).have("posts")
+        own_posts, own_items = (self.own.have(kind) & self._all.brought(kind) for kind in ("posts", "items"))
+        kept = own_posts & self.staying.have("posts")
+        had_text = self.own.brought("posts") | self.own.repeated(same_cell("text"))
+        loses_text = kept & had_text & ~self._supplied("text")
+        self.going_posts, self.kept_posts = self._ids(own_posts & ~kept), self._ids(kept)
+        self.textless_posts, self.new_items = self._ids(loses_text), self._ids(self.own.brought("items"))
 
+        # A post that stays parts with the items that only this import asked for, unless it has no other.
+        # Two imports that name no targets and split no sentences ask for the same items.
+        alike = Holders(project, [each for each in self.others if _is_plain(each) and _is_plain(record)])
         pairs = corpus.post_items(project).T
         posts, items = (pairs - self._base).T
-        loose = kept_posts[posts] & ~self._others.have("items")[items]
-        loose &= loses_text[posts] | (own_items[items] & ~shaped_alike[posts])
-        loose &= np.isin(posts, posts[~loose])  # A post that stays needs an item.
-        going = going_posts[posts] | loose
-        self.loose_pairs, staying = pairs[loose], pairs[~going]
-        self.going_posts, self.kept_posts, self.textless_posts, self.own_items = map(
-            self._ids, (going_posts, kept_posts, loses_text, own.brought("items"))
-        )
-        self.orphans = np.setdiff1d(pairs[going, 1], staying[:, 1])
+        loose = kept[posts] & ~self.staying.have("items")[items]
+        loose &= loses_text[posts] | (own_items[items] & ~alike.have("posts")[posts])
+        loose &= np.isin(posts, posts[~loose])
+        going = (own_posts & ~kept)[posts] | loose
+        self.loose_pairs, self.orphans = pairs[loose], np.setdiff1d(pairs[going, 1], pairs[~going, 1])
+        lost = (going | loses_text[posts]) & ~np.isin(pairs[:, 1], self.orphans)
+        self._choose_first_posts(pairs[lost], pairs[~going])
 
-        # An item that loses a post, or that post's text, is shown by another post: one with a text if it can.
-        lost = pairs[(going | loses_text[posts]) & ~np.isin(pairs[:, 1], self.orphans)]
-        heirs = staying[np.isin(staying[:, 1], lost[:, 1])]
-        textless = np.isin(
-            heirs[:, 0], np.append(self.textless_posts, removal.textless(distinct(heirs[:, 0])))
-        )
-        order = np.lexsort((heirs[:, 0], textless, heirs[:, 1]))
-        shown, first = np.unique(heirs[order, 1], return_index=True)
-        self.new_first_posts = np.column_stack(
-            [lost, heirs[order[first], 0][np.searchsorted(shown, lost[:, 1])]]
-        )
-        self.textless_items = shown[textless[order[first]]]
-        self.untargeted = self.textless_items[
-            self._all.repeated("targeted")[self.textless_items - self._base]
-        ]
+    def _choose_first_posts(self, lost: Ids, left: Ids) -> None:
+        """An item that loses a post, or that post's text, shows another post: one with a text if it can."""
+        posts, items = left[np.isin(left[:, 1], lost[:, 1])].T
+        textless = np.isin(posts, np.append(self.textless_posts, removal.textless(distinct(posts))))
+        order = np.lexsort((posts, textless, items))
+        best = order[np.unique(items[order], return_index=True)[1]]
+        self.new_first_posts = np.column_stack([lost, posts[best][np.searchsorted(items[best], lost[:, 1])]])
+        self.textless_items = items[best[textless[best]]]
+        self.untargeted = np.intersect1d(self.textless_items, self._ids(self._all.repeated("targeted")))
+
+    def changed_cells(self, post: int, cells: post_cells.Cells) -> post_cells.Cells:
+        """Those of a kept post that came from this import alone, with another import's value or None."""
+        return {
+            name: self.staying.differing_value(post, name)
+            for name, value in cells.items()
+            if value not in (None, "") and name != "context" and not self._supplied(name)[post - self._base]
+        }
 
     def _ids(self, mask: Mask) -> Ids:
         return np.flatnonzero(mask) + self._base
 
-    def _supplied(self, cell: str) -> Mask:
+    def _find_supplied(self, cell: str) -> Mask:
         """The posts whose value in this cell is also in one of the other imports."""
-        came_with_post = self._others.brought("posts") & ~self._all.repeated(filled_cell(cell))
-        return came_with_post | self._others.repeated(same_cell(cell))
+        came_with_post = self.staying.brought("posts") & ~self._all.repeated(filled_cell(cell))
+        return came_with_post | self.staying.repeated(same_cell(cell))
 
 
 def _is_plain(record: Import) -> bool:
@@ -127,10 +127,8 @@ def _refuse_unrecorded(project: Project, record: Import, others: list[Import]) -
     brought = record.account or {}
     has_labels = brought["votes"] or brought["gold"]
     for other in others if brought["posts"] or brought["items"] or has_labels else ():
-        account, is_later = (
-            other.account or {},
-            (other.added["posts"], other.id) > (record.added["posts"], record.id),
-        )
+        account = other.account or {}
+        is_later = (other.added["posts"], other.id) > (record.added["posts"], record.id)
         # A copy of a labelled tweet may have come with the same label, which was then not stored again.
         had_labels = any({"label", "gold"} & set(file["columns"]) for file in account["files"])
         had_labels = had_labels or bool(other.options.get("annotator_columns"))
@@ -143,7 +141,7 @@ def _refuse_unrecorded(project: Project, record: Import, others: list[Import]) -
 
 
 def _refuse_labelled(record: Import, plan: _Plan) -> None:
-    at_stake = imported_labels.labelled_by_others(np.union1d(plan.orphans, plan.own_items), record.id)
+    at_stake = imported_labels.labelled_by_others(np.union1d(plan.orphans, plan.new_items), record.id)
     # Labels that came from a file can do without the text. Those that were given here were about it.
     at_stake |= imported_labels.labelled_by_others(plan.textless_items, record.id, count_imported=False)
     if at_stake:
@@ -156,15 +154,11 @@ def _remove_labels(project: Project, record: Import, plan: _Plan) -> None:
     for other in plan.others:
         held = Holders(project, [other])
         imported_labels.hand_over(record.id, other.id, held.ids("votes"), held.ids("decisions"))
-    labelled = np.union1d(
-        imported_labels.labelled_by(project, record.id), Holders(project, [record]).ids("labelled")
-    )
+    labelled = np.union1d(imported_labels.labelled_by(project, record.id), plan.own.ids("labelled"))
     samples = Holders(project, [other for other in plan.others if other.options.get("random_sample")])
-    undeclared = (
-        np.setdiff1d(labelled, samples.ids("labelled")) if record.options.get("random_sample") else ()
-    )
+    declared = labelled if record.options.get("random_sample") else labelled[:0]
     import_records.change(record.id, status="leaving")
-    strata.forget(project, plan.orphans, undeclared)
+    strata.forget(project, plan.orphans, np.setdiff1d(declared, samples.ids("labelled")))
     imported_labels.count_repeats_instead(record.id, labelled)
     removal.delete_labels(project, record.id)
     tallies.rejudge_all(project, np.setdiff1d(labelled, plan.orphans))
@@ -172,21 +166,12 @@ def _remove_labels(project: Project, record: Import, plan: _Plan) -> None:
 
 def _remove_posts(project: Project, record: Import, plan: _Plan) -> None:
     removal.empty_items(plan.orphans, record.id)
-    split = Holders(project, [each for each in plan.published if each.options.get("sentences")]).brought(
-        "posts"
-    )
-    base = corpus.first_id(project)
-    removal.change_first_posts(project, plan.new_first_posts, ~split[plan.new_first_posts[:, 2] - base])
+    split = Holders(project, [each for each in plan.published if each.options.get("sentences")])
+    is_split = split.brought("posts")[plan.new_first_posts[:, 2] - corpus.first_id(project)]
+    removal.change_first_posts(project, plan.new_first_posts, whole=~is_split)
     removal.remove_texts(project, plan.textless_posts, plan.textless_items, plan.untargeted)
     for batch in batches(plan.kept_posts):
-        emptied = {
-            post: {
-                name: None
-                for name, value in cells.items()
-                if value not in (None, "") and name != "context" and not plan.supplied(name)[post - base]
-            }
-            for post, cells in post_cells.read(batch).items()
-        }
-        post_cells.change(project, {post: cells for post, cells in emptied.items() if cells})
+        changes = {post: plan.changed_cells(post, cells) for post, cells in post_cells.read(batch).items()}
+        post_cells.change(project, {post: cells for post, cells in changes.items() if cells})
     strata.refresh(project)
     removal.delete_posts(plan.going_posts, plan.loose_pairs)

@@ -150,7 +150,7 @@ class Writer:
         """Everything appears in one short transaction."""
         project, intake, late = self._project, self.intake, self.intake.late_texts
         declaration = self._declaration()
-        intake.account.notes += filter(None, [*self._repeated.notes(set(late.by_post)), declaration.note])
+        intake.account.notes += filter(None, [*self._repeated.notes(late.by_post), declaration.note])
         account = intake.account.as_json()
         rejections.save(project, self._import_id, intake.account.rejections)
         self._holdings.masks[filled_cell("text")][list(late.by_post)] = True

@@ -129,6 +129,9 @@ def delete_unused(project: Project, target_ids: list[int], member_ids: list[int]
     }
     unused.difference_update(db.session.scalars(used.distinct()) if unused else ())
     _execute(delete(Target).where(Target.id.in_(list(unused))))
+    # An anonymised member stays, so that the same file cannot bring their name back.
     idle = [~exists().where(table.member_id == Member.id) for table in (Vote, ApiToken, Link)]
     for batch in batches(np.array(member_ids), _BATCH):
-        _execute(delete(Member).where(among(Member.id, batch), Member.user_id.is_(None), *idle))
+        _execute(
+            delete(Member).where(among(Member.id, batch), Member.user_id.is_(None), ~Member.removed, *idle)
+        )
