@@ -8,7 +8,7 @@ import secrets
 from collections import defaultdict
 from contextlib import suppress
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
@@ -67,7 +67,9 @@ def read(project: Project) -> tuple[Outline, bool]:
     query = select(PostItem.item_id - base, Post.time, Post.region).join(Post, Post.id == PostItem.post_id)
     query = query.where(PostItem.post_id.between(base + 1, last_post), PostItem.item_id <= last)
     with db.session.connection().execute(query) as result:
-        rows = ((item, time, numbers[region]) for item, time, region in result)
+        # The driver's own tuples, since SQLAlchemy's rows would take longer than the query.
+        cursor: Any = result.cursor
+        rows = ((item, time, numbers[region]) for item, time, region in cursor)
         posts = np.fromiter(rows, [("item", np.uint32), ("time", float), ("region", np.int32)])
     days, regions = local_days(posts["time"], zone), [name for name in numbers if name]
     return Outline(
