@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from labeling.consensus.crowd import Crowd
 from labeling.labels import PRESETS
 from labeling.votes import Votes
-from training.estimates.annotators import resample_annotators
+from training.estimates.annotators import MAX_DRAWS, resample_annotators
 from training.estimates.estimator import Estimator
 from training.estimates.periods import NO_DAY
 from training.estimates.planner import labels_needed, notes
@@ -191,22 +191,24 @@ def test_annotators_who_differ_move_the_result_and_annotators_who_agree_do_not()
     assert spread(np.where(annotator == 0, 1, population.items.gold[item])) > 0.2
 
 
-def test_leaving_out_unanimous_items_changes_no_range(monkeypatch):
+def test_the_range_with_other_annotators_is_that_of_settling_every_item_again():
     population, rng = world(100)
+    gold, target, sides = population.items.gold, population.items.target, Sides(PRESETS["election"])
     item, annotator = np.repeat(np.arange(100), 3), np.tile(np.arange(3), 100)
-    label = np.where(rng.random(300) < 0.8, population.items.gold[item], rng.integers(0, 4, 300))
+    label = np.where(rng.random(300) < 0.8, gold[item], rng.integers(0, 4, 300))
     confusion = np.array([skill * np.eye(4) + (1 - skill) / 4 for skill in (0.9, 0.6, 0.4)])
     crowd = Crowd(np.log([0.1, 0.6, 0.2, 0.1]), np.log(confusion), np.log(confusion[1]))
-    given = (
-        Estimator(population),
-        Votes(item, annotator, label, 100, 3, 4),
-        crowd,
-        Sides(PRESETS["election"]),
-    )
-    quick = resample_annotators(*given, np.random.default_rng(0))
-    monkeypatch.setattr("training.estimates.annotators._unanimous", lambda *_: np.False_)
-    assert quick["positive_share"] == pytest.approx(
-        resample_annotators(*given, np.random.default_rng(0))["positive_share"]
+    votes = Votes(item, annotator, label, 100, 3, 4)
+    found = resample_annotators(Estimator(population), votes, crowd, sides, np.random.default_rng(0))
+
+    def totals(people):
+        own = votes.select(np.concatenate([np.flatnonzero(annotator == each) for each in people]))
+        return AS_TOTALS[sides.of(crowd.posterior(own).argmax(1))][target == 0].sum(0)
+
+    rng, offset = np.random.default_rng(0), AS_TOTALS[gold[target == 0]].sum(0) - totals([0, 1, 2])
+    redrawn = np.array([totals(rng.choice(3, 3)) + offset for _ in range(MAX_DRAWS)])
+    assert found["positive_share"][0] == pytest.approx(
+        np.quantile(redrawn[:, 0] / redrawn.sum(1), [0.025, 0.975])
     )
 
 

@@ -25,9 +25,9 @@ def resample_annotators(
     An item that loses all its voters keeps its label. With fewer than two annotators there is no answer.
     """
     items, cells = estimator.population.items, estimator.cells()
-    pull = np.zeros(len(items.gold))
-    pull[cells.item] = leverage(items, estimator.design, cells)
-    votes = votes.select(pull[votes.item] > 0)
+    influence = np.zeros(len(items.gold))
+    influence[cells.item] = leverage(items, estimator.design, cells)
+    votes = votes.select(influence[votes.item] > 0)
     people = np.unique(votes.annotator)
     if len(people) < 2:
         return {}
@@ -35,7 +35,11 @@ def resample_annotators(
     votes = votes.select((~_unanimous(votes, crowd) | (items.gold == UNKNOWN))[votes.item])
     voted, renumbered = np.unique(votes.item, return_inverse=True)
     votes = replace(votes, item=renumbered, n_items=len(voted))
-    unsettled, pull, target = np.flatnonzero(items.gold[voted] == UNKNOWN), pull[voted], items.target[voted]
+    unsettled, influence, target = (
+        np.flatnonzero(items.gold[voted] == UNKNOWN),
+        influence[voted],
+        items.target[voted],
+    )
 
     def answers(some: Votes) -> np.ndarray:
         chances = crowd.posterior(some)
@@ -49,7 +53,7 @@ def resample_annotators(
         copies = np.bincount(rng.choice(people, len(people)), minlength=votes.n_annotators)
         redrawn = votes.select(np.repeat(np.arange(len(votes)), copies[votes.annotator]))
         still_voted = np.bincount(redrawn.item, minlength=len(voted)) > 0
-        moved = (answers(redrawn) - before) * (pull * still_voted)[:, None]
+        moved = (answers(redrawn) - before) * (influence * still_voted)[:, None]
         change = [np.bincount(target, side, cells.n_targets) for side in moved.T]
         totals.append(np.maximum(best + np.transpose(change), 0))
     return {

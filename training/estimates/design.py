@@ -15,12 +15,12 @@ WORTH_SETTING_ASIDE = 0.9
 
 @dataclass(frozen=True)
 class Design:
-    """Each item is answered, passed over, certain, blind, or one of the rest that the sample speaks for."""
+    """Flags by item. Each item has one of the first five; `rest` are those that the sample stands for."""
 
     answered: np.ndarray  # in the sample, with gold or votes
-    passed_over: np.ndarray  # in the sample, and only ever skipped
+    only_skipped: np.ndarray  # in the sample, and only ever skipped
     certain: np.ndarray  # settled in a stratum that is a census or has no sample
-    blind: np.ndarray  # open in a stratum that has no sample
+    unsampled: np.ndarray  # open in a stratum that has no sample
     rest: np.ndarray
     set_aside: np.ndarray  # drawn, but so many around it were skipped that it counts among the rest
     stands_for: np.ndarray  # items of the rest for each sampled item in this item's stratum
@@ -56,9 +56,9 @@ def read_design(items: Items) -> Design:
     centre = items.predicted[modelled].mean(0) if modelled.any() else 0.0
     return Design(
         answered=answered,
-        passed_over=drawn & ~answered,
+        only_skipped=drawn & ~answered,
         certain=~extrapolates & settled & ~drawn,
-        blind=~extrapolates & ~settled,
+        unsampled=~extrapolates & ~settled,
         rest=rest,
         set_aside=set_aside,
         stands_for=divide(per_stratum(rest), n_drawn, 0.0),

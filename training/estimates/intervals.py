@@ -39,11 +39,12 @@ def ratio_interval(totals: Totals, above: np.ndarray, below: np.ndarray) -> Inte
     centre = direct + pull * (0.5 - direct)
     margin = np.sqrt(pull * np.maximum(centre * (1 - centre), 0))
 
+    # Reach to where the unsettled items' likeliest labels, and any labels on unseen items, would move it.
     undecided = ratio(totals.decided) - direct
     lowest, highest = _extremes(totals.seen, totals.unseen, above, below)
-    blind = (totals.unseen * in_scope).sum(-1) > 1e-9
-    low = centre - margin + np.fmin(undecided, 0) + blind * np.fmin(lowest - direct, 0)
-    high = centre + margin + np.fmax(undecided, 0) + blind * np.fmax(highest - direct, 0)
+    any_unseen = (totals.unseen * in_scope).sum(-1) > 1e-9
+    low = centre - margin + np.fmin(undecided, 0) + any_unseen * np.fmin(lowest - direct, 0)
+    high = centre + margin + np.fmax(undecided, 0) + any_unseen * np.fmax(highest - direct, 0)
 
     # Where the sample gives no interval at all, the settled labels' bounds remain.
     floor, ceiling = _extremes(totals.settled, totals.open, above, below)

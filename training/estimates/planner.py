@@ -19,7 +19,7 @@ _NOTICEABLE = 0.0005
 _GAP_NOTES = {
     "unsampled": "Open items from an import that has no random sample yet: {:,}. "
     "Intervals allow for any label on them. Annotators get a sample of them first.",
-    "passed_over": "Sampled items that were only skipped, or wait for an annotator: {:,}. "
+    "only_skipped": "Sampled items that were only skipped, or wait for an annotator: {:,}. "
     "Intervals allow for any label on them and on items like them, until somebody labels them.",
     "unsettled": "Sampled items that have votes but are not settled: {:,}. "
     "Intervals allow for that doubt, until more votes or a coordinator settle them.",
@@ -98,7 +98,12 @@ def by_rate(items: Items, design: Design, cells: Cells) -> np.ndarray:
 
 def gaps(items: Items, design: Design, cells: Cells) -> np.ndarray:
     """`Estimates.gaps`."""
-    marks = [design.blind, design.passed_over, design.answered & (items.gold == UNKNOWN), design.set_aside]
+    marks = [
+        design.unsampled,
+        design.only_skipped,
+        design.answered & (items.gold == UNKNOWN),
+        design.set_aside,
+    ]
     return cells.count(np.select(marks, range(len(GAPS))), len(GAPS), np.any(marks, axis=0))
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from training.estimates.metrics import METRICS, Metric
 
 READINGS = ("estimate", "low", "high", "counted", "counted_gold", "counted_model", "margin")
-GAPS = ("unsampled", "passed_over", "unsettled", "set_aside")
+GAPS = ("unsampled", "only_skipped", "unsettled", "set_aside")
 COLUMNS = (
     *("metric", "period", "region", "target", "estimate", "low", "high", "counted", "items", "sample"),
     *("counted_gold", "counted_model", "reason"),
@@ -64,7 +64,7 @@ class Estimates:
     # What the planner works from.
     by_rate: np.ndarray  # (cell, sampling rate, 2): the items that need a sample, and those answered in it
     gaps: np.ndarray  # (cell, gap): items in each of `GAPS`
-    item_variance: np.ndarray  # (cell,): what not knowing one item adds to the widest headline figure's
+    item_variance: np.ndarray  # (cell,): the variance that one unknown item gives the headline metric
 
     def read(self, metric: str, reading: str = "estimate") -> np.ndarray:
         return self.readings[:, :, list(METRICS).index(metric), READINGS.index(reading)]

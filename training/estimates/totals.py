@@ -56,7 +56,7 @@ def estimate_totals(items: Items, design: Design, cells: Cells) -> Totals:
     settled, open_weight = by_gold[..., :NEITHER], by_gold[..., UNKNOWN]
     _, known = weight_and_sum(design.answered | design.certain, design.answer)
     rest, rest_fitted = weight_and_sum(design.rest, design.fitted)
-    lost, lost_fitted = weight_and_sum(design.passed_over | design.blind, design.fitted)
+    missing, missing_fitted = weight_and_sum(design.only_skipped | design.unsampled, design.fitted)
 
     sample = _Sample(design, cells)
     size = sample.effective_size(rest)
@@ -69,32 +69,34 @@ def estimate_totals(items: Items, design: Design, cells: Cells) -> Totals:
         return settled + extra * np.minimum(divide(open_weight, extra.sum(-1), 1.0), 1)[..., None]
 
     def corrected(mean_error: np.ndarray) -> np.ndarray:
-        return known + rest_fitted + lost_fitted + (rest + lost)[..., None] * mean_error
+        return known + rest_fitted + missing_fitted + (rest + missing)[..., None] * mean_error
 
-    # Skipped items stand for their part of the rest too, and of that part nothing is known.
-    unheard = np.where(size > 0, sample.share_passed_over(), 1.0)
-    heard = rest * (1 - unheard)
-    seen = known + (rest_fitted + rest[..., None] * error) * (1 - unheard)[..., None]
+    # Skipped items stand for their share of the rest too, so nothing is known of that share either.
+    skipped_share = np.where(size > 0, sample.share_skipped(), 1.0)
+    extrapolated = rest * (1 - skipped_share)
+    seen = known + (rest_fitted + rest[..., None] * error) * (1 - skipped_share)[..., None]
     direct = feasible(corrected(error))
     undecided = take_rows(design.likeliest, sample.item) - sample.answer
     shift = cells.total(sample.weight[:, None] * undecided, sample.rows)
-    shift += heard[..., None] * sample.mean(undecided)
+    shift += extrapolated[..., None] * sample.mean(undecided)
 
     imagined = IMAGINED_ERRORS + IMAGINED_MODEL_ERRORS * design.explained**4
     scatter = size[..., None, None] * sample.spread(error)
     # One item's worth of scatter, from all domains together. With no data it is that of three equal sides.
     typical = (scatter.sum((0, 1)) + _ONE_ERROR_OF_EACH_KIND / 9) / (np.maximum(size - 1, 0).sum() + 1)
-    reach = (divide(heard**2, size, 0.0) + sample.rest_squared * (1 - unheard)) / np.maximum(size, 1)
+    # `scale` turns the scatter of the sample into the variance of a total. Unsettled votes add `doubt`.
+    scale = divide(extrapolated**2, size, 0.0) + sample.rest_squared * (1 - skipped_share)
+    scale /= np.maximum(size, 1)
     doubt = cells.total(sample.weight[:, None, None] ** 2 * sample.doubt, sample.rows)
     likely = np.flatnonzero(((items.gold != UNKNOWN) | design.answered)[cells.item])
     return Totals(
         best=feasible(corrected(borrowed)),
         direct=direct,
         decided=feasible(corrected(error) + shift),
-        smoothed=direct + (IMAGINED_ERRORS * 2 * divide(heard, size, 0.0))[..., None],
-        covariance=reach[..., None, None] * (scatter + imagined * _ONE_ERROR_OF_EACH_KIND) + doubt,
-        shortfall=reach[..., None, None] * typical,
-        unseen=lost + rest - heard,
+        smoothed=direct + (IMAGINED_ERRORS * 2 * divide(extrapolated, size, 0.0))[..., None],
+        covariance=scale[..., None, None] * (scatter + imagined * _ONE_ERROR_OF_EACH_KIND) + doubt,
+        shortfall=scale[..., None, None] * typical,
+        unseen=missing + rest - extrapolated,
         seen=np.maximum(seen, 0),
         settled=settled,
         open=open_weight,
@@ -121,8 +123,9 @@ class _Sample:
         self.rows = np.flatnonzero(design.answered[cells.item])
         self.item = cells.item[self.rows]
         self.weight = cells.weight[self.rows]
-        self.voice = self.weight * design.stands_for[self.item]
-        self.voices = cells.total(self.voice, self.rows)
+        # How much of the rest each sampled item stands for, and the sum of that in each domain.
+        self.represents = self.weight * design.stands_for[self.item]
+        self.represented = cells.total(self.represents, self.rows)
         self.answer = take_rows(design.answer, self.item)
         self.error = self.answer - take_rows(design.fitted, self.item)
         # The variance of an unsettled item's side, given its votes.
@@ -133,20 +136,22 @@ class _Sample:
         self.rest_squared = cells.total(cells.weight[self.rest_rows] ** 2, self.rest_rows)
 
     def mean(self, values: np.ndarray) -> np.ndarray:
-        return divide(self.cells.total(self.voice[:, None] * values, self.rows), self.voices[..., None], 0.0)
+        return divide(
+            self.cells.total(self.represents[:, None] * values, self.rows), self.represented[..., None], 0.0
+        )
 
     def overall_error(self) -> np.ndarray:
         """Each target's mean error over all cells, or everyone's for a target without a sample."""
-        voices = self.voices.sum(0)[:, None]
-        errors = self.cells.total(self.voice[:, None] * self.error, self.rows).sum(0)
+        represented = self.represented.sum(0)[:, None]
+        errors = self.cells.total(self.represents[:, None] * self.error, self.rows).sum(0)
         pooled = self.error.mean(0) if len(self.rows) else 0.0
-        return np.where(voices > 0, divide(errors, voices), pooled)
+        return np.where(represented > 0, divide(errors, represented), pooled)
 
-    def share_passed_over(self) -> np.ndarray:
+    def share_skipped(self) -> np.ndarray:
         cells, design = self.cells, self.design
-        rows = np.flatnonzero(design.passed_over[cells.item])
-        silent = cells.total(cells.weight[rows] * design.stands_for[cells.item[rows]], rows)
-        return divide(silent, silent + self.voices, 0.0)
+        rows = np.flatnonzero(design.only_skipped[cells.item])
+        skipped = cells.total(cells.weight[rows] * design.stands_for[cells.item[rows]], rows)
+        return divide(skipped, skipped + self.represented, 0.0)
 
     def effective_size(self, rest: np.ndarray) -> np.ndarray:
         """Kish's effective sample size.
@@ -156,10 +161,11 @@ class _Sample:
         """
         cells, rows = self.cells, self.rest_rows
         stands_for = self.design.stands_for[cells.item[rows]]
-        observed = divide(self.voices**2, cells.total(self.voice**2, self.rows), 0.0)
+        observed = divide(self.represented**2, cells.total(self.represents**2, self.rows), 0.0)
         expected = divide(rest**2, cells.total(stands_for * cells.weight[rows] ** 2, rows), np.inf)
-        luck = divide(cells.total(self.voice > 0, self.rows), cells.total(1 / stands_for, rows), 1.0)
-        return np.minimum(observed, expected * np.maximum(luck, 1))
+        surplus = divide(cells.total(self.represents > 0, self.rows), cells.total(1 / stands_for, rows), 1.0)
+        # `surplus` is how many more items the domain's sample has than its rates would give it.
+        return np.minimum(observed, expected * np.maximum(surplus, 1))
 
     def spread(self, mean_error: np.ndarray) -> np.ndarray:
         """The covariance of one item's error."""
@@ -171,7 +177,7 @@ class _Sample:
                 self.cells.total(weights, self.rows)[..., None, None],
                 0.0,
             )
-            for weights in (self.voice**2, np.sign(self.voice))
+            for weights in (self.represents**2, np.sign(self.represents))
         )
         # A few heavy items decide the weighted one, and make it far too small if they happen to agree.
         too_small = np.einsum("...ii", weighted - plain) < 0

@@ -231,9 +231,8 @@ def _facts(estimator: Estimator) -> dict[str, Any]:
         "settled": settled,
         "sample": design.answered,
         "unsettled": design.answered & ~settled,
-        "passed_over": design.passed_over,
-        "unsampled": design.blind,
-        "predicted": items.guess != UNKNOWN,
+        "only_skipped": design.only_skipped,
+        "unsampled": design.unsampled,
     }
     return {name: int((flags & counted).sum()) for name, flags in marked.items()} | {
         "polar": estimator.population.polar,

@@ -34,10 +34,9 @@ def chile(project: Project, period: str, format: str) -> Iterator[bytes]:
     files: dict[tuple[str, str], list[tuple[str, int]]] = defaultdict(list)
     for columns in queries.gold(project):
         days = first_days(local_days(np.array(columns["time"].values, float), project.time_zone), period)
-        sides, texts, targets = view.name_all(columns["label"].values), columns["text"], columns["target"]
-        for side, text, target, day in zip(
-            sides, texts.values, targets.values, days.astype(str).tolist(), strict=True
-        ):
+        columns |= {"label": Column("text", view.name_all(columns["label"].values))}
+        cells = (columns[name].values for name in ("label", "text", "target"))
+        for side, text, target, day in zip(*cells, days.astype(str).tolist(), strict=True):
             if side:
                 when = "all" if period == "all" else day.replace("NaT", "undated")
                 files[target or "no target", when].append((text, int(side == "positive")))
@@ -81,10 +80,8 @@ class _Bundle:
             raise Conflict("No item is settled yet, so there is no gold to bundle.")
         is_settled = np.isin(design.item_ids, np.concatenate(settled))
         sample = splits.standing_for_all(design.stratum, design.in_sample, is_settled)
-        self._unsettled_sample, self._is_sampled = (
-            int((sample & ~is_settled).sum()),
-            bool(sample[places].any()),
-        )
+        self._unsettled_sample = int((sample & ~is_settled).sum())
+        self._is_sampled = bool(sample[places].any())
         self._parts = splits.split(np.concatenate(hashes), sample[places] | (not self._is_sampled))
         self._weights = splits.sampling_weights(design.stratum, sample)[places[self._parts == splits.TEST]]
 
@@ -119,9 +116,8 @@ class _Bundle:
             self._sources.update(columns["source"].values)
             self._targets.update(filter(None, columns["target"].values))
             if number == splits.TEST:
-                columns["weight"] = Column(
-                    "number", [next(weights) if self._is_sampled else None for _ in labels]
-                )
+                own = [next(weights) if self._is_sampled else None for _ in labels]
+                columns["weight"] = Column("number", own)
             yield without(columns, "best", "retired")
 
     def _pseudonymous_votes(self) -> Iterator[Columns]:

@@ -1,14 +1,15 @@
 """Download labels."""
 
-from flask import Blueprint, Response, g, render_template, request
+from flask import Blueprint, Response, flash, g, render_template, request
 from flask.typing import ResponseReturnValue
 
+from labeling.errors import InputError
 from labeling.export import views
+from webapp.errors import Refusal
 from webapp.exports import exporting
 from webapp.projects import stamps
 from webapp.web import downloads
 from webapp.web.access import allow
-from webapp.web.forms import showing_errors
 
 bp = Blueprint("exports", __name__, url_prefix="/p/<project>/exports")
 
@@ -23,9 +24,11 @@ def page() -> str:
 @bp.get("/download")
 @allow("researcher")
 def download() -> ResponseReturnValue:
-    with showing_errors():
+    try:
         return exported(request.args.get("kind", "gold"))
-    return page(), g.form_status
+    except InputError as error:
+        flash(str(error), "error")
+        return page(), error.status if isinstance(error, Refusal) else 400
 
 
 def exported(kind: str) -> Response:

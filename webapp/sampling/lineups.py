@@ -15,12 +15,14 @@ from webapp.gold import tallies
 
 CHUNK = 128
 _CHUNKS_AT_ONCE = 500
+# The next item is nearly always free, so a click first asks about this few, and only then about a chunk.
 _FIRST_LOOK = 4
 # A click gives up after passing this many items; its progress is kept and the settle job tidies the lineup.
 _MOST_PASSED = 4096
 
+# These statements are part of every click, so they are plain SQL.
 # The stratum whose next key is smallest goes next, so all are sampled at one rate and a new one catches up.
-# Two draws come before that, as no variance can be had from fewer.
+# A stratum with fewer than two draws goes before that, since a variance needs two.
 _NEXT_STRATUM = Query("""
     SELECT id, position, size FROM lineups
     WHERE project_id = :project AND stratum_id IS NOT NULL AND position < size
@@ -33,7 +35,7 @@ _CHUNK = Query("SELECT items FROM lineup_chunks WHERE lineup_id = :lineup AND nu
 _WAITING = Query("""
     SELECT i.id FROM items i LEFT JOIN tallies t ON t.item_id = i.id
     WHERE i.id IN :items AND NOT i.retired AND (t.item_id IS NULL OR (NOT t.opened AND t.status = 'open'))""")
-# The position is only a shortcut past items that are known to be taken, so a busy row is left alone.
+# The position only saves passing taken items again, so a click skips this if another holds the row.
 _ADVANCE = Query("""
     UPDATE lineups SET position = :position, next_key = :key, drawn = drawn + :drawn
     WHERE id = (SELECT id FROM lineups WHERE id = :lineup AND position < :position FOR UPDATE SKIP LOCKED)""")

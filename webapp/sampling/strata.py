@@ -119,9 +119,7 @@ def split(project: Project, groups: Sequence[Ids], weight: float | None = None) 
             if np.ptp(own) or (weight and own.any()):
                 for number in distinct(own):
                     part, rate = members[own == number], weight if weight and number else whole.weight
-                    _line_up(
-                        project, _create(project, part, declared[np.isin(declared, part)], rate), progress
-                    )
+                    _line_up(project, _create(project, part, declared, rate), progress)
                 db.session.execute(delete(Stratum).filter_by(id=whole.id))
 
 
@@ -162,7 +160,7 @@ def refresh(project: Project) -> None:
     progress = _progress(project)
     for stratum in strata:
         numbers, sample = _sample(project, stratum, progress)
-        # A census may stop being one, so its items are not recorded as drawn.
+        # Where nothing waits, all items are in the sample only for as long as that lasts: none is marked.
         if progress.waiting[numbers].any():
             passed = numbers[sample & progress.not_given[numbers] & ~progress.sampled[numbers]]
             tallies.rejudge_all(project, passed + project.id_base, opening="sample")
@@ -185,12 +183,10 @@ def _rejoin(project: Project, group: Ids, sample: Ids) -> None:
     shares = {key: np.isin(ids, sample).mean() for key, ids in parts.items() if ids[0] in group}
     if 0 in shares.values() and 1 in shares.values():
         members = _in_key_order(project, np.concatenate([parts[key] for key in shares]))
-        # The parts were drawn from at different rates. Starting again, the draw passes what they all share.
+        # The parts were sampled at different rates, so the draw starts again. Their labels stay.
         _set_tallies(members[_progress(project).sampled[members - project.id_base]], sampled=False)
         db.session.execute(delete(Stratum).where(Stratum.id.in_(shares)))
-        _line_up(
-            project, _create(project, members, members[np.isin(members, sample)], 1.0), _progress(project)
-        )
+        _line_up(project, _create(project, members, sample, 1.0), _progress(project))
 
 
 def _set_tallies(item_ids: ArrayLike, **columns: bool | None) -> None:
@@ -232,11 +228,12 @@ def _sample(project: Project, stratum: Stratum, progress: _Progress) -> tuple[Id
 
 
 def _create(project: Project, members: Ids, declared: Ids, weight: float) -> Stratum:
+    """Of `declared`, it keeps those that are among its members."""
     stratum = Stratum(
         project_id=project.id,
         weight=weight,
         members=lineups.pack(project, members),
-        declared=lineups.pack(project, declared),
+        declared=lineups.pack(project, members[np.isin(members, declared)]),
     )
     db.session.add(stratum)
     db.session.flush()
