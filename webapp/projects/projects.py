@@ -18,11 +18,11 @@ from webapp.errors import NotFound
 
 # Tables with no project column, and the column that lies in the project's range of ids.
 _RANGED = {"posts": "id", "items": "id", "post_items": "post_id", "tallies": "item_id", "claims": "item_id"}
+# Every click reads this row. With its JSON as text it is the key of a cache, which saves building a Project.
 _COLUMNS = {column.name: isinstance(column.type, JSON) for column in Project.__table__.columns}
 _ROW = Query(f"""
     SELECT {", ".join(f"CAST({name} AS TEXT)" if is_json else name for name, is_json in _COLUMNS.items())}
     FROM projects WHERE id = :project""")
-_COUNT_VOTES = Query("SELECT count(*) FROM (SELECT 1 FROM votes WHERE project_id = :project LIMIT :most) v")
 
 
 def find(name: str) -> Project | None:
@@ -86,5 +86,8 @@ def count(project: Project, table: type[Member | Vote | Target]) -> int:
 
 
 def is_small(project: Project, votes: int, items: int) -> bool:
-    few_items = project.last_item_id - project.id_base <= items
-    return few_items and _COUNT_VOTES(project=project.id, most=votes).scalar_one() < votes
+    if project.last_item_id - project.id_base > items:
+        return False
+    # Looking for one vote at that offset stops there, where a count would go through them all.
+    own_votes = select(Vote.id).filter_by(project_id=project.id)
+    return db.session.scalar(own_votes.offset(votes - 1).limit(1)) is None
