@@ -17,6 +17,7 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
 from labeling.errors import InputError, without_flags
+from webapp.errors import Refusal
 
 # Kept values travel in the cookie, which holds 4 KB.
 _LONGEST_KEPT = 200
@@ -106,11 +107,12 @@ def _is_ticked(name: str, value: Any, default: Any = False) -> bool:
 
 @contextmanager
 def showing_errors() -> Iterator[None]:
-    """For a part that the page can do without: its refusal becomes a message above the page."""
+    """For a part of a GET page: its refusal becomes a message above the page, and sets `g.form_status`."""
     try:
         yield
     except InputError as error:
         flash(str(error), "error")
+        g.form_status = error.status if isinstance(error, Refusal) else 400
 
 
 def page_number() -> int:
