@@ -70,6 +70,7 @@
     fill("context", claim.context);
     fill("link-words", claim.link_words);
     $("stage").scrollTop = 0;
+    $("stage").scrollIntoView({ block: "nearest" }); // With large text, the label just chosen may be far below.
     shownAt = performance.now();
   }
 

@@ -1,7 +1,15 @@
+import sqlite3
+import zipfile
+from contextlib import closing
+
 import pytest
 
+from tests.fixtures import make
 from tests.support.forms import form_on
+from webapp.config import Settings
+from webapp.installation import close_installation, open_installation
 from webapp.practice import practice
+from webapp.projects import projects
 from webapp.review import adjudication
 
 ROUND = "/p/study/practice"
@@ -35,3 +43,19 @@ def test_review_does_not_change_what_the_round_teaches(site, project):
     assert page.text.count("Its gold label has changed") == 2
     form_on(page, "Remove").send(teacher)
     assert [exercise.id for exercise in practice.exercises(project)] == [project.id_base + 2]
+
+
+def test_a_round_stored_by_0_2_0_teaches_the_coordinators_answer_even_if_review_undid_it(tmp_path):
+    old = Settings(tmp_path)
+    with zipfile.ZipFile(make.FOLDER / "schema-0001.zip") as backup:
+        backup.extractall(old.data)
+    with closing(sqlite3.connect(old.sqlite_file)) as database, database:
+        database.execute("UPDATE known_answers SET practice = TRUE")
+        undo = "UPDATE decisions SET undone = TRUE WHERE source = 'coordinator' RETURNING item_id, label"
+        decided = database.execute(undo).fetchall()
+        database.execute("UPDATE tallies SET label = NULL")
+    app = open_installation(old)
+    with app.app_context():
+        (project,) = projects.everything()
+        assert [(each.id, each.label) for each in practice.exercises(project)] == decided != []
+    close_installation(app)

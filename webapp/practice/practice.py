@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Row, Select
+from sqlalchemy import Row, Select, select
 
 from labeling.errors import InputError
 from webapp.db.database import db, writing
@@ -25,28 +25,26 @@ _ITEMS_SEARCHED = 50_000
 
 
 def exercises(project: Project) -> Sequence[Row[Any]]:
-    query = _with_gold().add_columns(KnownAnswer.label, KnownAnswer.note)
-    return db.session.execute(query.where(KnownAnswer.project_id == project.id, KnownAnswer.practice)).all()
+    chosen = select(Item.id, KnownAnswer.label, KnownAnswer.note).join_from(
+        KnownAnswer, Item, Item.id == KnownAnswer.item_id
+    )
+    query = _with_gold(chosen).where(KnownAnswer.project_id == project.id, KnownAnswer.practice)
+    return db.session.execute(query.order_by(KnownAnswer.item_id)).all()
 
 
 def candidates(project: Project, text: str, offset: int, limit: int) -> Sequence[Row[Any]]:
-    query = _with_gold().where(
+    query = _with_gold(select(Item.id)).where(
         Item.id.between(project.id_base, min(project.last_item_id, project.id_base + _ITEMS_SEARCHED)),
         ~Item.retired,
-        KnownAnswer.item_id.is_(None),
+        Item.id.not_in(select(KnownAnswer.item_id).filter_by(project_id=project.id)),
         Item.text.icontains(text.strip(), autoescape=True),
     )
-    return db.session.execute(query.offset(offset).limit(limit)).all()
+    return db.session.execute(query.order_by(Item.id).offset(offset).limit(limit)).all()
 
 
-def _with_gold() -> Select[*tuple[Any, ...]]:
-    return (
-        own_work.tweets()
-        .add_columns(Tally.label.label("gold"))
-        .outerjoin(Tally, Tally.item_id == Item.id)
-        .outerjoin(KnownAnswer, KnownAnswer.item_id == Item.id)
-        .order_by(Item.id)
-    )
+def _with_gold(query: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
+    with_gold = query.outerjoin(Tally, Tally.item_id == Item.id).add_columns(Tally.label.label("gold"))
+    return own_work.with_tweets(with_gold)
 
 
 def add(project: Project, actor: Member | None, item_id: int, label: int, note: str = "") -> None:

@@ -21,17 +21,17 @@ from webapp.voting.queries import claims
 LATEST_SHOWN = assignment.REPEAT_GAP - 5
 
 
-def tweets() -> Select[*tuple[Any, ...]]:
-    """Items as annotators read them."""
+def with_tweets(query: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
+    """Adds what annotators read to a query that has the items."""
     return (
-        select(Item.id, Item.text, Post.context, Post.link_words, Target.name.label("target"))
-        .outerjoin_from(Item, Post, Post.id == Item.post_id)
+        query.add_columns(Item.text, Post.context, Post.link_words, Target.name.label("target"))
+        .outerjoin(Post, Post.id == Item.post_id)
         .outerjoin(Target, Target.id == Item.target_id)
     )
 
 
 def latest_answers(member: Member) -> Sequence[Row[Any]]:
-    query = tweets().add_columns(Claim.token, Claim.label).join(Claim, Claim.item_id == Item.id)
+    query = with_tweets(select(Claim.token, Claim.label).join(Item, Item.id == Claim.item_id))
     query = query.where(Claim.member_id == member.id, Claim.status.in_(["voted", "skipped"]))
     return db.session.execute(query.order_by(Claim.ordinal.desc()).limit(LATEST_SHOWN)).all()
 

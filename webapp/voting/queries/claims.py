@@ -81,7 +81,7 @@ _OVERDUE = Query("""
     SELECT id, item_id FROM claims WHERE project_id = :project AND status = 'held' AND expires_at <= :now
     LIMIT :most""")
 _OWN = Query(f"SELECT c.id, c.item_id, c.ordinal FROM claims c WHERE {_HELD}")
-# "|| ''" hides the index of held claims, which the planner would read whole instead of looking up the ids.
+# "|| ''" hides the index of held claims, which PostgreSQL may read whole instead of looking up the ids.
 _EXPIRE = Query("""
     UPDATE claims SET status = 'expired'
     WHERE id IN :claims AND status || '' = 'held' AND expires_at <= :now""")
