@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -31,16 +30,8 @@ def require_features(matrix: sparse.csr_array) -> None:
         raise InputError("This recipe's cleaning leaves no words in the labelled texts. Try the auto recipe.")
 
 
-def coefficients(model: Any, classes: np.ndarray, n_classes: int) -> np.ndarray:
-    """A fitted linear model as one (features + 1, classes) matrix, with the intercepts in its last row."""
-    fitted = np.vstack([model.coef_.T, model.intercept_])
-    weights = np.zeros((len(fitted), n_classes), np.float32)
-    weights[-1] = -1e4  # A class that the model never saw is never chosen.
-    weights[:, classes] = np.hstack([-fitted, fitted]) if fitted.shape[1] == 1 else fitted
-    return weights
-
-
 def linear_scores(matrix: sparse.csr_array, weights: np.ndarray) -> np.ndarray:
+    """`weights` has a column for each class, and the intercepts in its last row."""
     return matrix @ weights[:-1] + weights[-1]
 
 

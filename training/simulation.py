@@ -60,33 +60,15 @@ def replay(
             predicted = np.searchsorted(classes, model.predict(test[0]).astype(classes.dtype))
             if size != sizes[-1]:
                 waiting = items[~labelled]
-                order = _ranking(
-                    model,
-                    strategy,
-                    tweets[waiting],
-                    np.isin(waiting, pool),
-                    (tweets[labelled], y[labelled]),
-                    random,
-                )
-                queues["uncertain"] = iter(waiting[order])
+                chances = predict_corpus(model, tweets[waiting], np.isin(waiting, pool))
+                gold = tweets[labelled], np.searchsorted(model.classes_, y[labelled])
+                candidates = Candidates(chances, tweets[waiting].__getitem__, *gold, model.language)
+                queues["uncertain"] = iter(waiting[rank(strategy, candidates, random)])
         yield {
             "labels": int(labelled.sum()),
             "macro_f1": macro_f1(truth, predicted, len(classes)),
             "accuracy": float((truth == predicted).mean()),
         }
-
-
-def _ranking(
-    model: Recipe,
-    strategy: str,
-    waiting: Tweets,
-    in_pool: np.ndarray,
-    gold: Labelled,
-    random: np.random.Generator,
-) -> np.ndarray:
-    probabilities = predict_corpus(model, waiting, in_pool)
-    y = np.searchsorted(model.classes_, gold[1])
-    return rank(strategy, Candidates(probabilities, waiting.__getitem__, gold[0], y, model.language), random)
 
 
 def label_budgets(available: int, most: int, rounds: int) -> list[int]:

@@ -33,21 +33,19 @@ def classify_stream(model: Recipe, tables: Iterable[pd.DataFrame]) -> Iterator[C
     processes = usable_cores()
     # PyTorch spreads the encoder over the cores by itself.
     if rows <= _WORTH_PROCESSES or processes == 1 or model.choices_.get("encoder"):
-        for table in chain(head, tables):
-            yield _with_targets(table, _classify(model, table))
+        yield from (_classify(model, table) for table in chain(head, tables))
         return
+    # Not `pool.map`, which would read all the tables before it gave back the first.
     with ProcessPoolExecutor(processes, get_context("spawn"), _start, (dump_model(model),)) as pool:
-        waiting: deque[tuple[pd.DataFrame, Future[tuple[np.ndarray, np.ndarray]]]] = deque()
+        waiting: deque[Future[Classified]] = deque()
         for table in chain(head, tables):
-            waiting.append((table, pool.submit(_classify_here, table)))
+            waiting.append(pool.submit(_classify_here, table))
             if len(waiting) > 2 * processes:
-                table, future = waiting.popleft()
-                yield _with_targets(table, future.result())
-        for table, future in waiting:
-            yield _with_targets(table, future.result())
+                yield waiting.popleft().result()
+        yield from (future.result() for future in waiting)
 
 
-def _classify(model: Recipe, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+def _classify(model: Recipe, table: pd.DataFrame) -> Classified:
     """A row that names no target gets the one that its text mentions, if there is just one."""
     targets = table["target"].to_numpy(dtype=object, copy=True)
     if known := [Target(name, tuple(aliases)) for name, aliases in (model.targets or {}).items()]:
@@ -58,16 +56,13 @@ def _classify(model: Recipe, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarra
         found = Matcher(known).match(table["text"].iloc[blank].tolist())
         single = found.sum(axis=1) == 1
         targets[blank[single]] = [known[place].name for place in found[single].argmax(axis=1)]
-    return targets, model.predict_proba(table.assign(target=targets))
-
-
-def _with_targets(table: pd.DataFrame, result: tuple[np.ndarray, np.ndarray]) -> Classified:
-    return table.assign(target=pd.array(result[0], dtype="str")), result[1]
+    table = table.assign(target=pd.array(targets, dtype="str"))
+    return table, model.predict_proba(table)
 
 
 def _start(stored: bytes) -> None:
     _model_of_this_process.append(load_model(stored))
 
 
-def _classify_here(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+def _classify_here(table: pd.DataFrame) -> Classified:
     return _classify(_model_of_this_process[0], table)

@@ -46,6 +46,7 @@ def test_a_lexicon_is_uploaded_extended_and_used_without_any_label(site, study):
 
     api.patch(API, json={"entries": {"zorp": None, "brídge": 0}})
     assert unknown(site) == {"zorp": 1}
+    assert api.get(f"{API}/unknown").json["words"] == [{"word": "zorp", "count": 1, "example": "zorp today"}]
 
 
 def test_an_entry_replaces_its_other_spellings_and_survives_a_download(site, study):

@@ -19,6 +19,7 @@ from training.cycle import predict_corpus, predict_gold
 from training.recipe import FORMAT, no_progress
 from training.recipes import auto, make_recipe, netherlands, summaries, tass
 from training.storage import dump_model, load_model
+from training.text import chile
 from training.text.encoder import DEFAULT_ENCODER, HOW_TO_INSTALL
 from training.text.features import learn_vocabulary, read
 from training.text.lexicon import Scorer
@@ -104,7 +105,7 @@ def test_the_stored_chile_machine_answers_as_libsvm_does(kernel, n_labels):
     model = make_recipe("chile")
     model.classes_, model.choices_ = np.arange(n_labels), {"kernel": kernel, "gamma": 0.5, "C": 10}
     model.format_, model._prepared = FORMAT, {}
-    matrix = model._vectorize(texts)[0]
+    matrix = chile.learn_features(texts.text, "en")[0]
     expected = SVC(degree=2, break_ties=True, **model.choices_).fit(matrix, y).predict(matrix)
     assert (model.refit_and_predict(texts, y, texts).argmax(axis=1) == expected).mean() > 0.97
 
@@ -173,13 +174,17 @@ def test_brazil_needs_no_labels_and_sums_the_sentences_about_the_target():
     assert list(model.predict(tweets)) == ["negative", "positive", "positive", "positive", "neutral"]
 
 
-def test_netherlands_reads_the_author_and_the_words_of_links():
-    texts, labels = made_up(40)
-    sides = np.where(labels == "positive", "krant", "sport")
-    words = netherlands.Netherlands(language="nl")._words
-    bare = words(Tweets.of(texts)).count_all()[0]
-    for column in ("author", "link_words"):
-        assert len(words(Tweets.of({"text": texts, column: sides})).count_all()[0]) == len(bare) + 2
+@pytest.mark.parametrize("column", ["author", "link_words"])
+def test_netherlands_reads_the_author_and_the_words_of_links(column, monkeypatch):
+    monkeypatch.setattr(netherlands, "_FOLDS", 2)
+    sides = ["krant", "sport"] * 15
+    tweets = {"text": ["kaban lotor", "kaban lotor", "mipes", "mipes", "sulin", "sulin"] * 5, column: sides}
+    assert make_recipe("netherlands", language="nl").fit(tweets, sides).score(tweets, sides) == 1
+
+
+def test_mexico_learns_two_labels():
+    texts, labels = made_up(60)
+    assert make_recipe("mexico").fit(texts, labels == "positive").score(texts, labels == "positive") > 0.9
 
 
 def test_tass_prefers_a_system_that_answers_differently():

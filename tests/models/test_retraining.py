@@ -1,13 +1,12 @@
 import json
 import re
-import time
 from contextlib import ExitStack
 from dataclasses import replace
 
 import numpy as np
 import psutil
 import pytest
-from sqlalchemy import select
+from sqlalchemy import select, update
 
 from tests.fixtures import make
 from tests.models.made_up import label_of, made_up
@@ -19,6 +18,7 @@ from training.recipe import FORMAT
 from webapp.db import blobs
 from webapp.db.database import db, writing
 from webapp.db.tables.labelling import Claim, Decision
+from webapp.db.tables.server import Job
 from webapp.gold import tallies
 from webapp.models import fitting, models, prediction, retraining, training
 from webapp.models.queries import predictions
@@ -102,9 +102,12 @@ def test_a_discarded_annotators_gold_is_not_trained_on_and_too_few_labels_say_so
 
 
 def test_retraining_follows_the_gold_and_rests_in_between(site, study):
-    def due(now):
+    def due(seconds_later):
         settling.settle(study)
-        retraining.request_if_due(study, time.time() + now)
+        with writing():
+            times = {moment: moment - seconds_later for moment in (Job.started_at, Job.finished_at)}
+            db.session.execute(update(Job).values(times))
+        retraining.request_if_due(study)
         kinds = [job.kind for job in job_queue.active(study.id)]
         site.run_jobs()
         return kinds
@@ -112,7 +115,8 @@ def test_retraining_follows_the_gold_and_rests_in_between(site, study):
     assert due(0) == ["train"]
     site.label(site.ana, truthful, 5)
     assert due(600) == []
-    site.label(site.ana, truthful, 15)
+    assert due(1800) == ["train"]
+    site.label(site.ana, truthful, 20)
     assert due(0) == []
     assert due(700) == ["train"]
     assert due(LATER) == []
@@ -126,7 +130,7 @@ def test_retraining_follows_the_gold_and_rests_in_between(site, study):
 
 
 def test_a_request_cancels_the_automatic_training_whose_model_it_would_replace(site, study):
-    retraining.request_if_due(study, time.time())
+    retraining.request_if_due(study)
     (automatic,) = job_queue.active(study.id)
     compared = training.request(study, site.boss, use=False)
     assert job_queue.get(automatic.id).status == "queued"

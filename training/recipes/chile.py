@@ -4,15 +4,13 @@ from itertools import combinations, product
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 from scipy.special import expit, softmax
 from sklearn.svm import SVC
 
-from training.linear import capped_iterations, require_features, search_plan
+from training.linear import capped_iterations, search_plan
 from training.recipe import FOLDS, Progress, Recipe
-from training.text.chile import stems
-from training.text.grams import inverse_frequency, tf_idf
+from training.text.chile import features, learn_features
 from training.text.tweets import Tweets
 
 _COSTS = (1, 10, 100, 1000)
@@ -25,7 +23,7 @@ _KERNEL_ROWS = 1000
 class Chile(Recipe):
     def _search(self, tweets: Tweets, y: np.ndarray, progress: Progress) -> dict[str, Any]:
         rows, splits = search_plan(tweets, y, self.seed, _SEARCH_ROWS, FOLDS)
-        matrix, y = self._vectorize(tweets[rows])[0], y[rows]
+        matrix, y = learn_features(tweets.text[rows], self.language)[0], y[rows]
         results = []
         for done, (kernel, gamma) in enumerate(_KERNELS):
             gram = _kernel(matrix, matrix, kernel, gamma)
@@ -41,7 +39,7 @@ class Chile(Recipe):
 
     def _fit(self, tweets: Tweets, y: np.ndarray, progress: Progress) -> dict[str, Any]:
         progress(0)
-        matrix, state = self._vectorize(tweets)
+        matrix, state = learn_features(tweets.text, self.language)
         svm = _fit_svm(matrix, y, degree=2, **self.choices_)
         # libsvm packs each pair's coefficients into shared rows. Unpack them to one column a pair.
         dual, owner = svm.dual_coef_.toarray(), y[svm.support_]
@@ -56,7 +54,7 @@ class Chile(Recipe):
 
     def _probabilities(self, tweets: Tweets) -> np.ndarray:
         state, kernel, gamma = self.state_, self.choices_["kernel"], self.choices_["gamma"]
-        matrix = tf_idf(stems(tweets.text, self.language).count(pd.Index(state["hashes"])), state["idf"])
+        matrix = features(tweets.text, self.language, state)
         if kernel == "linear":
             margins = matrix @ (state["support"].T @ state["dual"])
         else:
@@ -79,12 +77,6 @@ class Chile(Recipe):
         probabilities[rows, likeliest] = probabilities[rows, winner]
         probabilities[rows, winner] = top
         return probabilities
-
-    def _vectorize(self, tweets: Tweets) -> tuple[sparse.csr_array, dict[str, Any]]:
-        hashes, counts = stems(tweets.text, self.language).count_all()
-        require_features(counts)
-        idf = inverse_frequency(counts)
-        return tf_idf(counts, idf), {"hashes": hashes, "idf": idf}
 
 
 def _fit_svm(matrix: Any, y: np.ndarray, **settings: Any) -> SVC:

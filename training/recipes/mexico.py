@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import softmax
 from sklearn.svm import LinearSVC
 
-from training.linear import capped_iterations, coefficients, linear_scores, require_features, vote_shares
+from training.linear import capped_iterations, linear_scores, require_features, vote_shares
 from training.recipe import Progress, Recipe
 from training.text.grams import Grams, character_grams, document_frequency, inverse_frequency, tf_idf
 from training.text.languages import stemmer
@@ -49,15 +49,15 @@ class Mexico(Recipe):
         idf = inverse_frequency(counts)[kept]
         matrix = tf_idf(counts[:, kept], idf).astype(float)
         random = np.random.default_rng(self.seed)
-        classes = np.arange(len(self.classes_))
-        by_label = [np.flatnonzero(y == label) for label in classes]
+        by_label = [np.flatnonzero(y == label) for label in range(len(self.classes_))]
         members = []
         for member in range(MEMBERS):
             progress(member / MEMBERS)
             rows = np.concatenate([random.permutation(own)[: round(_SHARE * len(own))] for own in by_label])
             with capped_iterations():
                 svm = LinearSVC(dual=True, tol=0.1, random_state=self.seed).fit(matrix[rows], y[rows])
-            members.append(coefficients(svm, classes, len(classes)))
+            weights = np.vstack([svm.coef_.T, svm.intercept_])
+            members.append(np.hstack([-weights, weights]) if len(by_label) == 2 else weights)
         return {"hashes": hashes[kept], "idf": idf, "weights": np.hstack(members).astype(np.float16)}
 
     def _probabilities(self, tweets: Tweets) -> np.ndarray:

@@ -1,10 +1,13 @@
-"""The twelve cleaning steps of the Chile study."""
+"""The twelve cleaning steps of the Chile study, and its features."""
 
 import re
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 
-from training.text.grams import Grams, listed_tokens, word_grams
+from training.linear import require_features
+from training.text.grams import Grams, inverse_frequency, listed_tokens, tf_idf, word_grams
 from training.text.languages import stemmer, stop_words
 from training.text.tokens import URL, unaccent
 
@@ -27,5 +30,17 @@ def clean(text: str, language: str, stem: bool = True) -> list[str]:
     ]
 
 
-def stems(texts: np.ndarray, language: str) -> Grams:
+def learn_features(texts: np.ndarray, language: str) -> tuple[sparse.csr_array, dict[str, np.ndarray]]:
+    """The TF-IDF of the texts' stems, and what `features` needs to give that of other texts."""
+    hashes, counts = _stems(texts, language).count_all()
+    require_features(counts)
+    idf = inverse_frequency(counts)
+    return tf_idf(counts, idf), {"hashes": hashes, "idf": idf}
+
+
+def features(texts: np.ndarray, language: str, learnt: dict[str, np.ndarray]) -> sparse.csr_array:
+    return tf_idf(_stems(texts, language).count(pd.Index(learnt["hashes"])), learnt["idf"])
+
+
+def _stems(texts: np.ndarray, language: str) -> Grams:
     return word_grams(listed_tokens([clean(text, language) for text in texts]), [1])

@@ -85,6 +85,7 @@ class Scorer:
         self._words = _inflect(words, base_language(language)) | words
         self._shortest_prefix = min(map(len, self._prefixes), default=0)
         self._longest_prefix = max(map(len, self._prefixes), default=0)
+        # One look-up rules out most words. Trying each length of each word would slow predicting.
         self._openings = {prefix[: self._shortest_prefix] for prefix in self._prefixes}
         scores = np.fromiter(phrases.values(), float)
         self._phrases = {

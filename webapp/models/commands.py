@@ -28,9 +28,6 @@ _ENCODED_ROWS_A_LINE = 1000
 @json_option
 def train(name: str, recipe: str, seed: int, compare_only: bool, no_encoder: bool, as_json: bool) -> None:
     """Train a model on the gold, score it, and rank the open items."""
-    from training.recipes import recipe_name
-
-    recipe = recipe_name(recipe)
     with opened_project(name) as project, progress_bar() as progress:
         from webapp.models import training
 
@@ -120,8 +117,6 @@ def classify(
     from labeling.corpus.options import Options
 
     export.format_of(output)
-    if output.exists() and output.samefile(file):
-        raise click.ClickException("OUT is the file to classify. Give it another name.")
     tell = partial(click.echo, err=True)
     total = 0
 
@@ -135,12 +130,9 @@ def classify(
                 tell(f"{total:,} rows")
 
     with opened_project(name, while_archived=True) as project:
-        from webapp.models import training
-        from webapp.models.models import numbered
+        from webapp.models import classifying, training
 
-        model = numbered(project, number) if number else training.model_in_use(project)
-        from webapp.models import classifying
-
+        model = training.numbered_or_in_use(project, number)
         tell(f"Classifying with model {model.number} ({model.recipe})")
         tables = classifying.classified(project, model, file, Options(**columns), encoder, tell)
         export.save(counted(tables), output)

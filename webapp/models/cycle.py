@@ -56,7 +56,7 @@ def train(
 
 def put_in_use(project: Project, number: int | None, progress: JobProgress) -> Model:
     """Without a number, the model in use predicts and ranks again."""
-    model = models.numbered(project, number) if number else training.model_in_use(project)
+    model = training.numbered_or_in_use(project, number)
     fitted = fitting.load_or_fit(project, model, progress, until=0.5)
     _publish(project, model, fitted, False, step(progress, 0.5, 1, _PUBLISHING))
     if number:

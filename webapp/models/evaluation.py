@@ -1,8 +1,9 @@
 """Which gold a model's scores rest on, and the scores overall and for each target and period."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from training.estimates.periods import first_days, local_days
 from training.evaluation import HEADLINES, score
@@ -15,23 +16,10 @@ SMALLEST_SAMPLE = 10
 # The longest span, in days, for which a period is used.
 _PERIODS = ((14, "day"), (180, "week"), (np.inf, "month"))
 
-
-class Cases(NamedTuple):
-    """The gold items that a model is evaluated on."""
-
-    item_ids: np.ndarray
-    targets: np.ndarray
-    truth: np.ndarray
-    predicted: np.ndarray
-    weights: np.ndarray
-
-    def take(self, rows: np.ndarray) -> "Cases":
-        return Cases(*(column[rows] for column in self))
+Facts = dict[str, Any]
 
 
-def plan(
-    project: Project, gold: training_data.Gold, settled_ids: np.ndarray
-) -> tuple[np.ndarray, dict[str, Any]]:
+def plan(project: Project, gold: training_data.Gold, settled_ids: np.ndarray) -> tuple[np.ndarray, Facts]:
     """A weight for each gold item, and the basis: "sample", "imported" or "gold" (all of it)."""
     with snapshot():
         design = strata.design(project)
@@ -48,26 +36,26 @@ def plan(
     return weights, {"basis": "sample", "unsettled": int(unsettled.sum())}
 
 
-def scores(project: Project, cases: Cases, n_labels: int, seed: int) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The headline scores, and the breakdowns. An item's period is that of its first post."""
-    if not len(cases.item_ids):
+def scores(project: Project, cases: pd.DataFrame, n_labels: int, seed: int) -> tuple[Facts, Facts]:
+    """The headline scores and the breakdowns, from the columns item, target, truth, predicted and weight."""
+    if cases.empty:
         return {"scored": 0, **dict.fromkeys(HEADLINES)}, {}
     random = np.random.default_rng(seed)
 
-    def scored(part: Cases, *wanted: str) -> dict[str, Any]:
-        found = score(part.truth, part.predicted, n_labels, part.weights, random)
+    def scored(part: pd.DataFrame, *wanted: str) -> Facts:
+        truth, predicted, weights = (part[name].to_numpy() for name in ("truth", "predicted", "weight"))
+        found = score(truth, predicted, n_labels, weights, random)
         return {name: found[name] for name in (*wanted, *HEADLINES)}
 
-    def by(names: np.ndarray) -> list[dict[str, Any]]:
-        present = sorted(set(names) - {""})
-        return [{"name": str(name)} | scored(cases.take(names == name), "items") for name in present]
+    def by(names: np.ndarray) -> list[Facts]:
+        return [{"name": str(name)} | scored(part, "items") for name, part in cases.groupby(names) if name]
 
     overall = scored(cases, "labels", "confusion")
-    days = local_days(training_data.times(cases.item_ids), project.time_zone)
+    days = local_days(training_data.times(cases["item"].to_numpy()), project.time_zone)
     dated = days[~np.isnat(days)]
     span = int(np.ptp(dated).astype(int)) if len(dated) else 0
     period = next(name for longest, name in _PERIODS if span <= longest)
     starts = np.where(np.isnat(days), "", first_days(days, period).astype(str))
     details = {name: overall.pop(name) for name in ("labels", "confusion")}
-    details |= {"targets": by(cases.targets), "periods": by(starts), "period": period}
-    return {"scored": len(cases.item_ids), **overall}, details
+    details |= {"targets": by(cases["target"].to_numpy()), "periods": by(starts), "period": period}
+    return {"scored": len(cases), **overall}, details

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from labeling.assignment import random_keys
 from labeling.errors import InputError
@@ -121,12 +122,9 @@ def fit(project: Project, model: Model, progress: Progress) -> Fitted:
     details = {"choices": recipe.choices_}
     # Fitted again on the same gold, a model keeps the scores that people have seen and may have cited.
     if not facts.items() <= model.facts.items():
-        cases = evaluation.Cases(
-            fitted.item_ids, fitted.tweets.target, fitted.labels, predicted, fitted.weights
-        )
-        headlines, breakdowns = evaluation.scores(
-            project, cases.take(fitted.weights > 0), len(labels), model.seed
-        )
+        cases = pd.DataFrame({"item": fitted.item_ids, "target": fitted.tweets.target})
+        cases = cases.assign(truth=fitted.labels, predicted=predicted, weight=fitted.weights)
+        headlines, breakdowns = evaluation.scores(project, cases[fitted.weights > 0], len(labels), model.seed)
         facts, details = facts | headlines, details | breakdowns
     models.change(model, facts=model.facts | facts, details=model.details | details)
     return fitted

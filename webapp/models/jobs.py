@@ -1,9 +1,7 @@
 """Training, ranking and the other work that loads a model, and so scikit-learn, when it runs."""
 
-import time
 from typing import Any
 
-from webapp.db.tables.projects import Project
 from webapp.models import lexicons, models, retraining, training
 from webapp.runner.registry import Run, job, watcher
 
@@ -49,6 +47,4 @@ def unknown_words(run: Run) -> None:
     lexicons.find_unknown_words(run.project)
 
 
-@watcher
-def retrain_when_due(project: Project) -> None:
-    retraining.request_if_due(project, time.time())
+watcher(retraining.request_if_due)

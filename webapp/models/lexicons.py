@@ -92,7 +92,10 @@ def unknown_words(project: Project) -> tuple[list[dict[str, Any]], int | None]:
     running = next((job.id for job in job_queue.active(project.id, "unknown-words")), None)
     if running is None and (stored is None or stored.stamp != stamps.of(project, "corpus")):
         running = execution.request("unknown-words", project)
-    return [entry for entry in (stored.data if stored else []) if entry["word"] not in lexicon], running
+    listed = [entry for entry in (stored.data if stored else []) if entry["word"] not in lexicon]
+    # Examples are stored by item, so a tweet that is taken back goes from here too. 0.2.0 stored the text.
+    texts = training_data.items(np.array([entry.pop("item", 0) for entry in listed]))["text"]
+    return [{"example": text[:280]} | entry for entry, text in zip(listed, texts, strict=True)], running
 
 
 def find_unknown_words(project: Project) -> None:
@@ -102,8 +105,8 @@ def find_unknown_words(project: Project) -> None:
 
     stamp = stamps.of(project, "corpus")
     item_ids = training_data.live_ids(project)
-    texts = training_data.items(np.sort(item_ids[np.argsort(random_keys(item_ids, 0))[:_ITEMS_READ]]))["text"]
-    tokens = tokenize(texts)
+    item_ids = np.sort(item_ids[np.argsort(random_keys(item_ids, 0))[:_ITEMS_READ]])
+    tokens = tokenize(training_data.items(item_ids)["text"])
     scorer = Scorer(models.lexicon_of(project), project.language)
     names = [alias for name, aliases in training_data.targets(project).items() for alias in (name, *aliases)]
     dull = {*unaccented_stop_words(project.language), *tokenize(names).words, LINK}
@@ -112,7 +115,7 @@ def find_unknown_words(project: Project) -> None:
     telling = np.array([len(word) > 2 and word.isalpha() and word not in dull for word in words], bool)
     unknown = np.flatnonzero(telling & np.isnan(scorer.word_scores(words)))
     found = [
-        {"word": words[at], "count": int(counts[at]), "example": texts[tokens.row[first[at]]][:280]}
+        {"word": words[at], "count": int(counts[at]), "item": int(item_ids[tokens.row[first[at]]])}
         for at in unknown[np.argsort(-counts[unknown], kind="stable")[:_WORDS_KEPT]]
     ]
     summaries.put(project, _UNKNOWN, found, stamp)

@@ -1,5 +1,7 @@
 """When a project is due for a new model, or for new predictions, without anybody asking."""
 
+import time
+
 from webapp.db import summaries
 from webapp.db.tables.projects import Project
 from webapp.models import models
@@ -12,7 +14,7 @@ GROWTH = 0.1
 SMALLEST_GROWTH = 20
 # A smaller change in the gold is taken up after this long.
 STALE_SECONDS = 1800
-# Resting this many times as long as the last training took leaves the processor to the clicks.
+# Between trainings, it rests this many times as long as the last one took.
 REST = 6
 SHORTEST_REST_SECONDS = 20
 
@@ -26,15 +28,13 @@ def note_attempt(project: Project) -> None:
     models.change_settings(project, **tried)
 
 
-def request_if_due(project: Project, now: float) -> None:
+def request_if_due(project: Project) -> None:
     if any(job.kind in ("train", "rank") for job in job_queue.active(project.id)):
         return
-    settings, model, corpus = (
-        models.settings_of(project),
-        models.active(project),
-        stamps.of(project, "corpus"),
-    )
-    if settings.automatic and _gold_has_moved(project, now):
+    settings, model = models.settings_of(project), models.active(project)
+    corpus = stamps.of(project, "corpus")
+    rested = not job_queue.rests(project.id, "train", REST, least=SHORTEST_REST_SECONDS)
+    if settings.automatic and rested and _gold_has_moved(project):
         note_attempt(project)
         execution.request("train", project, seed=model.seed if model else 0, automatic=True)
     elif model and corpus not in (model.corpus, settings.tried_corpus):
@@ -42,17 +42,14 @@ def request_if_due(project: Project, now: float) -> None:
         execution.request("rank", project)
 
 
-def _gold_has_moved(project: Project, now: float) -> bool:
-    last = job_queue.latest(project.id, "train")
-    idle = now - last.finished_at if last and last.finished_at else STALE_SECONDS
-    took = last.finished_at - last.started_at if last and last.finished_at and last.started_at else 0
-    if last and idle < max(REST * took, SHORTEST_REST_SECONDS):
-        return False
+def _gold_has_moved(project: Project) -> bool:
     gold, tried = _gold_state(project), models.settings_of(project)
     if gold.items < FIRST_GOLD or gold.labels < 2 or gold.checksum == tried.tried_checksum:
         return False
     grown = abs(gold.items - tried.tried_gold) >= max(SMALLEST_GROWTH, GROWTH * tried.tried_gold)
-    return grown or gold.excluded != tried.tried_excluded or idle >= STALE_SECONDS
+    last = job_queue.latest(project.id, "train")
+    stale = last is None or (last.finished_at or 0) + STALE_SECONDS <= time.time()
+    return grown or stale or gold.excluded != tried.tried_excluded
 
 
 def _gold_state(project: Project) -> training_data.GoldState:

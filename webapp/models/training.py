@@ -111,6 +111,10 @@ def model_in_use(project: Project) -> Model:
     return model
 
 
+def numbered_or_in_use(project: Project, number: int | None) -> Model:
+    return models.numbered(project, number) if number else model_in_use(project)
+
+
 def in_progress(project: Project) -> list[Job]:
     return [
         job

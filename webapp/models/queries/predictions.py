@@ -26,10 +26,6 @@ class Predictions(NamedTuple):
         return self.probabilities.argmax(axis=1)
 
 
-def stamp(project: Project) -> str:
-    return stamps.of(project, "model")
-
-
 def load(project: Project) -> Predictions | None:
     """None while there is no model, or while damaged predictions wait to be made again."""
     name = stamps.of(project, "model")

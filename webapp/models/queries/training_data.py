@@ -13,7 +13,6 @@ from webapp.db.tables.corpus import Item, Post, Target
 from webapp.db.tables.labelling import Tally
 from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
-from webapp.projects import stamps
 
 _COLUMNS = ("id", "text", "target", "author", "link_words")
 
@@ -50,10 +49,6 @@ def gold_state(project: Project) -> GoldState:
     excluded = select(func.sum(Member.id)).where(Member.project_id == project.id, Member.excluded)
     counts = (*db.session.execute(settled).one(), db.session.scalar(excluded))
     return GoldState(*(int(count or 0) for count in counts))
-
-
-def corpus_state(project: Project) -> str:
-    return stamps.of(project, "corpus")
 
 
 def unavailable(project: Project) -> np.ndarray:
