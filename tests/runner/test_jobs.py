@@ -9,7 +9,7 @@ from tests.support.processes import wait_for
 from webapp.db import blobs
 from webapp.db.database import db, writing
 from webapp.db.tables.server import Job
-from webapp.runner import execution, heartbeat, job_queue
+from webapp.runner import execution, heartbeat, job_queue, worker
 from webapp.runner.registry import KINDS, Kind
 
 
@@ -145,3 +145,16 @@ def test_a_large_projects_requests_leave_the_work_to_other_processes(site, serve
     assert job_queue.latest(project.id, "settle").pid != os.getpid()
     monkeypatch.undo()
     assert relayed == site.api(member).get(gold).text and relayed.count("positive") >= 20
+
+
+def test_a_watcher_that_fails_on_one_project_does_not_stop_the_others_jobs(site, monkeypatch):
+    def watch(project):
+        if project.name == "damaged":
+            raise ValueError
+        execution.request("trial", project)
+
+    site.project("damaged")
+    healthy = site.project("healthy")
+    monkeypatch.setattr(worker, "WATCHERS", [watch])
+    worker.make_round()
+    assert job_queue.active(healthy.id, "trial")

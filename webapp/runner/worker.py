@@ -17,7 +17,7 @@ from flask import Flask
 from training.cores import usable_cores
 from webapp import scratch
 from webapp.db import erasing
-from webapp.db.database import settings
+from webapp.db.database import db, settings
 from webapp.db.tables.server import Job
 from webapp.installation import close_installation
 from webapp.projects import projects
@@ -60,7 +60,11 @@ def make_round() -> None:
     for project in projects.everything():
         if project.status != "archived":
             for check in WATCHERS:
-                check(project)
+                try:
+                    check(project)
+                except Exception:  # One project's trouble must not stop the jobs of all.
+                    db.session.rollback()
+                    log.exception("%s failed; it will try again.", check.__name__)
     erasing.wipe()
     scratch.sweep(settings().data)
 
