@@ -53,6 +53,16 @@ def test_a_double_tap_on_join_makes_one_account_and_signs_it_in(site):
     assert form.send(client, True, name="Ana", **typed).request.path == "/sign-in"
 
 
+@pytest.mark.database("sqlite")
+def test_a_double_tap_on_join_leaves_the_last_persons_pages_out_of_date(site):
+    project = site.project()
+    client, link = site.client(site.member(project, "Ana")), invitations.create_join_link(project, None)
+    left_open = form_on(client.get("/account"), "English")
+    form = form_on(client.get(secret_links.path_of(link)), "Join")
+    twins, _ = double_tap(site, client, form, name="Ben", password=PASSWORD, consent="1")
+    assert [left_open.send(twin, language="es").status_code for twin in twins] == [400, 400]
+
+
 def test_a_double_tap_on_a_new_password_leaves_its_owner_signed_in(site):
     client, link = site.client(), account_links.new_reset_link(site.user("Ana"))
     form = form_on(client.get(secret_links.path_of(link)), "Save and sign in")
@@ -99,8 +109,11 @@ def test_a_token_is_made_once_and_shown_even_if_the_first_answer_was_lost(site):
     form = form_on(client.get("/account"), "Make a token")
     lost = twin_of(site, client)
     pages = [form.send(each, True, name="Notebook").text for each in (lost, client)]
+    # Also if the cookie has changed since, as it does when the page with the token is on its way.
+    form_on(client.get("/account"), "English").send(client, language="en")
+    pages.append(form.send(client, True, name="Notebook").text)
     (secret,) = {re.search(r'readonly value="(\w+)"', page)[1] for page in pages}
-    assert secret not in client.get("/account").text + db.session.query(SentForm).one().answer
+    assert secret not in client.get("/account").text + str(db.session.query(SentForm.answer).all())
     assert count(ApiToken) == 1
 
 

@@ -8,7 +8,7 @@ gets it too, with the same changes to its session. Refusals and previews change 
 import time
 from contextlib import suppress
 
-from flask import Response, current_app, g, request, session
+from flask import Response, g, request, session
 from flask.sessions import session_json_serializer
 from sqlalchemy import delete, select, update
 from sqlalchemy.exc import OperationalError
@@ -30,11 +30,11 @@ def earlier_answer() -> Response | None:
     while sent := db.session.execute(query).first():
         if sent.answer:
             answer = session_json_serializer.loads(sent.answer)
-            # A browser that still has the cookie of the first request never got the answer to it.
-            if answer["cookie"] == _cookie():
-                for name in session.keys() - {"csrf_token"}:
-                    del session[name]
-                session.update(answer["session"])
+            # The same browser may have dropped the first answer, or the page that it led to.
+            if answer["sender"] == _sender():
+                kept = {} if answer["new_session"] else {"csrf_token": session["csrf_token"]}
+                session.clear()
+                session.update(answer["session"] | kept)
             return Response(status=answer["status"], headers={"Location": answer["location"]})
         if sent.sent_at < time.time() - LONGEST_WAIT_SECONDS:
             raise Conflict("This form was sent already. Go back and reload, to see whether it took effect.")
@@ -50,6 +50,7 @@ def claim() -> Response | None:
             row = upsert(SentForm).values(digest=_digest(), sent_at=time.time()).on_conflict_do_nothing()
             g.claimed_form = db.session.scalar(row.returning(SentForm.digest))
         if g.claimed_form:
+            g.sender = _sender()
             return None
         if answer := earlier_answer():
             return answer
@@ -63,7 +64,8 @@ def store_answer(response: Response) -> Response:
     answer = {
         "status": response.status_code,
         "location": response.location,
-        "cookie": _cookie(),
+        "sender": g.sender,
+        "new_session": _sender() != g.sender,
         # A new API token is derived from the CSRF token, which must therefore not be stored.
         "session": {name: value for name, value in session.items() if name != "csrf_token"},
     }
@@ -80,5 +82,6 @@ def _digest() -> str:
     return digest(repr((request.path, list(request.form.lists()), files)))
 
 
-def _cookie() -> str:
-    return digest(request.cookies.get(current_app.config["SESSION_COOKIE_NAME"], ""))
+def _sender() -> str:
+    """Each session has a CSRF token of its own."""
+    return digest(session.get("csrf_token", ""))
