@@ -157,3 +157,16 @@ def test_a_backup_taken_while_people_label_is_consistent(site, server, cli, tmp_
         restored = db.session.execute(counted).all()
         tallies.rejudge_all(projects.named("study"), [row.item_id for row in restored])
         assert db.session.execute(counted).all() == restored
+
+
+@pytest.mark.database("sqlite")
+def test_a_backup_that_does_not_fit_its_disk_leaves_no_part_there(site, tmp_path, monkeypatch):
+    def fill_up(_, target):
+        target.write_bytes(b"half")
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr("shutil.move", fill_up)
+    (disk := tmp_path / "disk").mkdir()
+    with pytest.raises(OSError, match="No space"):
+        backups.back_up(disk / "study.zip", lambda *_: None)
+    assert not list(disk.iterdir())

@@ -38,7 +38,13 @@ def back_up(out: Path, progress: Progress, replace: bool = False) -> None:
         with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             archive.write(temporary.sqlite_file, _MEMBER)
         # By way of its own folder, so that the file appears in one step on another disk too.
-        Path(shutil.move(packed, out.with_name(f".{out.name}.partial"))).replace(out)
+        partial = out.with_name(f".{out.name}.partial")
+        try:
+            partial.touch(0o600)
+            shutil.move(packed, partial)
+            partial.replace(out)
+        finally:
+            partial.unlink(missing_ok=True)
 
 
 def restore(file: Path, progress: Progress, replace: bool = False) -> Path | None:
