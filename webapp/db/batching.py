@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from webapp.db.query import Query
-
 Ids = NDArray[np.int64]
 WINDOW = 10_000
 
@@ -21,10 +19,3 @@ def windows(after: int, last: int, size: int = WINDOW) -> Iterator[dict[str, int
 def batches(rows: Ids, size: int = WINDOW) -> Iterator[list[Any]]:
     """Ids, or rows of them, as the plain lists that a query takes."""
     return (rows[start : start + size].tolist() for start in range(0, len(rows), size))
-
-
-def numbers_in(query: Query, after: int, last: int, **parameters: Any) -> Ids:
-    parts = [
-        query.columns(**window, **parameters) for window in windows(after, max(last, after + 1), 10 * WINDOW)
-    ]
-    return np.concatenate(parts, axis=1)

@@ -5,15 +5,11 @@ import math
 import time
 from dataclasses import dataclass
 
-from webapp.db.database import writing
-from webapp.db.query import Query
-from webapp.errors import TooMany
+from sqlalchemy import delete, select
 
-_COUNT = Query("SELECT count AS attempts, resets_at FROM rate_counts WHERE key = :key AND resets_at > :now")
-_FORGET = Query("DELETE FROM rate_counts WHERE resets_at <= :now")
-_ADD = Query("""
-    INSERT INTO rate_counts (key, count, resets_at) VALUES (:key, 1, :resets_at)
-    ON CONFLICT (key) DO UPDATE SET count = rate_counts.count + 1""")
+from webapp.db.database import db, upsert, writing
+from webapp.db.tables.server import RateCount
+from webapp.errors import TooMany
 
 
 @dataclass(frozen=True)
@@ -26,16 +22,19 @@ class RateLimit:
 
     def check(self, subject: str) -> None:
         now = time.time()
-        row = _COUNT(key=self._key(subject), now=now).first()
-        if row and row.attempts >= self.allowed:
-            minutes = math.ceil((row.resets_at - now) / 60)
+        used_up = select(RateCount.resets_at).filter_by(key=self._key(subject))
+        resets_at = db.session.scalar(used_up.where(RateCount.count >= self.allowed))
+        if resets_at and resets_at > now:
+            minutes = math.ceil((resets_at - now) / 60)
             raise TooMany(f"Too many attempts. Try again in {minutes} min.")
 
     def count(self, subject: str) -> None:
         now = time.time()
+        first = upsert(RateCount).values(key=self._key(subject), count=1, resets_at=now + self.seconds)
+        one_more = {"count": RateCount.count + 1}
         with writing():
-            _FORGET(now=now)
-            _ADD(key=self._key(subject), resets_at=now + self.seconds)
+            db.session.execute(delete(RateCount).where(RateCount.resets_at <= now))
+            db.session.execute(first.on_conflict_do_update(index_elements=["key"], set_=one_more))
 
     def _key(self, subject: str) -> str:
         # Hashed, so that no address or mistyped password is stored.

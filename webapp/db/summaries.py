@@ -6,19 +6,9 @@ from typing import Any, NamedTuple
 import orjson
 from sqlalchemy import select
 
-from webapp.db.database import db, writing
-from webapp.db.query import Query
+from webapp.db.database import db, upsert, writing
 from webapp.db.tables.projects import Project
 from webapp.db.tables.server import Summary
-
-# Counted per member, because a counter on the project would make all clicks wait for one row.
-_STAMP = Query("""
-    SELECT revision, (SELECT coalesce(sum(answers), 0) FROM members WHERE project_id = :project)
-    FROM projects WHERE id = :project""")
-_PUT = Query("""
-    INSERT INTO summaries (project_id, kind, stamp, made_at, data)
-    VALUES (:project, :kind, :stamp, :made_at, :data) ON CONFLICT (project_id, kind)
-    DO UPDATE SET stamp = excluded.stamp, made_at = excluded.made_at, data = excluded.data""")
 
 
 class Stored(NamedTuple):
@@ -27,16 +17,12 @@ class Stored(NamedTuple):
     made_at: float
 
 
-def current_stamp(project: Project) -> str:
-    """Changes with every vote and every `projects.touch`. Take it before reading what you summarise."""
-    revision, answers = _STAMP.row(project=project.id)
-    return f"{revision}.{answers}"
-
-
 def put(project: Project, kind: str, data: Any, stamp: str) -> None:
     encoded = orjson.dumps(data, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS)
+    values = {"stamp": stamp, "made_at": time.time(), "data": encoded}
+    row = upsert(Summary).values(project_id=project.id, kind=kind, **values)
     with writing(keep_loaded=True):
-        _PUT.rows(project=project.id, kind=kind, stamp=stamp, made_at=time.time(), data=encoded)
+        db.session.execute(row.on_conflict_do_update(index_elements=["project_id", "kind"], set_=values))
 
 
 def get(project: Project, kind: str) -> Stored | None:

@@ -81,7 +81,7 @@ def endpoint(
                 defaults = {name: parameter.default for name, parameter in parameters.items()}
                 g.query = defaults | query_checker.checked(_typed_query(parameters))
             if body_checker:
-                g.body = body_checker.checked(json_body())
+                g.body = body_checker.checked(_sent_object())
             return view(**path)
 
         OPERATIONS.append(Operation(method, rule, access, view, returns, status, body, parameters))
@@ -102,7 +102,7 @@ def _typed_query(parameters: dict[str, Parameter]) -> dict[str, Any]:
     return typed
 
 
-def json_body() -> dict[str, Any]:
+def _sent_object() -> dict[str, Any]:
     """The request's JSON object, whatever content type it claims. No body is an empty object."""
     if not request.get_data():
         return {}
@@ -110,14 +110,6 @@ def json_body() -> dict[str, Any]:
     if not isinstance(body, dict):
         raise InputError("The request body must be a JSON object, sent as application/json.")
     return body
-
-
-def whole_number(name: str, value: Any, lowest: int, highest: int) -> int:
-    if isinstance(value, str) and value.isascii() and value.isdecimal() and len(value) < 12:
-        value = int(value)
-    if type(value) is not int or not lowest <= value <= highest:
-        raise InputError(f"“{name}” is a whole number from {lowest:,} to {highest:,}.")
-    return value
 
 
 def page_shape(shape: Any) -> dict[str, Any]:
