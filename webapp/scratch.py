@@ -33,7 +33,7 @@ def as_temporary_folder(data: Path) -> Iterator[None]:
 
 
 def sweep(data: Path) -> None:
-    for folder in data.glob(f"{_PREFIX}*"):
+    for folder in data.glob(_PREFIX + "[a-z0-9_]" * 8):  # as `mkdtemp` names them
         with suppress(OSError), _locked(data, fcntl.LOCK_EX), _locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
             shutil.rmtree(folder)
 

@@ -6,6 +6,7 @@ from sqlalchemy import func, select, text
 from webapp.db import blobs, schema
 from webapp.db.database import db, writing
 from webapp.projects import projects
+from webapp.runner import execution
 
 
 def test_the_migrations_build_exactly_the_tables_in_the_code(site):
@@ -50,5 +51,6 @@ def test_purging_a_project_removes_all_of_it_and_nothing_else(site):
 
     fill("kept")
     before = sizes()
-    projects.purge(fill("doomed").id)
+    execution.request("train", doomed := fill("doomed"))
+    projects.purge(doomed.id)
     assert sizes() == before

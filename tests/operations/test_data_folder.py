@@ -7,18 +7,21 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from sqlalchemy import delete, insert, update
 
 from labeling.errors import InputError
 from tests.support.crowd import Crowd
+from tests.support.forms import form_on
 from tests.support.processes import wait_for
 from webapp.config import Settings
 from webapp.db import erasing
 from webapp.db.database import db, writing
 from webapp.db.tables.server import ServerFact
 from webapp.installation import close_installation, open_installation, opened_installation
+from webapp.runner import execution
 
 pytestmark = pytest.mark.database("sqlite")
 
@@ -55,12 +58,37 @@ def test_what_was_erased_cannot_be_read_in_any_file(site, installation, monkeypa
     assert not readable_in(installation.data, "Zebedee")
 
 
+def test_wiping_waits_for_a_long_read_without_filling_the_disk(site, installation):
+    log = installation.data / "tagvote.db-wal"
+    with closing(sqlite3.connect(installation.sqlite_file)) as export:
+        export.execute("BEGIN")
+        export.execute("SELECT count(*) FROM votes").fetchone()
+        erasing.note()
+        before = log.stat().st_size
+        erasing.wipe()
+        assert log.stat().st_size == before > 0
+    erasing.wipe()
+    assert log.stat().st_size == 0
+
+
+def test_an_upgrade_wipes_what_the_last_release_erased(tmp_path):
+    shutil.unpack_archive(Path(__file__).parents[1] / "fixtures/schema-0001.zip", tmp_path)
+    with closing(sqlite3.connect(tmp_path / "tagvote.db", isolation_level=None)) as old:
+        old.execute("PRAGMA secure_delete=OFF")
+        old.execute("INSERT INTO server_facts VALUES ('note', ?)", ["Zebedee " * 50_000])
+        old.execute("DELETE FROM server_facts WHERE name = 'note'")
+    assert readable_in(tmp_path, "Zebedee")
+    close_installation(open_installation(Settings(tmp_path)))
+    assert not readable_in(tmp_path, "Zebedee")
+
+
 def test_a_deleted_projects_tweets_leave_the_files_while_the_server_runs(site, server, installation):
     project = site.project()
     site.add_items(project, ["Made up: Zebedee for mayor"])
-    site.client(site.member(project, "ana", "coordinator")).post(
-        "/p/study/settings/delete", data={"name": "study"}
-    )
+    ana = site.client(site.member(project, "ana", "coordinator"))
+    form_on(ana.get("/p/study/members/invite?from=Zebedee"), "join link").send(ana, days="7")
+    execution.request("try-text", project, text="Zebedee for mayor")
+    ana.post("/p/study/settings/delete", data={"name": "study"})
     wait_for(lambda: not readable_in(installation.data, "Zebedee"), 30, "the files to be wiped")
 
 
@@ -88,6 +116,12 @@ def test_a_killed_backups_files_are_swept_and_a_live_commands_are_not(installati
         command("new", "study")
         assert set(installation.data.glob(".tagvote-*")) == own != set()
     assert not list(installation.data.glob(".tagvote-*"))
+
+
+def test_a_sweep_spares_a_folder_of_the_users_own(installation, command):
+    (own := installation.data / ".tagvote-data").mkdir()
+    command("new", "study")
+    assert own.is_dir()
 
 
 def test_an_old_sqlite_is_named_at_the_start(installation, monkeypatch):

@@ -4,12 +4,15 @@
 once split can keep a stray copy. Rewriting the database removes those.
 """
 
+import logging
 import sqlite3
 from contextlib import closing
 
 from webapp.db import server_facts
 from webapp.db.database import on_postgres, settings
 from webapp.db.write_lock import write_lock
+
+log = logging.getLogger(__name__)
 
 # Rewriting holds up every click, for about a second at this size. A larger file waits for a stop.
 LARGEST_REWRITTEN_WHILE_SERVING = 100 << 20
@@ -22,25 +25,33 @@ def note() -> None:
 
 def wipe(stopping: bool = False) -> None:
     """Follow up on `note`. When `stopping`, also move everything from the log into the database."""
-    erased = not on_postgres() and server_facts.get("erased")
-    if erased and (stopping or erased == "just now"):
-        rewrite = stopping or settings().sqlite_file.stat().st_size <= LARGEST_REWRITTEN_WHILE_SERVING
-        for copy in settings().data.glob("tagvote-schema-*.db*"):
-            copy.unlink(missing_ok=True)
-        with write_lock(settings().data, background=True), _connection() as database:
-            if rewrite:
-                database.execute("VACUUM")
-            # A long read keeps the log in use. The next call then tries again.
-            if _empty_log(database):
-                left = "" if rewrite else "not rewritten"
-                database.execute("UPDATE server_facts SET value = ? WHERE name = 'erased'", (left,))
-    if stopping and not on_postgres():
-        with _connection() as database:
+    if on_postgres():
+        return
+    erased, file = server_facts.get("erased"), settings().sqlite_file
+    if erased != "just now" and not stopping:
+        return
+    for copy in settings().data.glob("tagvote-schema-*.db*") if erased else []:
+        copy.unlink(missing_ok=True)
+    database = sqlite3.connect(file, timeout=1 if stopping else 0.1, isolation_level=None)
+    with closing(database), write_lock(settings().data, background=True):
+        # A long read keeps the log in use, and each rewrite would only add to it. The next call tries again.
+        if not _empty_log(database) or not erased:
+            return
+        is_small = file.stat().st_size <= LARGEST_REWRITTEN_WHILE_SERVING
+        rewritten = (stopping or is_small) and _rewrite(database)
+        if _empty_log(database):
+            left = "" if rewritten else "not rewritten"
+            database.execute("UPDATE server_facts SET value = ? WHERE name = 'erased'", (left,))
             _empty_log(database)
 
 
-def _connection() -> closing[sqlite3.Connection]:
-    return closing(sqlite3.connect(settings().sqlite_file, timeout=1, isolation_level=None))
+def _rewrite(database: sqlite3.Connection) -> bool:
+    try:
+        database.execute("VACUUM")
+    except sqlite3.OperationalError as error:  # It needs room for two more copies.
+        log.warning("The database could not be rewritten (%s). The next stop tries again.", error)
+        return False
+    return True
 
 
 def _empty_log(database: sqlite3.Connection) -> bool:

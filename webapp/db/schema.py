@@ -79,6 +79,7 @@ def _safely_on_sqlite(version: str | None) -> Iterator[None]:
             copy.write_bytes(b"")
             copy.chmod(0o600)
             connection.exec_driver_sql("VACUUM INTO ?", (str(copy),))
+            connection.exec_driver_sql("VACUUM")  # Release 0.2.0 left what it erased readable.
     connection.exec_driver_sql("PRAGMA foreign_keys=OFF")
     try:
         with writing(), _keeping_id_counters(db.session.connection()):

@@ -14,6 +14,7 @@ from webapp.db.tables.corpus import Target
 from webapp.db.tables.labelling import Vote
 from webapp.db.tables.people import Member
 from webapp.db.tables.projects import ID_BITS, Project
+from webapp.db.tables.server import Job
 from webapp.errors import NotFound
 
 # Tables with no project column, and the column that lies in the project's range of ids.
@@ -77,6 +78,9 @@ def purge(project_id: int) -> None:
     for name in blobs.names(project_id):
         blobs.delete(project_id, name)
     with writing():
+        # Jobs hold texts and names. No foreign key removes them, so release 0.2.0 left some behind.
+        staying = select(Project.id).where(Project.id != project_id)
+        db.session.execute(delete(Job).where(Job.project_id.not_in(staying), Job.kind != "purge"))
         db.session.execute(delete(Project).filter_by(id=project_id))
         erasing.note()
 

@@ -2,6 +2,7 @@
 
 import secrets
 
+from sqlalchemy import delete as sql_delete
 from sqlalchemy import func, select
 
 from labeling.errors import InputError
@@ -10,7 +11,7 @@ from webapp.corpus import corpus
 from webapp.db.database import db, writing
 from webapp.db.tables.corpus import Post
 from webapp.db.tables.labelling import Vote
-from webapp.db.tables.people import Member
+from webapp.db.tables.people import Member, SentForm
 from webapp.db.tables.projects import Project
 from webapp.projects import audit, projects
 from webapp.runner import execution, job_queue
@@ -47,6 +48,8 @@ def delete(project: Project, confirmation: str) -> None:
     if confirmation.strip().lower() != project.name:
         raise InputError(f"Nothing was deleted. Type “{project.name}” to confirm.")
     with writing():
+        # The stored answers to its forms can hold its words.
+        db.session.execute(sql_delete(SentForm).where(SentForm.answer.contains(f"/p/{project.name}/")))
         project.status, project.name = "deleting", f"deleted {secrets.token_hex(8)}"
         # Links go first, as each account that is deleted has to look through them.
         secret_links.forget(project_id=project.id)
