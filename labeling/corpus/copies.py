@@ -14,7 +14,8 @@ NO_TEXT = "(no text) "
 
 RETWEET = re.compile(r"\s*(?:rt\s*@[\w.]+\s*:?\s*)+", re.IGNORECASE)
 # A shortened retweet can end in the first few letters of a link.
-_LINK = re.compile(r"[hH](?i:ttp(?:s?://\S*|s?:?/?…))")
+_LOWER_CASE_LINK = re.compile(r"http(?:s?://\S*|s?:?/?…)")
+_LINK = re.compile(_LOWER_CASE_LINK.pattern, re.IGNORECASE)
 _BARE_LINK = re.compile(r"\b(?:www\.|pic\.(?:twitter|x)\.com/|t\.co/)\S+", re.IGNORECASE)
 _BARE_LINK_HINT = re.compile(r"\.(?i:(?<=www.)|co)")
 _INVISIBLE = re.compile("[\u200b\u2060\ufeff]")
@@ -32,7 +33,7 @@ def essence(text: str) -> str:
     if core[:2] == "rt" and (prefix := RETWEET.match(core)):
         core = core[prefix.end() :]
     if "http" in core:
-        core = _LINK.sub("", core)
+        core = _LOWER_CASE_LINK.sub("", core)
     if _BARE_LINK_HINT.search(core):
         core = _BARE_LINK.sub("", core)
     core = " ".join(core.split()) if "  " in core else core.strip()
@@ -47,7 +48,8 @@ def blank_extras(text: str) -> str:
         text = ENTITY.sub(lambda entity: decode_entities(entity[0]).ljust(len(entity[0]), "\u2060"), text)
     if prefix := RETWEET.match(text):
         text = _spaces(prefix) + text[prefix.end() :]
-    text = _LINK.sub(_spaces, text)
+    if "/" in text or "…" in text:
+        text = _LINK.sub(_spaces, text)
     return _BARE_LINK.sub(_spaces, text) if _BARE_LINK_HINT.search(text) else text
 
 

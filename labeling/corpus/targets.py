@@ -7,7 +7,7 @@ Links and a retweet's prefix are not searched, so copies always have the same ta
 import fnmatch
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import compress, count
@@ -20,8 +20,8 @@ from labeling.corpus.copies import blank_extras
 from labeling.errors import InputError
 from labeling.names import comparable, plain_letters
 
-END_OF_TEXT = "\n"
-"""Put between the words of two texts, so that no alias reaches from one into the other."""
+BREAK = "\n"
+"""Put between two words that are not neighbours, such as those of two texts. No alias reaches across it."""
 
 # Python's \w leaves out accents and vowel signs. They and invisible characters do not end a word.
 _MARKS = (
@@ -33,6 +33,7 @@ _LETTER = r"[^\W\u3040-\u9fffʼ]"
 _SIGN = rf"[\U0001f1e6-\U0001f1ff]{{2}}|[^\s\-‐‑–{_MARKS}]"
 _WORD = re.compile(rf"{_LETTER}++(?:[{_MARKS}]{_LETTER}*+)*+|{_SIGN}")
 _ALIAS_WORD = re.compile(rf"(?:{_LETTER}|\*)(?:{_LETTER}|[*{_MARKS}])*|{_SIGN}")
+_PIECES_KEPT = 50_000
 _NOBODY = re.compile(r"[\W_]*|none|nobody|n ?a|nan|null|no (candidate|target|party)( mentioned)?")
 
 
@@ -91,6 +92,18 @@ def split_words(text: str) -> list[str]:
     return _WORD.findall(text)
 
 
+class _Remembered(dict[str, bool]):
+    """A test's answers. It is asked for every word of a corpus, and `lru_cache` takes half as long again."""
+
+    def __init__(self, test: Callable[[str], bool]) -> None:
+        self._test = test
+
+    def __missing__(self, piece: str) -> bool:
+        if len(self) >= _PIECES_KEPT:
+            self.clear()
+        return self.setdefault(piece, self._test(piece))
+
+
 class Matcher:
     """Reads a text once, whatever the aliases: the shift-and method, over words in place of letters.
 
@@ -100,7 +113,7 @@ class Matcher:
 
     def __init__(self, targets: Sequence[Target]) -> None:
         self._n_targets = len(targets)
-        self._bits: dict[str, list[int]] = defaultdict(list)
+        self._bits: dict[str, int] = defaultdict(int)
         self._endings: dict[int, tuple[int, int, int]] = {}  # target, alias's length, target's first bit
         self._starts = self._ends = bit = 0
         for place, target in enumerate(targets):
@@ -108,7 +121,7 @@ class Matcher:
             for words in sorted(filter(None, map(_ALIAS_WORD.findall, target.spellings)), key=len):
                 self._starts |= 1 << bit
                 for word in words:
-                    self._bits[plain_letters(word)].append(bit)
+                    self._bits[plain_letters(word)] |= 1 << bit
                     bit += 1
                 self._ends |= 1 << bit - 1
                 self._endings[bit - 1] = (place, len(words), first_bit)
@@ -116,6 +129,7 @@ class Matcher:
         patterns = {word: rf"(?=\w){fnmatch.translate(word)}" for word in self._bits if "*" in word}
         self._wildcards = {word: re.compile(pattern).match for word, pattern in patterns.items()}
         self._any_wildcard = re.compile("|".join(patterns.values()) or "$^").match
+        self._matters = _Remembered(self._may_be_in_a_mention).__getitem__
 
     @classmethod
     def of_keywords(cls, keywords: Iterable[str]) -> "Matcher":
@@ -123,11 +137,7 @@ class Matcher:
 
     def find(self, words: Sequence[str]) -> Iterator[tuple[int, int, int]]:
         """Each mention's target, and where among `words` it starts and stops."""
-        masks = {
-            word: self._mask(plain)
-            for word in set(words)
-            if (plain := plain_letters(word)) in self._bits or self._any_wildcard(plain)
-        }
+        masks = {word: mask for word in set(words) if (mask := self._mask(word))}
         state, last = 0, -1
         for at in compress(count(), map(masks.__contains__, words)):
             state = ((state << 1 if at == last + 1 else 0) | self._starts) & masks[words[at]]
@@ -138,20 +148,30 @@ class Matcher:
                 ended &= (1 << first_bit) - 1
 
     def _mask(self, word: str) -> int:
-        mask = 0
-        for pattern in (word, *[each for each, fits in self._wildcards.items() if fits(word)]):
-            for bit in self._bits.get(pattern, ()):
-                mask |= 1 << bit
+        """The bits of the aliases' words that this word fits."""
+        plain = plain_letters(word)
+        mask = self._bits.get(plain, 0)
+        for pattern, fits in self._wildcards.items() if self._any_wildcard(plain) else ():
+            if fits(plain):
+                mask |= self._bits[pattern]
         return mask
 
+    def _may_be_in_a_mention(self, piece: str) -> bool:
+        """`piece` is what stands between two spaces. One without words is a dash, as in "Ada - Vega"."""
+        words = split_words(piece)
+        return not words or any(map(self._mask, words))
+
     def match(self, texts: Sequence[str]) -> NDArray[np.bool_]:
-        """A row per text and a column per target."""
+        """A row per text and a column per target. Only the few pieces that matter are split into words."""
         found = np.zeros((len(texts), self._n_targets), bool)
         words: list[str] = []
         ends = []
         for text in texts if self._n_targets else ():
-            words += split_words(blank_extras(text))
-            words.append(END_OF_TEXT)
+            pieces, last = blank_extras(text).split(), None
+            for at in compress(count(), map(self._matters, pieces)):
+                if at - 1 != last:
+                    words.append(BREAK)
+                words += split_words(pieces[last := at])
             ends.append(len(words))
         targets, starts, _ = np.fromiter(self.find(words), (np.int64, 3)).T
         found[np.searchsorted(ends, starts, "right"), targets] = True

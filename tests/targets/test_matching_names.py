@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from labeling.corpus.targets import Matcher, Target, means_no_target, spans, which_target
@@ -51,6 +51,19 @@ PHRASES = st.lists(st.sampled_from(["a", "b", "ab"]), min_size=1, max_size=3).ma
 def test_every_target_is_found_however_the_aliases_overlap(aliases, text):
     found = Matcher([Target("", tuple(own)) for own in aliases]).match([text])[0]
     assert found.tolist() == [any(f" {alias} " in f" {text} " for alias in own) for own in aliases]
+
+
+SCRAPS = st.sampled_from(
+    ["ada", "Véga", "x", " ", " ", "-", ",", "#", "\u200b", "\xa0", "&nbsp;", "http://a"]
+)
+
+
+@given(st.lists(st.lists(SCRAPS, max_size=8).map("".join), max_size=4))
+@example(["ada - Véga", "ada x Véga", "x ada", "Véga", "x,ada Véga,x"])
+def test_a_text_is_about_a_target_exactly_when_something_in_it_is_highlighted(texts):
+    targets = [Target("Ada Vega"), Target("", ("#ad*", "x, x"))]
+    highlighted = [[bool(spans(target, text)) for target in targets] for text in texts]
+    assert Matcher(targets).match(texts).tolist() == highlighted
 
 
 def test_no_alias_and_no_text_can_stall_the_matcher():

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from labeling.corpus.copies import RETWEET
-from labeling.corpus.targets import END_OF_TEXT, Matcher, Target, split_words
+from labeling.corpus.targets import BREAK, Matcher, Target, split_words
 from training.text.tokens import Tokens, tokenize
 
 Targets = Mapping[str, Sequence[str]]
@@ -49,7 +49,7 @@ def _spellings(name: str, aliases: Sequence[str]) -> tuple[str, ...]:
 
 def _as_words(tokens: Tokens) -> tuple[list[str], np.ndarray]:
     """The tokens as the matcher's words, where "@vega" is two and a hyphen none, and each word's token."""
-    split = [*map(split_words, tokens.words), [END_OF_TEXT]]
+    split = [*map(split_words, tokens.words), [BREAK]]
     sizes = np.fromiter(map(len, split), np.int64)
     flat = np.array([word for words in split for word in words], object)
     breaks = np.flatnonzero(np.diff(tokens.row)) + 1

@@ -66,7 +66,7 @@ def _parse(
         parsed = 0
         try:
             for row in reader:
-                grid.rows.append(row)
+                grid.rows.append(tuple(row))
                 parsed = reader.line_num
             break
         except csv.Error as error:
@@ -81,16 +81,16 @@ def _parse(
             else:
                 grid.rows.append(_split_loosely(line, separator))
                 continue
-            grid.rows.append([])
+            grid.rows.append(())
             grid.rejected.append(Rejection(read + len(grid.rows), reason, line))
     return grid, []
 
 
-def _split_loosely(line: str, separator: str) -> list[str]:
+def _split_loosely(line: str, separator: str) -> tuple[str, ...]:
     """Quotes that enclose a whole cell are quoting. Any others are text."""
     mark = re.escape(separator)
     cells = re.findall(rf'(?: *"((?:[^"]|"")*+)" *|([^{mark}]*)){mark}', line + separator)
-    return [quoted.replace('""', '"') or bare for quoted, bare in cells]
+    return tuple(quoted.replace('""', '"') or bare for quoted, bare in cells)
 
 
 def _grids(source: Source, separator: str, padded: bool) -> Iterator[Grid]:

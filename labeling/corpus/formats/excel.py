@@ -81,6 +81,6 @@ def _grids(source: Source, name: str) -> Iterator[Grid]:
     if sheet.end is None:
         return
     rows, read = sheet.iter_rows(), 0
-    while batch := [as_texts(row) for row in islice(rows, BATCH_ROWS)]:
+    while batch := [tuple(as_texts(row)) for row in islice(rows, BATCH_ROWS)]:
         read += len(batch)
         yield Grid(batch, read / (sheet.end[0] + 1))

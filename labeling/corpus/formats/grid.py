@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from operator import itemgetter
 
 from labeling.corpus import limits
@@ -15,12 +16,15 @@ HEAD_ROWS = 200
 _TITLE_ROWS = 30
 _NUMBER_OR_DATE = re.compile(r"[-+]?\d[\d.,:/ TZeE+-]*")
 
+Row = tuple[str, ...]
+"""Not a list: the garbage collector would walk every one again and again, for a tenth of an import's time."""
+
 
 @dataclass
 class Grid:
     """Consecutive rows of a file. An unreadable row is empty here and listed in `rejected`."""
 
-    rows: list[list[str]]
+    rows: list[Row]
     done: float
     rejected: list[Rejection] = field(default_factory=list)
 
@@ -92,7 +96,7 @@ def _unique(names: Sequence[str]) -> list[str]:
 
 def to_columns(grids: Iterable[Grid], source: Source, separator: str = ",") -> Iterator[Rows]:
     names: list[str] = []
-    header: list[str] | None = None
+    header: Row | None = None
     read = 0
     for grid in grids:
         skip = 0
@@ -105,11 +109,13 @@ def to_columns(grids: Iterable[Grid], source: Source, separator: str = ",") -> I
         if not _is_regular(kept, size, header):
             numbers, kept = _regular_rows(numbers, kept, size, header, separator, grid.rejected)
         read += len(grid.rows)
-        columns = zip(*kept, strict=True) if kept else [()] * size
-        yield Rows(numbers, dict(zip(names, columns, strict=True)), grid.done, grid.rejected)
+        cells = list(chain.from_iterable(kept))
+        yield Rows(
+            numbers, {name: cells[at::size] for at, name in enumerate(names)}, grid.done, grid.rejected
+        )
 
 
-def _is_regular(rows: list[list[str]], size: int, header: list[str] | None) -> bool:
+def _is_regular(rows: list[Row], size: int, header: Row | None) -> bool:
     """Whether `_regular_rows` would change nothing, which is the usual case and quicker to find out."""
     if not size or set(map(len, rows)) != {size}:
         return False
@@ -118,12 +124,12 @@ def _is_regular(rows: list[list[str]], size: int, header: list[str] | None) -> b
 
 def _regular_rows(
     numbers: Sequence[int],
-    rows: list[list[str]],
+    rows: list[Row],
     size: int,
-    header: list[str] | None,
+    header: Row | None,
     separator: str,
     rejected: list[Rejection],
-) -> tuple[list[int], list[list[str]]]:
+) -> tuple[list[int], list[Row]]:
     kept_numbers, kept = [], []
     for number, row in zip(numbers, rows, strict=True):
         # Files that were joined end to end repeat their header.
@@ -131,13 +137,13 @@ def _regular_rows(
             continue
         if len(row) != size:
             if size == 1:
-                row = [separator.join(row[: width(row)])]
+                row = (separator.join(row[: width(row)]),)
             elif width(row) > size:
                 reason = f"It has {width(row)} cells, but the header has {size}."
                 rejected.append(Rejection(number, reason, separator.join(row)))
                 continue
             else:
-                row = (row + [""] * size)[:size]
+                row = (row + ("",) * size)[:size]
         kept_numbers.append(number)
         kept.append(row)
     return kept_numbers, kept
