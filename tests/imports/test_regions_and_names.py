@@ -115,6 +115,27 @@ def test_a_renamed_annotator_is_still_found_and_erased_by_their_old_name(site, l
     assert not tables_that_hold("quist")
 
 
+def test_anonymising_somebody_whom_no_file_names_as_annotator_leaves_their_namesakes(site, load):
+    project = site.project()
+    load(project, "id,text,town,coder\n1,Sun,Santa Ana,ANA\n", region="")
+    renaming.anonymise(site.member(project, "ana"), site.member(project, "cora", "coordinator"))
+    assert json.loads(db.session.scalar(select(Post.extra))) == {"town": "Santa Ana", "coder": "[anonymised]"}
+
+
+def test_two_erased_annotators_keep_a_column_each(site, load):
+    project, votes = (
+        site.project(),
+        "id,text,Quist,Roe,Quist note,Roe note\n1,Sun,neutral,neutral,hard,easy\n",
+    )
+    load(project, votes, annotator_columns=("Quist", "Roe"))
+    members, cora = db.session.scalars(select(Member)).all(), site.member(project, "cora", "coordinator")
+    for member in members:
+        renaming.anonymise(member, cora)
+    load(project, votes, annotator_columns=("Quist", "Roe"))
+    assert sorted(json.loads(db.session.scalar(select(Post.extra))).values()) == ["easy", "hard"]
+    assert not tables_that_hold("quist", "roe note")
+
+
 def test_erasing_a_code_damages_nothing_and_outlasts_its_import(site, load):
     project, votes = site.project(), "id,text,who,label,likes\n1,Sun,1,positive,1\n"
     account = load(project, votes, label="label", annotator="who")

@@ -80,7 +80,7 @@ def erase(member: Member) -> None:
         may_hold_it = imported or _erased(seen, pattern) != seen
         if may_hold_it and record.status == "draft" and not uploads.busy(record):
             uploads.discard(project, record.id)
-    _erase_everywhere(project, pattern)
+    _erase_everywhere(project, pattern, in_files=imported or bool(former))
     for name in names if imported else names[1:]:
         _keep(member, name, readable=False)
 
@@ -89,7 +89,7 @@ def erase_again(project: Project, names: Sequence[str]) -> None:
     """Call it after an import, with its annotators: the file may have brought an erased name back."""
     erased = {blob for blob, each in _former_names(project).items() if each["name"] is None}
     if erased and (back := [name for name in names if _blob(project, name) in erased]):
-        _erase_everywhere(project, _pattern(back))
+        _erase_everywhere(project, _pattern(back), in_files=True)
 
 
 def _pattern(names: Sequence[str]) -> re.Pattern[str]:
@@ -112,8 +112,9 @@ def _erased(value: Any, pattern: re.Pattern[str]) -> Any:
     return pattern.sub(ERASED, value) if isinstance(value, str) else value
 
 
-def _erase_everywhere(project: Project, pattern: re.Pattern[str]) -> None:
-    _erase_in_posts(project, pattern)
+def _erase_everywhere(project: Project, pattern: re.Pattern[str], in_files: bool) -> None:
+    """Unless files named them as an annotator, the name inside a longer cell is a namesake: "Santa Ana"."""
+    _erase_in_posts(project, pattern, whole_cells=not in_files)
     # A draft or a waiting job still needs its options. Its import erases the name when it ends.
     records = [each for each in import_records.listed(project) if each.status not in ("draft", "running")]
     for record in records:
@@ -131,16 +132,28 @@ def _erase_everywhere(project: Project, pattern: re.Pattern[str]) -> None:
                 setattr(row, column, _erased(getattr(row, column), pattern))
 
 
-def _erase_in_posts(project: Project, pattern: re.Pattern[str]) -> None:
+def _erase_in_posts(project: Project, pattern: re.Pattern[str], whole_cells: bool) -> None:
     """In posts' other columns, which also hold what a tool exports about the annotator of a row."""
     query = select(Post.id, Post.extra).where(Post.extra.is_not(None))
     for turn in corpus.in_turns(Post.id, project.id_base, project.last_post_id):
         rows: Any = db.session.execute(query.where(turn)).all()
         # In JSON, the letter of an escape such as \n would seem to be part of the next word.
         found = [post for post, extra in rows if pattern.search(re.sub(r"\\[nrt]", " ", extra))]
-        changes: dict[int, post_cells.Cells] = {post: {} for post in found}
-        for post, cells in post_cells.read(found).items():
-            for name in (name for name in cells if name.startswith(post_cells.OTHER)):
-                heading = _erased(name.removeprefix(post_cells.OTHER), pattern)
-                changes[post] |= {name: None, post_cells.OTHER + heading: _erased(cells[name], pattern)}
-        post_cells.change(project, changes)
+        stored = post_cells.read(found).items()
+        post_cells.change(
+            project, {post: _erased_cells(cells, pattern, whole_cells) for post, cells in stored}
+        )
+
+
+def _erased_cells(cells: post_cells.Cells, pattern: re.Pattern[str], whole_cells: bool) -> post_cells.Cells:
+    def erased(text: str) -> str:
+        return text if whole_cells and not pattern.fullmatch(text) else pattern.sub(ERASED, text)
+
+    changes: post_cells.Cells = {}
+    for name in (name for name in cells if name.startswith(post_cells.OTHER)):
+        heading, value = post_cells.OTHER + erased(name.removeprefix(post_cells.OTHER)), erased(cells[name])
+        # Two annotators' columns can come to have one heading.
+        while heading != name and (cells | changes).get(heading, value) != value:
+            heading += "+"
+        changes |= {name: None, heading: value}
+    return changes
