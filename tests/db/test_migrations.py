@@ -92,6 +92,17 @@ def test_migrating_keeps_every_row_even_when_a_table_is_rebuilt(stored, next_mig
         assert [{column: row[column] for column in rows[0]} for row in after[name]] == rows, name
 
 
+def test_copies_of_tweets_among_the_unknown_words_do_not_outlive_the_upgrade(stored):
+    listed = b'[{"word": "zorp", "count": 1, "example": "zorp today"}]'
+    engine = engine_of(stored)
+    with engine.begin() as connection:
+        row = {"project_id": 1, "kind": "unknown-words", "stamp": "", "made_at": 0, "data": listed}
+        connection.execute(insert(schema.all_tables().tables["summaries"]), row)
+    engine.dispose()
+    close_installation(open_installation(stored))
+    assert "zorp today" not in str(contents(stored))
+
+
 @pytest.mark.database("sqlite")
 def test_a_rebuilt_table_still_never_reuses_an_id_and_still_cascades(stored, next_migration):
     counting = "SELECT name FROM sqlite_master WHERE sql LIKE '%AUTOINCREMENT%' OR sql LIKE '%WITHOUT ROWID%'"

@@ -93,9 +93,9 @@ def unknown_words(project: Project) -> tuple[list[dict[str, Any]], int | None]:
     if running is None and (stored is None or stored.stamp != stamps.of(project, "corpus")):
         running = execution.request("unknown-words", project)
     listed = [entry for entry in (stored.data if stored else []) if entry["word"] not in lexicon]
-    # Examples are stored by item, so a tweet that is taken back goes from here too. 0.2.0 stored the text.
-    texts = training_data.items(np.array([entry.pop("item", 0) for entry in listed]))["text"]
-    return [{"example": text[:280]} | entry for entry, text in zip(listed, texts, strict=True)], running
+    # Examples are stored by item, so a tweet that is taken back goes from here too.
+    texts = training_data.items(np.array([entry.pop("item") for entry in listed]))["text"]
+    return [entry | {"example": text[:280]} for entry, text in zip(listed, texts, strict=True)], running
 
 
 def find_unknown_words(project: Project) -> None:
