@@ -91,8 +91,8 @@
     show();
     save(async () => {
       if (name === "dismiss") {
-        await call("PUT", `${item}/flags`, { dismissed: true });
-        step.takeBack = () => call("PUT", `${item}/flags`, { dismissed: false });
+        const { changed } = await call("PUT", `${item}/flags`, { dismissed: true });
+        step.takeBack = () => call("PUT", `${item}/flags`, { dismissed: false, only: changed });
       } else {
         const decision = await call("POST", `${item}/decisions`, { label: value });
         // Confirming an earlier decision stores nothing, so there is nothing to take back.

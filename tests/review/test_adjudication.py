@@ -3,13 +3,13 @@ import json
 import numpy as np
 import pytest
 from playwright.sync_api import expect
-from sqlalchemy import select
+from sqlalchemy import event, select
 
 from labeling.votes import Votes
 from tests.support.forms import form_on
 from tests.support.stored_crowd import store_votes
-from webapp.db.database import db
-from webapp.db.tables.labelling import Tally
+from webapp.db.database import db, writing
+from webapp.db.tables.labelling import Flag, Tally
 from webapp.models import training
 from webapp.review import adjudication, checks
 from webapp.voting import voting
@@ -86,8 +86,24 @@ def test_flagged_and_much_skipped_items_come_to_the_coordinator(site):
     assert not queue(client, "flagged") + queue(client, "skipped")
     client.delete(f"{API}/decisions/{decision}")
     assert queue(client, "flagged")
-    client.put(f"{API}/items/{item}/flags", json={"dismissed": True})
+    flags = f"{API}/items/{item}/flags"
+    changed = client.put(flags, json={"dismissed": True}).json["changed"]
     assert not queue(client, "flagged")
+    assert client.put(flags, json={"dismissed": True}).json["changed"] == []
+    assert not client.put(flags, json={"dismissed": False, "only": []}).json["flags"]
+    assert client.put(flags, json={"dismissed": False, "only": changed}).json["flags"]
+
+
+@pytest.mark.database("sqlite")
+def test_the_log_does_not_wade_through_imported_gold(ties):
+    project, sent = ties[0], []
+    db.session.refresh(project)
+    event.listen(db.engine, "before_cursor_execute", lambda *call: sent.append(call[2:4]))
+    adjudication.log(project, 50, 0)
+    query, parameters = sent[-1]
+    plan = str(db.session.connection().exec_driver_sql(f"EXPLAIN QUERY PLAN {query}", parameters).all())
+    assert "ix_decisions_log" in plan
+    assert "TEMP B-TREE" not in plan
 
 
 def test_the_model_points_at_doubtful_gold_and_changes_none(site, load):
@@ -149,9 +165,10 @@ def test_the_command_line_lists_and_decides(ties, command):
 
 
 def test_each_key_and_tap_does_one_thing_and_nothing_is_lost(ties, server, browser):
+    project, items, client = ties
     with browser.new_context() as context:
         context.add_cookies(
-            [{"name": "tagvote", "value": ties[2].get_cookie("tagvote").value, "url": server.url}]
+            [{"name": "tagvote", "value": client.get_cookie("tagvote").value, "url": server.url}]
         )
         page = context.new_page()
         page.goto(f"{server.url}{PAGES}/review")
@@ -170,7 +187,7 @@ def test_each_key_and_tap_does_one_thing_and_nothing_is_lost(ties, server, brows
         context.set_offline(False)
 
         # Undoing a mere confirmation leaves the earlier decision.
-        page.goto(f"{server.url}{PAGES}/review?item={ties[1][1]}")
+        page.goto(f"{server.url}{PAGES}/review?item={items[1]}")
         for key in "3u":
             page.keyboard.press(key)
         expect(page.locator("#saving")).to_have_text("Saved")
@@ -188,6 +205,16 @@ def test_each_key_and_tap_does_one_thing_and_nothing_is_lost(ties, server, brows
             page.evaluate(double_tap, selector)
             expect(page.locator("#saving")).to_have_text("Saved")
             assert 30 - len(coordinator_gold()) == left
+
+        # Undoing a dismissal brings back its own flags, and no earlier one.
+        for member, note in enumerate(("Old", "New"), 1):
+            with writing():
+                db.session.add(Flag(project_id=project.id, item_id=items[-1], member_id=member, note=note))
+            page.goto(f"{server.url}{PAGES}/review?queue=flagged")
+            for key in "fuf" if note == "Old" else "fu":
+                page.keyboard.press(key)
+            expect(page.locator("#saving")).to_have_text("Saved")
+        assert queue(client, "flagged")[0]["flags"] == ["New"]
 
 
 def test_a_new_projects_review_pages_say_what_will_show_there(site):

@@ -7,6 +7,7 @@ from sqlalchemy import Row, exists, literal, select, update
 
 from labeling.errors import InputError
 from webapp.db.database import db, retrying_deadlocks, writing
+from webapp.db.scanning import among
 from webapp.db.tables.corpus import Item, Target
 from webapp.db.tables.labelling import Decision, Flag
 from webapp.db.tables.people import Member
@@ -65,12 +66,19 @@ def undo_latest(project: Project, actor: Member | None, item_id: int) -> None:
     undo(project, actor, decision.id)
 
 
-def dismiss_flags(project: Project, actor: Member | None, item_id: int, dismissed: bool = True) -> None:
+def dismiss_flags(
+    project: Project, actor: Member | None, item_id: int, dismissed: bool, only: list[int] | None = None
+) -> list[int]:
+    """Returns the flags that changed. Given as `only`, they undo this and no earlier dismissal."""
     with writing():
         queues.case(project, item_id)
-        db.session.execute(update(Flag).filter_by(item_id=item_id).values(resolved=dismissed))
-        verb = "Dismissed" if dismissed else "Brought back"
-        audit.record(project, actor, "decision", f"{verb} the flags on item {item_id}.")
+        change = update(Flag).filter_by(item_id=item_id, resolved=not dismissed).values(resolved=dismissed)
+        if only is not None:
+            change = change.where(among(Flag.id, only))
+        if changed := sorted(db.session.scalars(change.returning(Flag.id))):
+            verb = "Dismissed" if dismissed else "Brought back"
+            audit.record(project, actor, "decision", f"{verb} the flags on item {item_id}.")
+        return changed
 
 
 def log(project: Project, limit: int, offset: int) -> Sequence[Row[*tuple[Any, ...]]]:
@@ -81,9 +89,12 @@ def log(project: Project, limit: int, offset: int) -> Sequence[Row[*tuple[Any, .
         .join(Item, Item.id == Decision.item_id)
         .outerjoin(Target, Target.id == Item.target_id)
         .outerjoin(Member, Member.id == Decision.member_id)
-        .where(Decision.project_id == project.id, _BY_COORDINATOR)
+        # For `=`, SQLite takes the index of all the project's decisions, and wades through imported gold.
+        # For a range, it takes the smaller index of the log.
+        .where(Decision.project_id.between(project.id, project.id), _BY_COORDINATOR)
+        .order_by(Decision.project_id.desc(), Decision.id.desc())
     )
-    return db.session.execute(query.order_by(Decision.id.desc()).limit(limit).offset(offset)).all()
+    return db.session.execute(query.limit(limit).offset(offset)).all()
 
 
 def _hold(project: Project, item_id: int) -> None:

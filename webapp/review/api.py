@@ -64,11 +64,17 @@ def undo_decision(decision_id: int) -> dict[str, Any]:
     return queues.case(g.project, adjudication.undo(g.project, g.member, decision_id))
 
 
-@endpoint("PUT", f"{_ITEM}/flags", "coordinator", returns=CASE, body={"dismissed": bool})
+@endpoint(
+    "PUT",
+    f"{_ITEM}/flags",
+    "coordinator",
+    returns=CASE | {"changed": [int]},
+    body={"dismissed": bool, "only?": [range(2**53)]},
+)
 def dismiss_flags(item_id: int) -> dict[str, Any]:
-    """Dismiss an item's flags without deciding it, or bring them back."""
-    adjudication.dismiss_flags(g.project, g.member, item_id, g.body["dismissed"])
-    return queues.case(g.project, item_id)
+    """Dismiss an item's flags without deciding it, or bring them back. To undo, send `changed` as `only`."""
+    changed = adjudication.dismiss_flags(g.project, g.member, item_id, **g.body)
+    return queues.case(g.project, item_id) | {"changed": changed}
 
 
 @endpoint("PUT", f"{_ITEM}/check", "coordinator", returns=CASE, body={"check": bool})

@@ -51,7 +51,7 @@ def decide() -> ResponseReturnValue:
     """For browsers without scripts; others call the API."""
     item = posted_number("item")
     if "dismiss" in request.form:
-        adjudication.dismiss_flags(g.project, g.member, item)
+        adjudication.dismiss_flags(g.project, g.member, item, True)
     else:
         adjudication.decide(g.project, g.member, item, request.form.get("label"))
     return redirect(url_for(".page", queue=request.form.get("queue") or None, after=item))
