@@ -92,15 +92,18 @@ def test_migrating_keeps_every_row_even_when_a_table_is_rebuilt(stored, next_mig
         assert [{column: row[column] for column in rows[0]} for row in after[name]] == rows, name
 
 
-def test_copies_of_tweets_among_the_unknown_words_do_not_outlive_the_upgrade(stored):
+def test_the_upgrade_drops_copies_of_tweets_and_lexicon_entries_that_another_spelling_overrode(stored):
     listed = b'[{"word": "zorp", "count": 1, "example": "zorp today"}]'
-    engine = engine_of(stored)
+    engine, tables = engine_of(stored), schema.all_tables().tables
     with engine.begin() as connection:
+        connection.execute(tables["training"].update().values(lexicon={"naïve": 1, "=)": 2, "naive": -1}))
         row = {"project_id": 1, "kind": "unknown-words", "stamp": "", "made_at": 0, "data": listed}
-        connection.execute(insert(schema.all_tables().tables["summaries"]), row)
+        connection.execute(insert(tables["summaries"]), row)
     engine.dispose()
     close_installation(open_installation(stored))
-    assert "zorp today" not in str(contents(stored))
+    after = contents(stored)
+    assert "zorp today" not in str(after)
+    assert after["training"][0]["lexicon"] == {"naive": -1, "=)": 2}
 
 
 @pytest.mark.database("sqlite")
