@@ -28,11 +28,12 @@ def unknown(site):
 
 
 def test_a_lexicon_is_uploaded_extended_and_used_without_any_label(site, study):
-    site.add_items(study, ["zorp today", "grax today", "grax again", "a bridge"])
+    site.add_items(study, ["zorp today", "grax today", "grax again", "a &amp; bridge"])
     client, api = site.browser, site.script
     client.post(f"{PAGE}/upload", data={"file": (io.BytesIO(b"zorp;1"), "words.csv")})
     assert "Finding frequent words" in client.get(PAGE).text
     assert unknown(site) == {"today": 2, "grax": 2, "bridge": 1}
+    assert "a &amp; bridge" in client.get(PAGE).text
 
     client.post(f"{PAGE}/extend", data={"word:grax": "-1", "word:today": ""})
     assert api.patch(API, json={"entries": {"today": 0}}).json == {"size": 3}

@@ -58,3 +58,6 @@ def test_the_commands_preview_overrule_and_report(study, command):
     assert "Discarded: Agreed with the others" in command("agreement", "study")
     command("discard", "study", "voter-0", "--keep")
     assert "450 votes from 5 annotators, 0 discarded" in command("status", "study")
+    for number in range(3):
+        command("discard", "study", f"voter-{number}")
+    assert command("discard", "study", "voter-3", "--preview").endswith(" to undefined.\n")

@@ -89,7 +89,8 @@ def discard(name: str, user: str, keep: bool, automatic: bool, preview: bool) ->
 
 def _echo_effect(effect: dict[str, Any]) -> None:
     action = "leave it to the evidence" if effect["ruling"] == "automatic" else f"{effect['ruling']} them"
-    alpha = " to ".join(shown(effect[name], ".2f") for name in ("alpha_before", "alpha_after"))
+    alphas = effect["alpha_before"], effect["alpha_after"]
+    alpha = " to ".join("undefined" if value is None else f"{value:.2f}" for value in alphas)
     click.echo(
         f"To {action} would take the gold from {effect['gold_before']:,} to {effect['gold_after']:,} items: "
         f"{effect['unsettled']:,} reopen, {effect['settled']:,} settle "
