@@ -1,4 +1,4 @@
-"""Plain SQL, written once for both databases, for the paths where building expressions costs too much.
+"""Plain SQL for both databases, only for the click. Building its statements took 40% of its time.
 
 `:name` is a parameter, and `IN :name` takes a list. Row locks are dropped on SQLite, whose one writer
 needs none.
@@ -7,10 +7,8 @@ needs none.
 import re
 from collections import namedtuple
 from collections.abc import Mapping, Sequence
-from itertools import chain
 from typing import Any
 
-import numpy as np
 import orjson
 from sqlalchemy.exc import DBAPIError
 
@@ -34,13 +32,8 @@ class Query:
             "postgresql": _PARAMETER.sub("%s", _LIST.sub(r"= ANY(%s)", sql)),
         }
 
-    def __call__(self, **parameters: Any) -> Any:
-        """SQLAlchemy's result, for reading many rows."""
-        connection = current_connection()
-        return connection.exec_driver_sql(*self._for(connection.dialect.name, parameters))
-
     def rows(self, **parameters: Any) -> list[Any]:
-        """Named tuples straight from the driver. For small results this takes a fifth of the time."""
+        """Named tuples straight from the driver. That takes a fifth of the time of SQLAlchemy's result."""
         connection = current_connection()
         dialect = connection.dialect
         sql, values = self._for(dialect.name, parameters)
@@ -71,11 +64,6 @@ class Query:
             connection = current_connection()
             values = [tuple(map(row.__getitem__, self._names)) for row in rows]
             connection.exec_driver_sql(self._sql[connection.dialect.name], values)
-
-    def columns(self, dtype: Any = np.int64, **parameters: Any) -> Any:
-        """A numeric result as one array a column, without keeping an object a row."""
-        with self(**parameters) as result:
-            return np.fromiter(chain.from_iterable(result.cursor), dtype).reshape(-1, len(result.keys())).T
 
     def _for(self, dialect: str, parameters: dict[str, Any]) -> tuple[str, tuple[Any, ...]]:
         if dialect == "sqlite":

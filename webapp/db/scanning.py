@@ -27,7 +27,6 @@ from sqlalchemy import (
 )
 
 from webapp.db.database import db, on_postgres
-from webapp.db.query import Query
 from webapp.db.tables.base import Big
 
 PAGE = 20_000
@@ -71,27 +70,3 @@ def among(column: Any, ids: Any) -> ColumnElement[bool]:
     if on_postgres():
         return column == any_(literal(listed, ARRAY(BigInteger)))
     return column.in_(select(func.json_each(orjson.dumps(listed).decode()).table_valued("value")))
-
-
-class Scan:
-    def __init__(self, key: str, *values: str, source: str) -> None:
-        """`key` is unique and indexed, no value is NULL, and `source` is `TABLE WHERE CONDITION`."""
-        names = [f"c{place}" for place in range(1 + len(values))]
-        selected = ", ".join(f"{sql} AS {name}" for sql, name in zip((key, *values), names, strict=True))
-        page = f"SELECT {selected} FROM {source} AND {key} > :after ORDER BY {key} LIMIT :most"
-        self._sqlite, self._postgres = (
-            Query(f"SELECT {', '.join(map(joined.format, names))} FROM ({page}) page")
-            for joined in ("group_concat({})", "string_agg(CAST({} AS TEXT), ',')")
-        )
-
-    def __call__(self, after: int = 0, **parameters: Any) -> list[NDArray[np.int64]]:
-        """The keys above `after`, in order, and then an array for each value."""
-        query, pages = self._postgres if on_postgres() else self._sqlite, []
-        while True:
-            texts = query.row(after=after, most=PAGE, **parameters)
-            page = [np.fromstring(text or "", np.int64, sep=",") for text in texts]
-            order = np.argsort(page[0], kind="stable")
-            pages.append([column[order] for column in page])
-            if len(order) < PAGE:
-                return [np.concatenate(parts) for parts in zip(*pages, strict=True)]
-            after = int(page[0].max())

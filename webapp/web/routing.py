@@ -71,13 +71,14 @@ def endpoint(
     parameters = {
         name: Parameter(each) if isinstance(each, str) else each for name, each in (query or {}).items()
     }
-    query_checker = Checker({f"{name}?": parameter.shape for name, parameter in parameters.items()})
+    query_shape = {f"{name}?": parameter.shape for name, parameter in parameters.items()}
+    query_checker = Checker(query_shape) if parameters else None
     body_checker = Checker(body) if isinstance(body, dict) else None
 
     def register(view: View) -> View:
         @functools.wraps(view)
         def checking(**path: Any) -> Any:
-            if parameters:
+            if query_checker:
                 defaults = {name: parameter.default for name, parameter in parameters.items()}
                 g.query = defaults | query_checker.checked(_typed_query(parameters))
             if body_checker:

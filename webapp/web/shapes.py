@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from types import NoneType, UnionType
 from typing import Any, get_args
 
-from jsonschema import Draft202012Validator, validators
+import fastjsonschema
 
 from labeling.errors import InputError
 
@@ -24,11 +24,8 @@ _TYPES = {
 }
 _WORDS = dict(_TYPES.values())
 _SWITCH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
-# JSON Schema calls 1.0 an integer, but Python cannot count with it.
-_Validator = validators.extend(
-    Draft202012Validator,
-    type_checker=Draft202012Validator.TYPE_CHECKER.redefine("integer", lambda _, value: type(value) is int),
-)
+# Later drafts call 1.0 an integer, but Python cannot count with it.
+_DRAFT = {"$schema": "http://json-schema.org/draft-04/schema"}
 
 
 @dataclass(frozen=True)
@@ -65,7 +62,7 @@ def schema_of(shape: Any, checking: bool = False) -> dict[str, Any]:
 
 class Checker:
     def __init__(self, shape: dict[str, Any]) -> None:
-        self._validator = _Validator(schema_of(shape, checking=True))
+        self._validate = fastjsonschema.compile(_DRAFT | schema_of(shape, checking=True))
         # An optional key that cannot be null may still be sent as null, as many clients do.
         self._names = {
             key.rstrip("?"): key.endswith("?") and NoneType not in get_args(value)
@@ -79,12 +76,15 @@ class Checker:
             for name, drops_null in self._names.items()
             if name in sent and not (drops_null and sent[name] is None)
         }
-        for error in self._validator.iter_errors(known):
-            if error.validator == "required":
-                missing = next(name for name in error.validator_value if name not in error.instance)
-                raise InputError(f"“{missing}” is missing.")
-            raise InputError(f"“{error.json_path.removeprefix('$.')}” must be {_in_words(error.schema)}.")
-        return known
+        try:
+            return self._validate(known)
+        except fastjsonschema.JsonSchemaValueException as error:
+            if error.rule == "required":
+                missing = next(name for name in error.rule_definition if name not in error.value)
+                raise InputError(f"“{missing}” is missing.") from None
+            raise InputError(
+                f"“{str(error.name).removeprefix('data.')}” must be {_in_words(error.definition)}."
+            ) from None
 
 
 def from_text(shape: Any, text: str) -> Any:
