@@ -20,8 +20,8 @@ Columns = dict[str, Column]
 
 
 def from_rows(kinds: dict[str, Kind], rows: Sequence[Sequence[Any]]) -> Columns:
-    cells = zip(*rows, strict=True) if rows else [()] * len(kinds)
-    return {name: Column(kind, values) for (name, kind), values in zip(kinds.items(), cells, strict=True)}
+    # `zip(*rows)` would make an iterator for every row, which keeps the garbage collector busy.
+    return {name: Column(kinds[name], [row[at] for row in rows]) for at, name in enumerate(kinds)}
 
 
 def take(columns: Columns, places: Sequence[int]) -> Columns:

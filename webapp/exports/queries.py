@@ -140,7 +140,9 @@ def _within(column: Any, after: int, last: int) -> Any:
 
 
 def _fetch(query: Select[*tuple[Any, ...]]) -> Rows:
-    return list(map(tuple, db.session.connection().execute(query)))
+    """The driver's own tuples. SQLAlchemy's rows would make an export take about a fifth longer."""
+    with db.session.connection().execute(query) as result:
+        return list(result.cursor.fetchall())
 
 
 def _as_columns(kinds: dict[str, Kind], batches: Iterable[Rows]) -> Iterator[Columns]:

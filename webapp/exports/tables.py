@@ -63,5 +63,6 @@ class Tables:
         if None in self._view.names:
             columns = take(columns, [at for at, name in enumerate(columns[label_columns[0]].values) if name])
         # These two come last, so that the others keep their places without them.
-        last = {name: columns.pop(name) for name in ("retired", "context")}
+        retired = list(map(bool, columns.pop("retired").values))  # SQLite gives 0 and 1.
+        last = {"retired": Column("boolean", retired), "context": columns.pop("context")}
         return without(columns | last, *self._left_out)
