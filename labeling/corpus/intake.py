@@ -154,6 +154,7 @@ class Intake:
             wanted = np.ones(len(units), bool)
             if not posts.columns.has_labels:
                 wanted &= np.isin(rows[units], new_rows, kind="table")
+                wanted |= np.isin(post_numbers[rows[units]], list(self.late_texts.targeted))
             if self.options.targets_only:
                 wanted &= targets != NO_TARGET
             units, targets = units[wanted], targets[wanted]
@@ -255,6 +256,8 @@ class Intake:
             for target in range(NO_TARGET, self._known_targets):
                 items = self.index.items.find(item_hashes(texts, target))
                 about[:, target + 1] = (items >= 0) & ~np.isin(items, self.index.retired)
+        for place in np.flatnonzero(np.isin(texts, list(self.late_texts.targets))):
+            about[place, [target + 1 for target in self.late_texts.targets[texts[place]]]] = True
         fresh = np.flatnonzero(~about.any(axis=1))
         about[fresh, 1:] = self._matcher.match([cores[place] for place in first[fresh].tolist()])
         about[~about.any(axis=1), 0] = True

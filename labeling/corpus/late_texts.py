@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from labeling.corpus.copies import NO_TEXT
 from labeling.corpus.hashes import NO_TARGET, Hashes, HashIndex, combine, hash_texts, item_hashes
@@ -26,7 +27,8 @@ class LateTexts:
         self._own_items = own_items
         self._posts, self._items, self._n_targets = posts, items, n_targets
         self.by_post: dict[int, LateText] = {}
-        self.targeted: list[int] = []  # items that took their text's target
+        self.targeted: dict[int, int] = {}  # by post, the item that took one of its text's targets
+        self.targets: dict[int, set[int]] = {}  # all the targets of those texts, by fingerprint
 
     def join(
         self,
@@ -55,15 +57,20 @@ class LateTexts:
         for row, own in zip(rows.tolist(), items, strict=True):
             if (number := int(numbers[row])) in joined or number in self.by_post:
                 continue
-            # Labels that named no target are about the text's, if it has just one.
-            if list(own) == [NO_TARGET] and len(about[number]) == 1:
-                item, target = own.pop(NO_TARGET), about[number].pop()
-                own[target] = item
-                self.targeted.append(item)
+            # Labels that named no target are about the text's. Its item takes one, and `siblings` the rest.
+            if list(own) == [NO_TARGET] and about[number]:
+                own[max(about[number])] = self.targeted[number] = own.pop(NO_TARGET)
+                self.targets[int(fingerprints[row])] = about[number]
             text, context = posts.texts[row], posts.contexts[row] or None
             joined[number] = LateText(text, context, int(hashes[row]), int(fingerprints[row]), own)
         self._index(joined)
         self.by_post |= joined
+
+    def siblings(self, post_items: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Pairs of an item whose labels named no target, and its post's item about another target."""
+        own = post_items[np.isin(post_items[:, 0], list(self.targeted))].tolist()
+        pairs = {(self.targeted[post], item) for post, item in own if item != self.targeted[post]}
+        return np.array(sorted(pairs), np.int64).reshape(-1, 2)
 
     def _index(self, joined: dict[int, LateText]) -> None:
         self._posts.load(np.array([late.post_hash for late in joined.values()], np.int64), list(joined))

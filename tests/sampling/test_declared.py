@@ -3,8 +3,16 @@
 import numpy as np
 import pandas as pd
 import pytest
+from alembic import command
+from sqlalchemy import select
 
+from tests.imports.test_importing import retarget
+from tests.imports.test_taking_back import contents, take_back
+from webapp.db import schema
+from webapp.db.database import db, writing
+from webapp.db.tables.labelling import Decision, Vote
 from webapp.estimates import estimates
+from webapp.imports.queries import imported_labels
 from webapp.sampling import strata
 
 RNG = np.random.default_rng(0)
@@ -45,10 +53,36 @@ def share(project):
 
 def test_sampled_labels_give_one_estimate_before_after_or_beside_their_tweets(after):
     labels = SAMPLE[["id", "label"]].to_csv(index=False), DECLARED
-    expected, _ = after(IN_ONE_TABLE)
+    expected, notes = after(IN_ONE_TABLE)
+    assert f"{SAMPLE.text.nunique()} labelled items as a random sample of 400." in notes
     assert TRUTH - 0.15 < expected["low"] < TRUTH < expected["high"] < TRUTH + 0.15
     assert after(TWEETS, labels)[0] == pytest.approx(expected)
     assert after(labels, TWEETS)[0] == pytest.approx(expected)
+
+
+def test_labels_reach_every_target_of_their_tweets_in_either_order_and_leave_again(site, load):
+    names = np.array(["Ames", "Brandt", "Ames and Brandt"])[POSTS.text.str[-1].astype(int) % 3]
+    tweets = POSTS[["id"]].assign(text=POSTS.text + " on " + names).to_csv(index=False), {}
+    # Half of the labels are gold, and half only votes.
+    table = SAMPLE[["id", "label"]].assign(who="ana", gold=SAMPLE.label.where(SAMPLE.id % 2 == 0))
+    labels = table.to_csv(index=False), DECLARED | {"annotator": "who", "gold": "gold"}
+
+    def imported(name, *files):
+        project = site.project(name, salt=1, votes="1")
+        retarget(project, "Ames")
+        retarget(project, "Brandt")
+        return project, [load(project, content, **given) for content, given in files]
+
+    before, accounts = imported("before", labels, tweets)
+    assert share(before) == pytest.approx(share(imported("after", tweets, labels)[0]))
+    take_back(before, accounts[1])
+    assert contents(before) == contents(imported("labels", labels)[0])
+    load(before, tweets[0])
+    take_back(before, accounts[0])
+    assert not strata.design(before).declared.any()
+    assert not any(
+        db.session.scalar(select(table).filter_by(project_id=before.id)) for table in (Vote, Decision)
+    )
 
 
 def test_a_wholly_labelled_part_of_the_tweets_is_no_sample_of_the_others(after):
@@ -57,6 +91,38 @@ def test_a_wholly_labelled_part_of_the_tweets_is_no_sample_of_the_others(after):
         found, notes = after(*files)
         assert (found["estimate"], found["sample"]) == (None, 0)
         assert "import the whole table" in notes
+
+
+def test_the_upgrade_ends_only_the_samples_that_were_taken_for_more_than_their_file(site, load):
+    chosen = POSTS.sort_values("label").tail(200)
+    as_gold, only_ids = ((table.to_csv(index=False), DECLARED) for table in (chosen, SAMPLE[["id", "label"]]))
+    votes = pd.concat([chosen.assign(who=name) for name in "abc"]).to_csv(index=False)
+    studies = {
+        "gold": [TWEETS, as_gold],
+        "votes": [TWEETS, (votes, DECLARED | {"annotator": "who"})],
+        "on-top": [IN_ONE_TABLE, as_gold],
+        "table": [TWEETS, IN_ONE_TABLE],
+        "ids": [TWEETS, only_ids],
+        "mended": [TWEETS, (SAMPLE.to_csv(index=False), DECLARED), IN_ONE_TABLE],
+    }
+
+    def sample(project):
+        return np.flatnonzero(strata.design(project).in_sample).tolist()
+
+    expected = {}
+    for name, files in studies.items():
+        project = site.project(name, salt=1)
+        accounts = [load(project, content, **options) for content, options in files]
+        expected[project] = sample(project)
+        # What release 0.2.0 did with every such import.
+        strata.declare(project, imported_labels.labelled_by(project, accounts[1]["import"]), [])
+        assert (sample(project) == expected[project]) == (name in ("table", "ids", "mended"))
+    with writing():
+        config = schema.alembic_config(db.session.connection())
+        command.stamp(config, "0005")
+        command.upgrade(config, "0006")
+        command.stamp(config, "head")
+    assert {project: sample(project) for project in expected} == expected
 
 
 def test_the_whole_table_declares_a_sample_that_was_imported_on_its_own(after):

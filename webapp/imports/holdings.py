@@ -49,6 +49,7 @@ class Holdings:
 
     Besides cells, its masks are "posts", "items" and "targeted": items that got a target with their text.
     Its ids are those of "votes" and "decisions", and of the items that it "labelled".
+    "siblings" are pairs of items, flattened: the import gave the second the earlier labels of the first.
     """
 
     def __init__(self, project: Project) -> None:

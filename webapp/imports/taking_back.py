@@ -158,10 +158,23 @@ def _remove_labels(project: Project, record: Import, plan: _Plan) -> None:
     samples = Holders(project, [other for other in plan.others if other.options.get("random_sample")])
     declared = labelled if record.options.get("random_sample") else labelled[:0]
     import_records.change(record.id, status="leaving")
-    strata.forget(project, plan.orphans, np.setdiff1d(declared, samples.ids("labelled")))
+    undeclared = _with_siblings(np.setdiff1d(declared, samples.ids("labelled")), plan.staying)
+    strata.forget(project, plan.orphans, undeclared)
     imported_labels.count_repeats_instead(record.id, labelled)
     removal.delete_labels(project, record.id)
+    for other in plan.others:
+        imported_labels.take_from_siblings(other.id, _siblings(labelled, Holders(project, [other])))
+    labelled = _with_siblings(labelled, plan.staying)
     tallies.rejudge_all(project, np.setdiff1d(labelled, plan.orphans))
+
+
+def _siblings(item_ids: Ids, holders: Holders) -> Ids:
+    pairs = holders.ids("siblings").reshape(-1, 2)
+    return pairs[np.isin(pairs[:, 0], item_ids)]
+
+
+def _with_siblings(item_ids: Ids, holders: Holders) -> Ids:
+    return np.union1d(item_ids, _siblings(item_ids, holders))
 
 
 def _remove_posts(project: Project, record: Import, plan: _Plan) -> None:

@@ -101,21 +101,35 @@ class Writer:
     def write_labels(self, progress: Progress) -> None:
         votes, (items, labels, disputed) = self.intake.labels.votes(), self.intake.labels.gold()
         self._holdings.ids["labelled"] = distinct(np.concatenate([items, votes["item"]])) + self._base
-        self._write_votes(votes, progress)
-        self._write_gold(items[labels != NONE], labels[labels != NONE])
+        self._holdings.ids["siblings"] = self._siblings.ravel()
+        shared_votes, shared_gold = imported_labels.for_siblings(self._project, self._siblings)
+        self._write_votes(votes, shared_votes, progress)
+        self._write_gold(*np.column_stack([np.array([items, labels])[:, labels != NONE], shared_gold]))
+        if len(shared_votes) or shared_gold.size:
+            self.intake.account.notes.append(
+                f"Labelled posts that are about several targets: {len(distinct(self._siblings[:, 0])):,}. "
+                "Their labels named no target, so each target got them."
+            )
         if disputed:
             self.intake.account.notes.append(
                 f"Items whose rows carry different labels: {disputed:,}. "
                 f"The commonest label is gold, and ties stay open: {int((labels == NONE).sum()):,}."
             )
 
-    def _write_votes(self, votes: Any, progress: Progress) -> None:
+    @cached_property
+    def _siblings(self) -> Ids:
+        """Pairs of item ids: one that was labelled before it had a text, and one that shares its labels."""
+        pairs = self.intake.late_texts.siblings(np.concatenate(self._pairs) - self._base) + self._base
+        return pairs[~np.isin(pairs[:, 1], self._holdings.ids["labelled"])]
+
+    def _write_votes(self, votes: Any, shared: Any, progress: Progress) -> None:
         project, found, account = self._project, self.intake.labels, self.intake.account
         former = annotator_names.former_members(project, found.annotators)
         member_ids, self._new_members = imported_labels.members_for(
             project, found.annotators, distinct(votes["annotator"]), found.excluded, former
         )
         votes["annotator"] = member_ids[votes["annotator"]]
+        votes = np.concatenate([votes, shared])
         stored_ids, stored = imported_labels.stored_votes(project, votes["item"])
         votes, repeated = new_votes(votes, stored)
         self._holdings.ids["votes"], account.votes = stored_ids[repeated], len(votes)
@@ -139,7 +153,7 @@ class Writer:
         has_texts = any("text" in file["columns"] for file in self.intake.account.files)
         labelled = self._holdings.ids["labelled"][: None if self._options.random_sample else 0]
         pairs, late = np.concatenate(self._pairs), self.intake.late_texts.by_post
-        return declared.read(self._project, pairs, labelled, has_texts, late)
+        return declared.read(self._project, pairs, labelled, has_texts, late, self._siblings)
 
     def _write_waiting_pairs(self, with_new_items: bool) -> None:
         """The pairs of earlier posts would show at once, so `write_posts` leaves them."""
@@ -154,7 +168,7 @@ class Writer:
         account = intake.account.as_json()
         rejections.save(project, self._import_id, intake.account.rejections)
         self._holdings.masks[filled_cell("text")][list(late.by_post)] = True
-        self._holdings.masks["targeted"][late.targeted] = True
+        self._holdings.masks["targeted"][list(late.targeted.values())] = True
         self._holdings.save(self._import_id)
         last_post, last_item = (
             self._base + each.size - 1 for each in (intake.index.posts, intake.index.items)

@@ -21,25 +21,40 @@ from webapp.sampling import strata
 _COPY_BANDS = (2, 3, 5, 9, 17, 65)
 _NO_SAMPLE = (
     "Every row is labelled, so these labels are not taken as a random sample of any other tweets. If they "
-    "are one, import the whole table that they were drawn from, with its other rows unlabelled."
+    "are one, import the whole table that they were drawn from as a random sample, with its other rows "
+    "unlabelled."
 )
 
 
 class Declaration(NamedTuple):
     sample: Ids
     bands: list[Ids]  # the items that it was drawn from, by their number of copies
-    note: str | None = None  # for the import's account
+    is_no_sample: bool = False
+
+    @property
+    def note(self) -> str | None:
+        """For the import's account."""
+        if self.bands:
+            size, whole = len(self.sample), sum(map(len, self.bands))
+            return f"Estimates take the {size:,} labelled items as a random sample of {whole:,}."
+        return _NO_SAMPLE if self.is_no_sample else None
 
 
 def read(
-    project: Project, rows: Ids, labelled: Ids, has_texts: bool, late_texts: Mapping[int, LateText]
+    project: Project,
+    rows: Ids,
+    labelled: Ids,
+    has_texts: bool,
+    late_texts: Mapping[int, LateText],
+    siblings: Ids,
 ) -> Declaration:
     """What an import declares. Call it before the import is published.
 
     `rows` are its pairs of post and item id, and `labelled` the items that it declares, if any.
+    `siblings` are pairs of items, the second of which it gives the earlier labels of the first.
     """
     if late_texts:
-        return _with_earlier_labels(project, rows, labelled, late_texts)
+        return _with_earlier_labels(project, rows, labelled, late_texts, siblings)
     if not len(labelled):
         return Declaration(labelled, [])
     if not np.isin(rows[:, 1], labelled).all():
@@ -52,7 +67,7 @@ def read(
         known = corpus.post_items(project).T
         return Declaration(labelled, _bands(*_copies(known[np.isin(known[:, 1], wider)])))
     awaits_texts = not has_texts and not is_labelled.any()
-    return Declaration(np.setdiff1d(labelled, wider), [], None if awaits_texts else _NO_SAMPLE)
+    return Declaration(np.setdiff1d(labelled, wider), [], is_no_sample=not awaits_texts)
 
 
 def publish(project: Project, declaration: Declaration) -> None:
@@ -62,7 +77,7 @@ def publish(project: Project, declaration: Declaration) -> None:
 
 
 def _with_earlier_labels(
-    project: Project, rows: Ids, labelled: Ids, late_texts: Mapping[int, LateText]
+    project: Project, rows: Ids, labelled: Ids, late_texts: Mapping[int, LateText], siblings: Ids
 ) -> Declaration:
     """These are the tweets of labels that came first. If those were declared, they are a sample of them."""
     design, first = strata.design(project), corpus.first_id(project)
@@ -74,10 +89,7 @@ def _with_earlier_labels(
     earlier = np.intersect1d(design.item_ids[only_labels], items + first)
     if not len(earlier) and not len(labelled):
         return Declaration(labelled, [])
-    if not len(labelled) and len(items) == len(late_texts):
-        # Labels that name no target do not reach posts about several, so they are no sample of those.
-        own_posts, n_items = np.unique(_distinct_pairs(rows)[:, 0], return_counts=True)
-        rows = rows[np.isin(rows[:, 0], own_posts[n_items == 1])]
+    earlier = np.union1d(earlier, siblings[np.isin(siblings[:, 0], earlier)])
     frame, copies = _copies(np.concatenate([rows, np.column_stack([posts, items]) + first]))
     # Copies that were labelled before they had texts are separate items, but one text all the same.
     _, text = np.unique(item_hashes(fingerprints, targets), return_inverse=True)

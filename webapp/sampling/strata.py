@@ -181,7 +181,7 @@ def _rejoin(project: Project, group: Ids, sample: Ids) -> None:
     """Make one stratum of a group whose sample was imported apart from the items that it stands for."""
     parts = {stratum.id: lineups.unpack(project, stratum.members) for stratum in _strata(project)}
     shares = {key: np.isin(ids, sample).mean() for key, ids in parts.items() if ids[0] in group}
-    if 0 in shares.values() and 1 in shares.values():
+    if 1 in shares.values() and min(shares.values()) < 1:
         members = _in_key_order(project, np.concatenate([parts[key] for key in shares]))
         # The parts were sampled at different rates, so the draw starts again. Their labels stay.
         _set_tallies(members[_progress(project).sampled[members - project.id_base]], sampled=False)

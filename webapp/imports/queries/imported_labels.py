@@ -1,12 +1,13 @@
 """The votes and gold of an import. They are written first and count once the import is done."""
 
 import time
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import case, exists, func, select, union, update
+from sqlalchemy import bindparam, case, delete, exists, func, select, union, update
 from sqlalchemy.orm import aliased
 
 from labeling.arrays import distinct, stable_order
@@ -23,6 +24,7 @@ from webapp.gold.counting import DECISION_PUBLISHED, VOTE_PUBLISHED
 
 _LARGE_CROWD = 500
 _BATCH = 1000
+_TIMES = (Vote.time, Vote.ms)
 
 
 def members_for(
@@ -79,6 +81,33 @@ def stored_gold(project: Project, item_numbers: Ids) -> Ids:
     )
     latest = {item: gold for item, *gold in found.T.tolist()}
     return np.array([latest.get(item, (-1, -1)) for item in item_numbers.tolist()], np.int64).reshape(-1, 2).T
+
+
+def for_siblings(project: Project, pairs: Ids) -> tuple[NDArray[np.void], Ids]:
+    """The imported votes and gold of each pair's first item, for its second. Items come back as numbers."""
+    labelled, siblings = (pairs - corpus.first_id(project)).T
+    query = select(Vote.item_id, Vote.member_id, Vote.label, *(func.coalesce(each, -1) for each in _TIMES))
+    query = query.where(Vote.stream == "imported", Vote.current, VOTE_PUBLISHED).order_by(Vote.id)
+    cast = defaultdict(list)
+    for item, *vote in _on_items(query, project, labelled).T.tolist():
+        cast[item].append(vote)
+    votes = [(to, *vote, COUNTED) for item, to in zip(labelled, siblings, strict=True) for vote in cast[item]]
+    gold = np.array([siblings, stored_gold(project, labelled)[1]])
+    gold = gold[:, gold[1] >= 0]
+    return np.array(votes, VOTE), gold[:, np.unique(gold[0], return_index=True)[1]]
+
+
+def take_from_siblings(import_id: int, pairs: Ids) -> None:
+    """Delete the labels that an import gave each pair's second item, if the first has them no longer."""
+    tables: list[Any] = [Vote, Decision]
+    for table in tables:
+        first = aliased(table)
+        same = first.label == table.label, first.member_id.is_not_distinct_from(table.member_id)
+        stays = exists().where(first.item_id == bindparam("first"), *same)
+        statement = delete(table).filter_by(import_id=import_id, item_id=bindparam("second")).where(~stays)
+        for batch in batches(pairs, _BATCH):
+            with writing(background=True, keep_loaded=True):
+                db.session.connection().execute(statement, [{"first": a, "second": b} for a, b in batch])
 
 
 def write_votes(project: Project, import_id: int, votes: NDArray[np.void]) -> None:
