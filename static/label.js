@@ -85,10 +85,9 @@
   function render() {
     const unsent = outbox.votes();
     const claim = nextClaim(unsent);
-    if (claim?.claim !== shown?.claim) {
-      if (claim) show(claim);
-      else $("flag-dialog").close();
-    }
+    if (claim && claim.claim !== shown?.claim) show(claim);
+    // A note that is being typed outlasts a pause, but not its writer.
+    if (["signed-out", "someone-else"].includes(state())) $("flag-dialog").close();
     shown = claim;
     $("tweet").hidden = !claim;
     $("flag").setAttribute("aria-pressed", notes.has(claim?.claim));
@@ -154,7 +153,8 @@
 
   function flag({ submitter }) {
     if (submitter.value === "cancel") return;
-    notes.set(flagged, $("note").value.trim());
+    // Half an emoji is not valid JSON to the server, and would hold up every vote sent with it.
+    notes.set(flagged, $("note").value.replace(/\p{Surrogate}/gu, "").trim());
     file({ claim: flagged, flag: notes.get(flagged) });
     if (submitter.value === "skip" && shown?.claim === flagged) answer(null);
   }

@@ -49,7 +49,9 @@ window.Outbox = (() => {
       this.refusal = document.getElementById("rejected");
       this.refusal.querySelector("button").addEventListener("click", () => { this.refusal.hidden = true; });
       // Of two answers to a tweet the later counts, so all devices date theirs by the server's clock.
-      this.clockError = Date.now() / 1000 - Number(now);
+      // The server read it as it began to answer, which on a slow connection is long before this script runs.
+      const sinceAnswer = performance.now() - performance.getEntriesByType("navigation")[0].responseStart;
+      this.clockError = (Date.now() - sinceAnswer) / 1000 - Number(now);
       this.lastTime = 0;
       // Release 0.2.0 dated the entry, by this device's clock, and not the vote in it.
       for (const [key, { vote, at }] of stored(this.prefix)) {

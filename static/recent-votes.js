@@ -2,7 +2,11 @@
 (() => {
   "use strict";
   const notice = document.getElementById("unsent");
-  const outbox = new Outbox(notice.dataset, count);
+  const outbox = new Outbox(notice.dataset, () => {
+    count();
+    // The next person at this browser must not read these answers.
+    document.getElementById("votes").hidden = Boolean(outbox.ownerAbsence());
+  });
 
   function count() {
     const waiting = outbox.votes().length;

@@ -5,12 +5,13 @@ from types import SimpleNamespace
 
 import pytest
 
+from labeling.corpus.targets import spans
 from tests.support.forms import form_on
 from webapp.db.database import db, is_writing, writing
 from webapp.db.tables.corpus import Item, Target
 from webapp.db.tables.labelling import Flag, Vote
 from webapp.projects import guidelines
-from webapp.voting import answering, api, voting
+from webapp.voting import answering, api, dealing, voting
 
 VOTES = "/api/v1/projects/study/votes"
 
@@ -51,6 +52,21 @@ def test_an_answer_that_is_not_stored_is_never_called_saved(ana):
     (claim,) = held(ana)
     send(ana, claim, "positive", revision=2)
     assert send(ana, claim, "negative") == "superseded"
+
+
+def test_of_two_labels_in_one_call_the_first_is_saved_and_a_flag_saves_no_label(ana):
+    (claim,) = held(ana)
+    reply = voting.submit(ana, [{"claim": claim, "label": label} for label in ("positive", "negative")], 0)
+    assert (reply["saved"], len(reply["rejected"]), standing(ana)) == ([claim], 1, ["positive"])
+    assert send(ana, claim, "neutral", flag="A note") == "superseded"
+
+
+def test_an_undo_that_arrives_after_its_claim_expired_is_no_skip(ana):
+    (claim,) = held(ana)
+    dealing.free_overdue(ana.project, time.time() + ana.project.lease_seconds)
+    assert send(ana, claim, None, revision=1, keep=True) == "saved"
+    assert standing(ana) == [] and claim in held(ana, 6)
+    assert (send(ana, claim, "positive", revision=2), standing(ana)) == ("saved", ["positive"])
 
 
 @pytest.mark.parametrize("wrong", [-1, 4e9, "noon"])
@@ -142,21 +158,26 @@ def test_corrections_of_one_claim_cannot_pile_up(ana, monkeypatch):
 
 
 @pytest.mark.database("sqlite")
-def test_a_flood_of_votes_is_limited_for_its_sender_alone_and_only_for_a_second(site, ana, monkeypatch):
-    clock = SimpleNamespace(monotonic=lambda: 0.0)
+def test_a_flood_is_slowed_for_its_sender_alone_and_refused_only_if_it_does_not_wait(site, ana, monkeypatch):
+    waits = []
+    clock = SimpleNamespace(monotonic=lambda: 0.0, sleep=waits.append)
     monkeypatch.setattr(api, "time", clock)
     flood, script = {"votes": [{"claim": held(ana)[0], "label": "positive"}] * 1000}, site.api(ana)
-    assert [script.post(VOTES, json=flood).status_code for _ in range(21)] == [200] * 20 + [429]
+    assert [script.post(VOTES, json=flood).status_code for _ in range(22)] == [200] * 21 + [429]
     assert site.api(site.member(ana.project, "Ben")).post(VOTES, json={}).status_code == 200
-    clock.monotonic = lambda: 1.0
-    assert script.post(VOTES, json=flood).status_code == 200
+    clock.monotonic = lambda: sum(waits)
+    assert [script.post(VOTES, json=flood).status_code for _ in range(2)] == [200, 200]
+    assert waits == [1, 1, 1]
 
 
 @pytest.mark.database("sqlite")
-def test_highlighting_keeps_no_other_click_waiting(site, ana, monkeypatch):
+def test_a_held_tweet_is_highlighted_once_and_keeps_no_other_click_waiting(site, ana, monkeypatch):
     with writing():
         db.session.add(target := Target(project_id=ana.project_id, name="Tweet", aliases=[]))
         db.session.flush()
         db.session.query(Item).update({"target_id": target.id})
-    monkeypatch.setattr(voting, "spans", lambda *_: "under the lock" if is_writing() else "after it")
-    assert voting.submit(ana, [], 1)["claims"][0]["highlights"] == "after it"
+    under_the_lock = []
+    monkeypatch.setattr(voting, "spans", lambda *given: under_the_lock.append(is_writing()) or spans(*given))
+    for _ in range(2):
+        assert voting.submit(ana, [], 1)["claims"][0]["highlights"] == [(8, 13)]
+    assert under_the_lock == [False]

@@ -151,6 +151,34 @@ def test_keys_vote_skip_flag_and_undo_and_each_counts_once(page, project):
     saved(page)
     assert db.session.scalars(select(Vote.guidelines_version).order_by(Vote.id)).all()[-1] == 1
 
+    guidelines.publish(project, None, "Newer rules")
+    page.reload()
+    reading = tweet(page)
+    page.click("#outdated a")
+    assert "Newer rules" in page.inner_text("#guidelines-dialog") and page.is_visible("#guidelines-dialog")
+    assert page.is_hidden("#outdated") and tweet(page) == reading
+
+
+def test_a_note_outlasts_a_pause_and_half_an_emoji(page, site, project):
+    vote(page, "f")
+    page.eval_on_selector("#note", r"note => { note.value = 'Cut short \ud83d' }")
+    site.change(project, status="paused")
+    page.evaluate("dispatchEvent(new Event('online'))")
+    page.wait_for_selector("[data-state=paused]")
+    page.click("#flag-form [value=skip]")
+    saved(page)
+    assert (notes(), stored()) == (["Cut short"], [])
+
+
+def test_a_page_that_loaded_slowly_does_not_date_its_votes_too_early(page):
+    page.route("**/label.js*", lambda route: (time.sleep(0.5), route.continue_()))
+    page.reload()
+    tweet(page)
+    before = time.time()
+    page.keyboard.press("1")
+    saved(page)
+    assert db.session.scalar(select(Vote.time)) > before - 0.5
+
 
 def test_votes_and_flags_outlast_going_offline_a_closed_tab_a_server_crash_and_a_rate_limit(page, server):
     context, address = page.context, page.url
@@ -213,6 +241,11 @@ def test_your_votes_sends_what_release_0_2_0_left_unsent_unless_it_was_corrected
     page.wait_for_selector(f".recent:has-text('{second}') [value=negative][aria-pressed=true]")
     assert "later answer elsewhere" in page.inner_text("#rejected")
     assert (stored(), notes()) == ([("Ana", first, 2), ("Ana", second, 1)], ["Old note"])
+
+    other = page.context.new_page()
+    other.goto(page.url)
+    other.click("#sign-out button")
+    page.wait_for_selector("#votes", state="hidden")
 
 
 def test_two_tabs_move_on_together(page):

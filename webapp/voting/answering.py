@@ -21,14 +21,17 @@ def store(
 ) -> dict[str, Any]:
     """Returns `saved` and `rejected`, and adds the items that must be judged again to `changed`."""
     sent = sent_votes.read(project, votes, now)
-    tokens = list(dict.fromkeys([*(answer.claim for answer in sent.answers), *sent.flags]))
+    answered = dict.fromkeys(answer.claim for answer in sent.answers)
+    tokens = list(answered | sent.flags)
     own = answers.own_claims(progress.id, tokens) if tokens else {}
     for token in tokens:
         if token not in own:
             sent.reject(token, "You hold no such claim.")
-    saved = {token: None for token in sent.flags if token in own}
-    for token in saved:
+    flagged = [token for token in sent.flags if token in own]
+    for token in flagged:
         answers.flag(project, progress.id, own[token].item_id, sent.flags[token], now)
+    # A claim that came with an answer is saved only if the answer is.
+    saved = dict.fromkeys(token for token in flagged if token not in answered)
     pairs = [(answer, own[answer.claim]) for answer in sent.answers if answer.claim in own]
     # Skipped claims go last, so that labelling one cannot push a held claim's answer past the quota.
     for answer, claim in sorted(pairs, key=lambda pair: pair[1].status == "skipped"):
@@ -40,7 +43,6 @@ def store(
             saved[answer.claim] = None
         except _Refused as refusal:
             sent.reject(answer.claim, *refusal.args)
-            saved.pop(answer.claim, None)
     return {"saved": list(saved), "rejected": sent.rejected}
 
 

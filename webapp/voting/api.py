@@ -72,10 +72,16 @@ def votes() -> dict[str, Any]:
 
 
 def _limit_rate(member_id: int, votes: int) -> None:
-    """A leaky bucket, kept as the time at which it will have drained."""
+    """A leaky bucket, kept as the time at which it will have drained.
+
+    The call that overfills it waits, so a script that makes one call at a time is slowed and never refused.
+    """
     drained_at = current_app.extensions.setdefault(__name__, {})
     now = time.monotonic()
-    later = max(drained_at.get(member_id, now), now) + votes / VOTES_A_SECOND
-    if later > now + BURST_SECONDS:
+    backlog = max(drained_at.get(member_id, now) - now, 0)
+    if backlog > BURST_SECONDS:
         raise TooMany(f"That is over {VOTES_A_SECOND:,} votes a second. Wait a second, and send these again.")
-    drained_at[member_id] = later
+    backlog += votes / VOTES_A_SECOND
+    drained_at[member_id] = now + backlog
+    if backlog > BURST_SECONDS:
+        time.sleep(backlog - BURST_SECONDS)

@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import orjson
@@ -124,7 +125,6 @@ def _why_idle(project: Project, progress: Progress) -> str:
 
 
 def _present(project: Project, claim: Any) -> dict[str, Any]:
-    target = claim.target and Target(claim.target, tuple(orjson.loads(claim.aliases)))
     return {
         "claim": claim.token,
         "text": claim.text,
@@ -133,5 +133,11 @@ def _present(project: Project, claim: Any) -> dict[str, Any]:
         "context": claim.context or None,
         "link_words": claim.link_words or None,
         "author": claim.author if project.show_author else None,
-        "highlights": spans(target, claim.text) if target else [],
+        "highlights": _highlights(claim.target, claim.aliases, claim.text) if claim.target else [],
     }
+
+
+# Every click returns all that its page holds, and only one of those tweets is new.
+@lru_cache(maxsize=4096)
+def _highlights(target: str, aliases_json: str, text: str) -> list[tuple[int, int]]:
+    return spans(Target(target, tuple(orjson.loads(aliases_json))), text)

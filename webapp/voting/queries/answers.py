@@ -108,8 +108,9 @@ def add(project: Project, progress: Progress, claim: ClaimState, answer: Answer,
     """Store an answer in place of the claim's last. The caller rejudges the item."""
     if answer.label is not None:
         status = "voted"
-    elif answer.keep and claim.status in ("voted", "held"):
-        status = "held"
+    elif answer.keep:
+        # A skipped or expired claim has given its slot away, so an undo cannot hold it again.
+        status = "held" if claim.status == "voted" else claim.status
     else:
         status = "skipped"
     if claim.revision >= 0:
@@ -124,7 +125,7 @@ def add(project: Project, progress: Progress, claim: ClaimState, answer: Answer,
         stream=claim.stream,
         time=answer.time or now,
         ms=answer.ms,
-        current=status != "held",
+        current=status in ("voted", "skipped"),
         guidelines=answer.guidelines_version,
     )
     _CLOSE.rows(**what, status=status, expires_at=now + project.lease_seconds)
