@@ -25,14 +25,10 @@ PER_PAGE = 50
 @bp.get("")
 @allow("coordinator")
 def page() -> str:
-    number, text, show = page_number(), request.args.get("q", ""), request.args.get("show", "")
-    found, total = participation.search(g.project, text, show, (number - 1) * PER_PAGE, PER_PAGE)
+    text, show = request.args.get("q", ""), request.args.get("show", "")
     return render_template(
         "members/page.html",
-        members=found,
-        total=total,
-        page=number,
-        pages=-(-total // PER_PAGE),
+        members=participation.search(g.project, text, show, page_number(), PER_PAGE),
         invited=invitations.not_joined(g.project),
         shortage=participation.shortage(g.project),
     )

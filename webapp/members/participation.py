@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from flask_sqlalchemy.pagination import Pagination
 from sqlalchemy import ColumnElement, case, func, select
 
 from labeling.export.batches import Columns, Kind, from_rows
@@ -36,8 +37,7 @@ def _quota(project: Project) -> ColumnElement[Any]:
     return func.coalesce(Member.quota, project.quota)
 
 
-def search(project: Project, text: str, show: str, offset: int, limit: int) -> tuple[list[Member], int]:
-    """A page of the members that match, and how many there are in all."""
+def search(project: Project, text: str, show: str, page: int, size: int) -> Pagination:
     conditions = {
         "invited": invitations.is_invited(project),
         "behind": (Member.done < _quota(project)) & (Member.role == "annotator"),
@@ -50,8 +50,7 @@ def search(project: Project, text: str, show: str, offset: int, limit: int) -> t
     if text := text.strip():
         in_name = Member.folded_name.contains(name_key(text), autoescape=True)
         query = query.where(in_name | Member.region.icontains(text, autoescape=True))
-    total = db.session.scalar(select(func.count()).select_from(query.subquery())) or 0
-    return list(db.session.scalars(query.order_by(Member.folded_name).offset(offset).limit(limit))), total
+    return db.paginate(query.order_by(Member.folded_name), page=page, per_page=size, error_out=False)
 
 
 def sheet(project: Project, actor: Member | None) -> Columns:

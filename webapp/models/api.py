@@ -1,5 +1,6 @@
 """Training, models and the lexicon."""
 
+from functools import partial
 from typing import Any
 
 from flask import g, request
@@ -70,9 +71,7 @@ def train_model() -> tuple[dict[str, Any], int]:
 @endpoint("GET", "/projects/<project>/models", "researcher", returns=page_shape(MODEL), query=PAGING)
 def list_models() -> dict[str, Any]:
     """The project's models, newest first."""
-    return paged(
-        lambda limit, offset: list(map(training.describe, models.newest_first(g.project, limit, offset)))
-    )
+    return paged(partial(training.listed, g.project))
 
 
 @endpoint("GET", _MODEL, "researcher", returns=MODEL | DETAILS)

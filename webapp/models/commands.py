@@ -51,12 +51,11 @@ def models(name: str, restore: int | None, as_json: bool) -> None:
     with opened_project(name, while_archived=not restore) as project:
         from training.recipes import summaries
         from webapp.models import training
-        from webapp.models.models import newest_first
 
         if restore:
             with progress_bar() as progress:
                 training.restore_now(project, restore, progress)
-        found = [training.describe(model) for model in newest_first(project)]
+        found = training.listed(project)
     if as_json:
         print_json(found)
         return

@@ -1,5 +1,7 @@
 """The models pages: the list, one model, a comparison and the lexicon."""
 
+from functools import partial
+
 from flask import Blueprint, Response, flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
@@ -13,7 +15,7 @@ from webapp.errors import NotFound
 from webapp.models import lexicons, models, training
 from webapp.web.access import allow, while_archived
 from webapp.web.downloads import attachment
-from webapp.web.forms import back, page_number
+from webapp.web.forms import back, fetched_page, page_number
 
 bp = Blueprint("models", __name__, url_prefix="/p/<project>/models")
 
@@ -26,13 +28,11 @@ _SAVED = "Saved. Entries in the lexicon: {:,}. Models use it from their next tra
 @bp.get("")
 @allow("researcher")
 def page() -> ResponseReturnValue:
-    found = models.newest_first(g.project, _MODELS_A_PAGE + 1, (page_number() - 1) * _MODELS_A_PAGE)
+    shown = fetched_page(partial(training.listed, g.project), _MODELS_A_PAGE)
     active = models.active(g.project)
     return render_template(
         "models/page.html",
-        models=[training.describe(model) for model in found[:_MODELS_A_PAGE]],
-        page=page_number(),
-        more=len(found) > _MODELS_A_PAGE,
+        **shown,
         active=active and training.describe_fully(g.project, active),
         recipes=summaries(),
         strategies=STRATEGIES,

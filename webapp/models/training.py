@@ -139,6 +139,10 @@ def tried_text(project: Project, number: int, job_id: int) -> Job | None:
     return job if ours else None
 
 
+def listed(project: Project, limit: int | None = None, offset: int = 0) -> list[dict[str, Any]]:
+    return [describe(model) for model in models.newest_first(project, limit, offset)]
+
+
 def compared(project: Project, numbers: list[int]) -> list[dict[str, Any]]:
     """The models with these numbers, or else the newest of each recipe."""
     if numbers:

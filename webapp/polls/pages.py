@@ -13,7 +13,7 @@ from webapp.estimates.views import View
 from webapp.polls import polls
 from webapp.polls.comparisons import READINGS, Published
 from webapp.web.access import allow
-from webapp.web.forms import back, page_number, posted_number
+from webapp.web.forms import back, page_of, posted_number
 
 bp = Blueprint("polls", __name__, url_prefix="/p/<project>/polls")
 
@@ -37,7 +37,7 @@ def page() -> ResponseReturnValue:
 
 
 def _comparisons(view: View) -> dict[str, Any]:
-    published, number = Published.of(g.project, view.results), page_number()
+    published = Published.of(g.project, view.results)
     starts = [period for period, _ in view.results.table(view.period).places() if period]
     # Choosing another kind of period sends the old start along.
     start = request.args.get("start") if request.args.get("start") in starts else None
@@ -46,7 +46,7 @@ def _comparisons(view: View) -> dict[str, Any]:
     asked = (view.target, view.metric.name, request.args.get("measure", "intention"))
     drawable = [row for row in correlations if row["r"] is not None]
     plotted = [row for row in drawable if (row["target"], row["metric"], row["measure"]) == asked] or drawable
-    ids = list(published.everything)
+    shown = page_of(list(published.everything), POLLS_PER_PAGE)
     return {
         "matches": published.matches,
         "starts": starts,
@@ -58,11 +58,8 @@ def _comparisons(view: View) -> dict[str, Any]:
         "correlations": correlations,
         "plotted": plotted[0] if plotted else None,
         "headings": [f">{name}" for name in view.results.summary["targets"] if name],
-        "listed": published.listing(
-            view.period, ids[(number - 1) * POLLS_PER_PAGE :][:POLLS_PER_PAGE], view.rescale
-        ),
-        "page": number,
-        "pages": -(-len(ids) // POLLS_PER_PAGE),
+        "listed": published.listing(view.period, shown.pop("rows"), view.rescale),
+        **shown,
     }
 
 

@@ -27,7 +27,7 @@ def record(
         )
 
 
-def entries(project: Project, kind: str, offset: int, limit: int) -> Sequence[Row[Any]]:
+def entries(project: Project, kind: str, limit: int, offset: int) -> Sequence[Row[Any]]:
     actor, subject = aliased(Member), aliased(Member)
     query = (
         select(AuditEntry.time, AuditEntry.kind, AuditEntry.text)

@@ -1,13 +1,14 @@
 """The audit log."""
 
 import re
+from functools import partial
 
 from flask import Blueprint, g, render_template, request, url_for
 from markupsafe import Markup
 
 from webapp.projects import audit
 from webapp.web.access import allow
-from webapp.web.forms import page_number
+from webapp.web.forms import fetched_page
 
 bp = Blueprint("audit", __name__, url_prefix="/p/<project>/audit")
 
@@ -25,13 +26,6 @@ def _linked(text: str) -> Markup:
 @bp.get("")
 @allow("coordinator")
 def page() -> str:
-    number = page_number()
-    entries = audit.entries(g.project, request.args.get("kind", ""), (number - 1) * PER_PAGE, PER_PAGE + 1)
-    return render_template(
-        "projects/audit.html",
-        entries=entries[:PER_PAGE],
-        kinds=[(kind, kind.capitalize()) for kind in audit.kinds(g.project)],
-        linked=_linked,
-        page=number,
-        more=len(entries) > PER_PAGE,
-    )
+    entries = fetched_page(partial(audit.entries, g.project, request.args.get("kind", "")), PER_PAGE)
+    kinds = [(kind, kind.capitalize()) for kind in audit.kinds(g.project)]
+    return render_template("projects/audit.html", **entries, kinds=kinds, linked=_linked)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from itertools import accumulate
-from math import ceil, inf, nan
+from math import inf, nan
 from typing import Any
 
 from flask import Blueprint, Response, flash, g, redirect, render_template, request, url_for
@@ -12,7 +12,7 @@ from labeling.names import plain_letters
 from webapp.errors import NotFound
 from webapp.quality import crowd_reports, previews, rulings, settling
 from webapp.web.access import allow
-from webapp.web.forms import page_number
+from webapp.web.forms import page_of
 
 bp = Blueprint("annotators", __name__, url_prefix="/p/<project>/annotators")
 
@@ -40,15 +40,8 @@ def page() -> str:
     elif show in ("excluded", "suspect"):
         people = [person for person in people if person[show]]
     people.sort(key=_ORDERS.get(request.args.get("sort", ""), _ORDERS["votes"]))
-    number = page_number()
-    return render_template(
-        "quality/annotators.html",
-        anyone=bool(everyone),
-        people=people[(number - 1) * PER_PAGE : number * PER_PAGE],
-        leaning=leaning,
-        page=number,
-        pages=ceil(len(people) / PER_PAGE),
-    )
+    shown = page_of(people, PER_PAGE)
+    return render_template("quality/annotators.html", **shown, anyone=bool(everyone), leaning=leaning)
 
 
 @bp.get(_MEMBER)

@@ -1,5 +1,6 @@
 """Adjudication, its log, and the choice of known-answer checks."""
 
+from functools import partial
 from itertools import pairwise
 
 from flask import Blueprint, g, redirect, render_template, request, url_for
@@ -11,7 +12,7 @@ from webapp.corpus import corpus
 from webapp.quality import settling
 from webapp.review import adjudication, checks, doubting, queues
 from webapp.web.access import allow
-from webapp.web.forms import back, page_number, posted_number
+from webapp.web.forms import back, fetched_page, posted_number
 
 bp = Blueprint("review", __name__, url_prefix="/p/<project>/review")
 
@@ -60,12 +61,8 @@ def decide() -> ResponseReturnValue:
 @bp.get("/log")
 @allow("coordinator")
 def log() -> str:
-    number = page_number()
-    rows = adjudication.log(g.project, PER_PAGE + 1, (number - 1) * PER_PAGE)
-    sizes = queues.sizes(g.project)
-    return render_template(
-        "review/log.html", sizes=sizes, rows=rows[:PER_PAGE], page=number, more=len(rows) > PER_PAGE
-    )
+    decisions = fetched_page(partial(adjudication.log, g.project), PER_PAGE)
+    return render_template("review/log.html", **decisions, sizes=queues.sizes(g.project))
 
 
 @bp.post("/undo")
@@ -78,16 +75,9 @@ def undo() -> ResponseReturnValue:
 @bp.get("/checks", endpoint="checks")
 @allow("coordinator")
 def checks_page() -> str:
-    number = page_number()
-    rows = checks.candidates(g.project, PER_PAGE + 1, (number - 1) * PER_PAGE)
-    return render_template(
-        "review/checks.html",
-        sizes=queues.sizes(g.project),
-        checks=checks.in_use(g.project),
-        candidates=rows[:PER_PAGE],
-        page=number,
-        more=len(rows) > PER_PAGE,
-    )
+    candidates = fetched_page(partial(checks.candidates, g.project), PER_PAGE)
+    sizes, in_use = queues.sizes(g.project), checks.in_use(g.project)
+    return render_template("review/checks.html", **candidates, sizes=sizes, checks=in_use)
 
 
 @bp.post("/checks")

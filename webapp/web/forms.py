@@ -7,7 +7,7 @@ shown again with the message, and the macros in macros.html fill that form in as
 import re
 import secrets
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
@@ -117,6 +117,18 @@ def showing_errors() -> Iterator[None]:
 
 def page_number() -> int:
     return min(max(request.args.get("page", 1, type=int), 1), 10**6)
+
+
+def fetched_page(fetch: Callable[[int, int], Sequence[Any]], size: int) -> dict[str, Any]:
+    """The requested page of `fetch(limit, offset)`, as a template and its pager take it."""
+    found = fetch(size + 1, (page_number() - 1) * size)
+    return {"rows": found[:size], "page": page_number(), "more": len(found) > size}
+
+
+def page_of(rows: Sequence[Any], size: int) -> dict[str, Any]:
+    """As `fetched_page`, for rows that are all at hand."""
+    start = (page_number() - 1) * size
+    return {"rows": rows[start : start + size], "page": page_number(), "pages": -(-len(rows) // size)}
 
 
 def posted_number(name: str) -> int:
