@@ -36,7 +36,7 @@ def sign_in_path(user: User) -> str:
         return secret_links.path_of(secret_links.add("enter", days=1, user_id=user.id))
 
 
-def enter(secret: str, signed_in: User | None) -> User:
+def sign_in(secret: str, signed_in: User | None) -> User:
     """Its owner may click it a second time, in the browser that it signed in."""
     spent = secret_links.spent(secret, "enter")
     if spent and signed_in and spent.user_id == signed_in.id:
@@ -52,9 +52,8 @@ def may_reset(issuer: User | None, user: User) -> bool:
     coordinated = {member.project_id for member in accounts.memberships(issuer) if member.can("coordinator")}
     # Projects that the user was removed from count too, since they may be let back in.
     joined = select(Member.project_id).join(Member.project).where(Project.status != "deleting")
-    return (
-        not user.is_admin and set(db.session.scalars(joined.where(Member.user_id == user.id))) <= coordinated
-    )
+    theirs = set(db.session.scalars(joined.where(Member.user_id == user.id)))
+    return not user.is_admin and theirs <= coordinated
 
 
 def new_reset_link(user: User, actor: Member | None = None, subject: Member | None = None) -> Link:

@@ -151,7 +151,5 @@ def delete_without_project(user_ids: Sequence[int]) -> None:
 
 def _in_no_project(but_for: int = 0) -> ColumnElement[bool]:
     # Administrators need none. A member who was removed has one, since they may be let back in.
-    members = (
-        select(Member.id).join(Member.project).where(Project.status != "deleting", Project.id != but_for)
-    )
-    return ~User.is_admin & ~members.where(Member.user_id == User.id).exists()
+    members = select(Member.id).join(Member.project).where(Member.user_id == User.id)
+    return ~User.is_admin & ~members.where(Project.status != "deleting", Project.id != but_for).exists()

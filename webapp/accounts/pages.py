@@ -33,9 +33,8 @@ def _welcome(user: User) -> ResponseReturnValue:
 @allow("public")
 def sign_in() -> ResponseReturnValue:
     if request.method == "POST":
-        return _welcome(
-            accounts.authenticate(request.form["name"], request.form["password"], client_address())
-        )
+        user = accounts.authenticate(request.form["name"], request.form["password"], client_address())
+        return _welcome(user)
     return render_template("accounts/sign_in.html", unclaimed=not accounts.administrators())
 
 
@@ -68,7 +67,7 @@ def setup(secret: str) -> ResponseReturnValue:
 @bp.get("/enter/<secret>")
 @allow("public")
 def enter_by_link(secret: str) -> ResponseReturnValue:
-    return _welcome(account_links.enter(secret, signed_in()))
+    return _welcome(account_links.sign_in(secret, signed_in()))
 
 
 @bp.route("/reset/<secret>", methods=["GET", "POST"])

@@ -57,9 +57,8 @@ def is_live() -> ColumnElement[bool]:
 
 def live(**columns: int | str | None) -> list[Link]:
     """Newest first."""
-    return list(
-        db.session.scalars(select(Link).filter_by(**columns).where(is_live()).order_by(Link.id.desc()))
-    )
+    query = select(Link).filter_by(**columns).where(is_live())
+    return list(db.session.scalars(query.order_by(Link.id.desc())))
 
 
 def find(secret: str, *kinds: str) -> Link:
@@ -75,9 +74,8 @@ def spent(secret: str, kind: str) -> Link | None:
 def use(secret: str, *kinds: str) -> Link:
     """Only a join link works more than once. Of two who use another at the same moment, one is refused."""
     change = update(Link).where(_has(secret), Link.kind.in_(kinds), is_live())
-    if link := db.session.scalar(
-        change.values(uses=Link.uses + 1, revoked=Link.kind != "join").returning(Link)
-    ):
+    change = change.values(uses=Link.uses + 1, revoked=Link.kind != "join")
+    if link := db.session.scalar(change.returning(Link)):
         return link
     raise DeadLink
 

@@ -41,6 +41,10 @@ def targets(project: Project) -> list[Target]:
     return list(db.session.scalars(query.execution_options(populate_existing=True)))
 
 
+def aliases_by_name(project: Project) -> dict[str, list[str]]:
+    return {target.name: list(target.aliases) for target in targets(project)}
+
+
 def as_aliases(rows: Sequence[Target]) -> list[aliasing.Target]:
     return [aliasing.Target(row.name, tuple(row.aliases)) for row in rows]
 

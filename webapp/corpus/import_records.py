@@ -29,10 +29,8 @@ def get(project: Project, import_id: int) -> Import:
 
 
 def listed(project: Project, limit: int | None = None, offset: int = 0) -> list[Import]:
-    query = (
-        select(Import).filter_by(project_id=project.id).order_by(Import.id.desc()).limit(limit).offset(offset)
-    )
-    return list(db.session.scalars(query.execution_options(populate_existing=True)))
+    query = select(Import).filter_by(project_id=project.id).execution_options(populate_existing=True)
+    return list(db.session.scalars(query.order_by(Import.id.desc()).limit(limit).offset(offset)))
 
 
 def published_ids(project: Project) -> list[int]:

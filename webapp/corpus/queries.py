@@ -6,7 +6,7 @@ There is no text index to keep up. A search walks the items for a bounded time a
 import re
 import time
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlalchemy import ColumnElement, Row, func, select
 
@@ -43,12 +43,8 @@ class Filters:
     before: float | None = None
 
 
-class Found(NamedTuple):
-    items: list[Row[Any]]
-    after: int | None  # the item number to go on from; None at the end
-
-
-def search(project: Project, filters: Filters, after: int, most: int) -> Found:
+def search(project: Project, filters: Filters, after: int, most: int) -> tuple[list[Any], int | None]:
+    """The items found, and the item number to go on from, which is None at the end."""
     words = [plain_letters(word) for word in filters.words]
     query = (
         select(Item.id, Item.text, Item.retired, Post.external_id, Post.time, Post.region, Post.context)
@@ -69,11 +65,11 @@ def search(project: Project, filters: Filters, after: int, most: int) -> Found:
         rows = db.session.execute(query.where(Item.id > position, Item.id <= end)).all()
         found += [row for row in rows if all(map(plain_letters(row.text).__contains__, words))]
         if len(found) > most:
-            return Found(found[:most], found[most - 1].id - project.id_base)
+            return found[:most], found[most - 1].id - project.id_base
         position = rows[-1].id if len(rows) == batch else end
         if time.monotonic() > deadline and position < project.last_item_id:
-            return Found(found, position - project.id_base)
-    return Found(found, None)
+            return found, position - project.id_base
+    return found, None
 
 
 def _conditions(filters: Filters, words: list[str]) -> list[ColumnElement[bool]]:

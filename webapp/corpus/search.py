@@ -42,8 +42,8 @@ def find_items(project: Project, given: Mapping[str, str], most: int) -> dict[st
         since=_midnight(project, given.get("from"), 0),
         before=_midnight(project, given.get("to"), 1),
     )
-    found = queries.search(project, filters, int(after or 0), most)
-    return {"results": [_describe(row, names) for row in found.items], "after": found.after}
+    found, go_on_from = queries.search(project, filters, int(after or 0), most)
+    return {"results": [_describe(row, names) for row in found], "after": go_on_from}
 
 
 def _target_id(project: Project, typed: str) -> int:

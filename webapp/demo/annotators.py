@@ -1,4 +1,4 @@
-"""Simulated annotators, who vote through the same action as real ones."""
+"""Simulated annotators, who vote through the same use case as real ones."""
 
 import re
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ _LABELS = ("positive", "negative", "neutral", "not-political")
 
 
 @dataclass
-class Class:
+class Annotators:
     members: list[Member]
     truths: dict[str, Truth]
     rng: Random

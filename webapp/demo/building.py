@@ -1,7 +1,8 @@
-"""Builds the demo project through the actions that users' own projects go through."""
+"""Builds the demo project through the use cases that users' own projects go through."""
 
 import time
 from datetime import date, timedelta
+from itertools import count
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
@@ -13,7 +14,7 @@ from webapp.db.database import writing
 from webapp.db.tables.people import Member, User
 from webapp.db.tables.projects import Project
 from webapp.demo import election
-from webapp.demo.annotators import SKILLS, Class
+from webapp.demo.annotators import SKILLS, Annotators
 from webapp.errors import Conflict
 from webapp.estimates import stored_estimates
 from webapp.imports import importing
@@ -67,9 +68,8 @@ def visitor() -> User:
     """Known by id, so that nobody who took the name is signed in to. It has no rights outside the demo."""
     if user := accounts.by_id(int(server_facts.get("demo-user") or 0)):
         return user
-    name = next(
-        name for n in range(1, 10**6) if not accounts.find(name := f"Demo visitor {n}".removesuffix(" 1"))
-    )
+    names = (f"Demo visitor {number}".removesuffix(" 1") for number in count(1))
+    name = next(name for name in names if not accounts.find(name))
     with writing():
         user = accounts.create(name, None)
         server_facts.put("demo-user", str(user.id))
@@ -92,7 +92,7 @@ def _fill(project: Project, coordinator: Member, progress: Progress) -> None:
     invitations.create_join_link(project, coordinator)
 
     progress(0.2, "Simulating annotators")
-    crowd = Class([members.add(project, name) for name in SKILLS], truths, rng, time.time() - 4 * 3600)
+    crowd = Annotators([members.add(project, name) for name in SKILLS], truths, rng, time.time() - 4 * 3600)
     crowd.label(rounds=10)
     settling.settle(project)
     crowd.label(rounds=20)

@@ -22,19 +22,17 @@ def demo(host: str, port: int, no_server: bool) -> None:
             building.ensure(progress)
         return
     # Training loads libraries that the server's processes should not inherit.
-    if failed := subprocess.run(
-        [sys.executable, "-m", "webapp", "demo", "--no-server"], check=False
-    ).returncode:
-        sys.exit(failed)
+    build = subprocess.run([sys.executable, "-m", "webapp", "demo", "--no-server"], check=False)
+    if build.returncode:
+        sys.exit(build.returncode)
     from webapp.accounts import account_links
     from webapp.address import base_url
     from webapp.demo.building import visitor
     from webapp.web import server
 
     def greeting() -> str:
-        link = (
-            f"Open the demo with this one-time link:\n  {base_url()}{account_links.sign_in_path(visitor())}"
-        )
+        address = base_url() + account_links.sign_in_path(visitor())
+        link = f"Open the demo with this one-time link:\n  {address}"
         setup = server.setup_greeting()
         return f"{link}\nFor projects of your own: {setup[0].lower()}{setup[1:]}" if setup else link
 

@@ -162,7 +162,7 @@ def _read(project: Project) -> Sheet | None:
 
     rows = Votes(number[item], np.searchsorted(member_ids, member), label, size, len(member_ids), len(labels))
     ordinary = np.flatnonzero(stream < REPEAT)
-    ordinary = ordinary[last_of_each(_keys(rows)[ordinary])]
+    ordinary = ordinary[last_of_each(_pair_numbers(rows)[ordinary])]
     voted = ordinary[label[ordinary] >= 0]
     votes = rows.select(voted)
     checks = rows.select((stream == CHECK) & (label >= 0) & (known[rows.item] >= 0))
@@ -204,12 +204,13 @@ def targets(project: Project, item_ids: Ints) -> Ints:
     return target[item_ids - base]
 
 
-def _keys(votes: Votes) -> Ints:
+def _pair_numbers(votes: Votes) -> Ints:
+    """For each vote, a number that only the same annotator's votes on the same item share."""
     return votes.item * votes.n_annotators + votes.annotator
 
 
 def _beside_first_votes(again: Votes, votes: Votes) -> Answers:
     """Each hidden repeat beside the same annotator's vote on the item."""
     first = votes.select(np.isin(votes.item, again.item))
-    _, repeat, earlier = np.intersect1d(_keys(again), _keys(first), return_indices=True)
+    _, repeat, earlier = np.intersect1d(_pair_numbers(again), _pair_numbers(first), return_indices=True)
     return Answers.against(again.annotator[repeat], again.label[repeat], first.label[earlier], votes.n_labels)

@@ -6,12 +6,13 @@ from sqlalchemy import ColumnElement, select
 
 from labeling.errors import InputError
 from webapp.accounts import accounts, identities, secret_links
+from webapp.corpus import regions
 from webapp.db.database import db, writing
 from webapp.db.rate_limits import RateLimit
 from webapp.db.tables.people import Link, Member, User
 from webapp.db.tables.projects import Project
 from webapp.errors import Conflict, Forbidden, NotFound
-from webapp.members import members, regions
+from webapp.members import members
 from webapp.projects import audit, projects
 
 PERSONAL_DAYS = 90

@@ -8,7 +8,8 @@ from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from webapp.accounts import identities
-from webapp.members import invitations, regions
+from webapp.corpus import regions
+from webapp.members import invitations
 from webapp.web.access import allow, client_address
 from webapp.web.sessions import end_session, signed_in, start_session
 
@@ -29,9 +30,8 @@ def page(secret: str) -> ResponseReturnValue:
     if request.method == "POST":
         form = request.form
         who = known or (form.get("name", ""), form.get("password", ""))
-        start_session(
-            invitations.join(secret, who, "consent" in form, form.get("region", ""), client_address())
-        )
+        user = invitations.join(secret, who, "consent" in form, form.get("region", ""), client_address())
+        start_session(user)
         return redirect(url_for("label.page", project=project.name))
     asks_region = not link.details.get("region") and not (invited and invited.region)
     return render_template(

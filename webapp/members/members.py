@@ -5,11 +5,11 @@ import re
 from labeling.errors import InputError
 from webapp.accounts import identities, secret_links, tokens
 from webapp.accounts.names import clean_name
+from webapp.corpus import regions
 from webapp.db.database import db, writing
 from webapp.db.tables.people import OUTSIDER, ROLES, Member, User, name_key
 from webapp.db.tables.projects import Project
 from webapp.errors import Conflict, NotFound
-from webapp.members import regions
 from webapp.projects import audit, projects
 from webapp.voting.queries import claims
 

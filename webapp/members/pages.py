@@ -12,7 +12,8 @@ from labeling.errors import InputError
 from labeling.export.batches import Columns
 from webapp.accounts import account_links, secret_links, tokens
 from webapp.address import base_url
-from webapp.members import invitations, members, participation, regions, renaming, roster
+from webapp.corpus import regions
+from webapp.members import invitations, members, participation, renaming, roster
 from webapp.web.access import allow, while_archived
 from webapp.web.downloads import attachment
 from webapp.web.forms import back, page_number, posted_number
@@ -38,9 +39,8 @@ def page() -> str:
 @allow("coordinator")
 def invite() -> ResponseReturnValue:
     if request.method == "POST":
-        invitations.create_join_link(
-            g.project, g.member, posted_number("days"), request.form.get("region", "")
-        )
+        days, region = posted_number("days"), request.form.get("region", "")
+        invitations.create_join_link(g.project, g.member, days, region)
         return back(keep=["days", "region"])
     return render_template(
         "members/invite.html",

@@ -11,10 +11,11 @@ from labeling.errors import InputError
 from labeling.export.batches import Columns, from_rows
 from webapp.accounts import secret_links
 from webapp.accounts.names import clean_name
+from webapp.corpus import regions
 from webapp.db.database import db, writing
 from webapp.db.tables.people import ROLES, Link, Member, name_key
 from webapp.db.tables.projects import Project
-from webapp.members import invitations, members, regions
+from webapp.members import invitations, members
 from webapp.projects import audit, projects
 
 MAX_ROWS = 20_000

@@ -18,6 +18,7 @@ from training.recipes import make_recipe, recipe_class
 from training.storage import dump_model, load_model
 from training.text.encoder import configured_encoder, shared_encoder
 from training.text.tweets import Tweets
+from webapp.corpus import corpus
 from webapp.db import blobs
 from webapp.db.tables.models import Model
 from webapp.db.tables.projects import Project
@@ -87,7 +88,7 @@ def begin(project: Project, recipe: str, seed: int, automatic: bool, with_encode
     labels = [replace(label, name=f"{at:02} {label.name}") for at, label in enumerate(project.labels)]
     parameters = {
         "language": project.language,
-        "targets": training_data.targets(project),
+        "targets": corpus.aliases_by_name(project),
         "lexicon": models.lexicon_of(project),
         "labels": [asdict(label) for label in labels],
         "with_encoder": with_encoder,

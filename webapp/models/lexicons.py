@@ -11,6 +11,7 @@ from labeling.assignment import random_keys
 from labeling.errors import InputError
 from labeling.names import plain_letters
 from training.text import lexicon_files
+from webapp.corpus import corpus
 from webapp.db import summaries
 from webapp.db.database import writing
 from webapp.db.tables.people import Member
@@ -108,7 +109,7 @@ def find_unknown_words(project: Project) -> None:
     item_ids = np.sort(item_ids[np.argsort(random_keys(item_ids, 0))[:_ITEMS_READ]])
     tokens = tokenize(training_data.items(item_ids)["text"])
     scorer = Scorer(models.lexicon_of(project), project.language)
-    names = [alias for name, aliases in training_data.targets(project).items() for alias in (name, *aliases)]
+    names = [name for target in corpus.targets(project) for name in (target.name, *target.aliases)]
     dull = {*unaccented_stop_words(project.language), *tokenize(names).words, LINK}
     _, first, counts = np.unique(tokens.word, return_index=True, return_counts=True)
     words = tokens.words[tokens.word[first]]

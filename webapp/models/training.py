@@ -6,13 +6,14 @@ from typing import Any
 from labeling.errors import InputError
 from training.recipes import DEFAULT_RECIPE, recipe_name
 from training.strategies import strategy_name
+from webapp.corpus import corpus
 from webapp.db.tables.models import Model
 from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
 from webapp.db.tables.server import Job
 from webapp.errors import Conflict, TooMany
 from webapp.models import models
-from webapp.models.queries import predictions, training_data
+from webapp.models.queries import predictions
 from webapp.projects import audit, stamps
 from webapp.runner import execution, job_queue
 from webapp.runner.registry import Progress
@@ -71,7 +72,7 @@ def request_restore(project: Project, actor: Member | None, number: int) -> int:
 def request_try(project: Project, number: int, text: str, target: str | None = None) -> int:
     if not 0 < len(text.strip()) <= MAX_TRIED_TEXT or not _storable(text):
         raise InputError(f"Type a text of 1 to {MAX_TRIED_TEXT:,} characters.")
-    if target and target not in training_data.targets(project):
+    if target and target not in corpus.aliases_by_name(project):
         raise InputError("The target is not one of this project's.")
     model = models.numbered(project, number).number
     return _queue("try-text", project, model=model, text=text.strip(), target=target or "")

@@ -66,12 +66,7 @@ def import_polls() -> dict[str, Any]:
     return polls.import_upload(g.project, g.member, upload, name, request.args)
 
 
-@endpoint(
-    "DELETE",
-    "/projects/<project>/polls/<int:poll_id>",
-    "coordinator",
-    returns={"removed": int},
-)
+@endpoint("DELETE", "/projects/<project>/polls/<int:poll_id>", "coordinator", returns={"removed": int})
 def remove_poll(poll_id: int) -> dict[str, Any]:
     """Remove one poll."""
     return {"removed": polls.remove(g.project, g.member, id=poll_id)}
@@ -87,9 +82,8 @@ def remove_poll(poll_id: int) -> dict[str, Any]:
 def compare_with_polls() -> dict[str, Any]:
     """Estimate, polls and result side by side, with mean absolute errors."""
     view = View.of(g.project, stored_estimates.current(g.project), request.args)
-    return Published.of(g.project, view.results).comparison(
-        view.period, request.args.get("start"), view.rescale
-    )
+    published = Published.of(g.project, view.results)
+    return published.comparison(view.period, request.args.get("start"), view.rescale)
 
 
 @endpoint(

@@ -30,7 +30,7 @@ def import_(
     if as_json:
         print_json(imported)
     else:
-        click.echo(polls.account(imported))
+        click.echo(polls.in_words(imported))
 
 
 @polls_group.command()
@@ -72,17 +72,13 @@ def compare(name: str, start: str | None, as_json: bool, **options: str) -> None
         "from_estimate": None,
         "from_result": found["estimate_error"],
     }
-    print_columns(
-        ("Source", "Date", *targets, "Off the estimate", "Off the result"),
-        (
-            [row["pollster"], row["end"], *(shown(row["shares"].get(target)) for target in targets)]
-            + [
-                None if row[key] is None else f"{100 * row[key]:.1f}"
-                for key in ("from_estimate", "from_result")
-            ]
-            for row in (ours, *found["sources"])
-        ),
-    )
+    rows = []
+    for row in (ours, *found["sources"]):
+        shares = [shown(row["shares"].get(target)) for target in targets]
+        errors = [row["from_estimate"], row["from_result"]]
+        points = [None if error is None else f"{100 * error:.1f}" for error in errors]
+        rows.append([row["pollster"], row["end"], *shares, *points])
+    print_columns(("Source", "Date", *targets, "Off the estimate", "Off the result"), rows)
     if not found["sources"]:
         click.echo("No national poll about these candidates closed near this period.")
     elif found["other_candidates"] and not view.rescale:

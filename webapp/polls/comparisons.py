@@ -39,11 +39,8 @@ class Published:
         return cls(results, everything, {answer: name for answer, name in matches.items() if name in race})
 
     def within(self, region: str | None = None) -> list[Poll]:
-        return [
-            poll
-            for poll in self.everything.values()
-            if comparable(poll.region or "") == comparable(region or "")
-        ]
+        wanted = comparable(region or "")
+        return [poll for poll in self.everything.values() if comparable(poll.region or "") == wanted]
 
     def matched(self, region: str | None = None, rescale: bool = False) -> list[Poll]:
         ours = (about(poll, self.matches, rescale=rescale) for poll in self.within(region))
@@ -64,6 +61,7 @@ class Published:
         found = compare(estimate, polls, self.matches, *spans[cell], rescale=rescale)
         sources = [*found.polls, *([found.result] if found.result else [])]
         shown = {(source.poll.pollster, source.poll.end) for source in sources}
+        as_published = [poll for poll in polls if (poll.pollster, poll.end) in shown]
         return {
             "period": table.places()[cell][0],
             "rescaled": rescale,
@@ -75,9 +73,7 @@ class Published:
                 | {"from_estimate": source.from_estimate, "from_result": source.from_result}
                 for source in sources
             ],
-            "other_candidates": other_candidates(
-                [poll for poll in polls if (poll.pollster, poll.end) in shown], self.matches
-            ),
+            "other_candidates": other_candidates(as_published, self.matches),
         }
 
     def listing(self, period: str, ids: list[int], rescale: bool = False) -> list[dict[str, Any]]:
@@ -93,7 +89,7 @@ class Published:
             rows.append(describe(poll) | {"id": poll_id, "from_estimate": error})
         return rows
 
-    def correlations(self, reading: str = "counted") -> dict[tuple[str, str, str], Correlation]:
+    def correlations(self, reading: str) -> dict[tuple[str, str, str], Correlation]:
         """By measure, target and metric, for each measure and target that has any poll."""
         if reading not in READINGS:
             raise InputError(f"The reading is {' or '.join(READINGS)}.")

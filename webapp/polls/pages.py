@@ -69,7 +69,7 @@ def upload() -> ResponseReturnValue:
     if not (file := request.files.get("file")):
         raise InputError("Choose a file of polls.")
     imported = polls.import_upload(g.project, g.member, file.stream, file.filename, request.form)
-    return back(polls.account(imported), keep=["kind", "date", "dates"])
+    return back(polls.in_words(imported), keep=["kind", "date", "dates"])
 
 
 @bp.post("/remove")

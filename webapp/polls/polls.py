@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import Row, delete, func, select
 
 from labeling.corpus.dates import ORDERS
 from labeling.errors import InputError
@@ -67,8 +67,8 @@ def import_upload(
         return import_file(project, actor, path, name or "polls", kind, day, order)
 
 
-def account(imported: dict[str, Any]) -> str:
-    """What `import_file` did, in words."""
+def in_words(imported: dict[str, Any]) -> str:
+    """What `import_file` did."""
     text = f"Added {imported['polls']:,} poll{'s' * (imported['polls'] != 1)}"
     text += f"; {imported['known']:,} were there already." if imported["known"] else "."
     if matched := sorted(set(imported["matched"].values())):
@@ -93,8 +93,8 @@ def describe(poll: Poll) -> dict[str, Any]:
 
 
 def targets_behind(project: Project, polls: list[Poll]) -> dict[str, str]:
-    aliases = {target.name: target.aliases for target in corpus.targets(project)}
-    return match_answers({answer for poll in polls for answer in poll.shares}, aliases)
+    answers = {answer for poll in polls for answer in poll.shares}
+    return match_answers(answers, corpus.aliases_by_name(project))
 
 
 def _identity(poll: Poll) -> tuple[object, ...]:
@@ -113,24 +113,18 @@ def parse_day(text: str | None) -> date | None:
 def by_id(project: Project) -> dict[int, Poll]:
     """Newest first."""
     query = select(StoredPoll.__table__).filter_by(project_id=project.id)
-    day = date.fromisoformat
-    return {
-        row.id: Poll(
-            row.pollster,
-            day(row.first_day),
-            day(row.last_day),
-            row.shares,
-            row.kind,
-            row.sample_size,
-            row.region,
-        )
-        for row in db.session.execute(query.order_by(StoredPoll.last_day.desc(), StoredPoll.id))
-    }
+    rows = db.session.execute(query.order_by(StoredPoll.last_day.desc(), StoredPoll.id))
+    return {row.id: _poll(row) for row in rows}
 
 
 def files(project: Project) -> dict[str, int]:
     query = select(StoredPoll.file_name, func.count()).filter_by(project_id=project.id)
     return dict(db.session.execute(query.group_by(StoredPoll.file_name).order_by(StoredPoll.file_name)).all())
+
+
+def _poll(row: Row[Any]) -> Poll:
+    start, end = map(date.fromisoformat, (row.first_day, row.last_day))
+    return Poll(row.pollster, start, end, row.shares, row.kind, row.sample_size, row.region)
 
 
 def _row(project: Project, file_name: str, poll: Poll) -> StoredPoll:

@@ -15,16 +15,10 @@ def record(
     project: Project, actor: Member | None, kind: str, text: str, subject: Member | None = None
 ) -> None:
     """Keep people's names out of `text`: pass the member that it is about as `subject`."""
+    entry = AuditEntry(project_id=project.id, kind=kind, text=text)
     with writing(keep_loaded=True):
-        db.session.add(
-            AuditEntry(
-                project_id=project.id,
-                actor_id=actor.id if actor else None,
-                subject_id=subject.id if subject else None,
-                kind=kind,
-                text=text,
-            )
-        )
+        entry.actor_id, entry.subject_id = (member.id if member else None for member in (actor, subject))
+        db.session.add(entry)
 
 
 def entries(project: Project, kind: str, limit: int, offset: int) -> Sequence[Row[Any]]:

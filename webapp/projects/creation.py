@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from itertools import count
 
 from sqlalchemy.exc import IntegrityError
@@ -19,12 +19,12 @@ from webapp.projects import audit, projects
 MAX_TITLE_LENGTH = 120
 
 
-def parse_votes(spec: str, rule: Rule) -> Rule:
+def parse_votes(spec: str) -> Rule:
     """Read "3" or "2-5"."""
     found = re.fullmatch(r"\s*(\d{1,4})\s*(?:[-–]\s*(\d{1,4})\s*)?", spec)
     if not found:
         raise InputError("Votes per item are a number, such as 3, or a range, such as 2-5.")
-    return replace(rule, min_votes=int(found[1]), max_votes=int(found[2] or found[1]))
+    return Rule(min_votes=int(found[1]), max_votes=int(found[2] or found[1]))
 
 
 def parse_language(code: str) -> str:
@@ -57,7 +57,7 @@ def create(
         )
     if len(title) > MAX_TITLE_LENGTH:
         raise InputError(f"A title has at most {MAX_TITLE_LENGTH} characters.")
-    rule = parse_votes(votes, Rule())
+    rule = parse_votes(votes)
     project = Project(
         name=name.lower(),
         title=title.strip() or name,

@@ -9,10 +9,10 @@ from typing import Any
 
 from sqlalchemy import Row, select
 
+from webapp.corpus import corpus
 from webapp.db import summaries
 from webapp.db.database import db
 from webapp.db.scanning import among
-from webapp.db.tables.corpus import Target
 from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
 from webapp.quality.rulings import ruling_of
@@ -26,11 +26,11 @@ def is_ready(project: Project) -> bool:
 
 def agreement(project: Project) -> dict[str, Any]:
     figures = stored_summary(project, "agreement").data
-    roster = _roster(project, [pair[who] for pair in figures["pairs"] for who in _SIDES])
+    members = _members_by_id(project, [pair[who] for pair in figures["pairs"] for who in _SIDES])
     pairs = [
-        pair | {who: roster[pair[who]].name for who in _SIDES}
+        pair | {who: members[pair[who]].name for who in _SIDES}
         for pair in figures["pairs"]
-        if all(pair[who] in roster for who in _SIDES)
+        if all(pair[who] in members for who in _SIDES)
     ]
     return figures | {"pairs": pairs}
 
@@ -42,16 +42,14 @@ def annotators(project: Project, busiest: int | None = None) -> list[dict[str, A
     if busiest:
         table = [table[row] for row in nlargest(busiest, range(len(table)), columns["votes"].__getitem__)]
     rows = [dict(zip(columns, values, strict=True)) for values in table]
-    roster = _roster(project, [row["id"] for row in rows])
-    return [_with_member(row, roster[row["id"]]) for row in rows if row["id"] in roster]
+    members = _members_by_id(project, [row["id"] for row in rows])
+    return [_with_member(row, members[row["id"]]) for row in rows if row["id"] in members]
 
 
 def annotator(project: Project, member: Member) -> dict[str, Any] | None:
     """One annotator's figures, confusion matrix [others' label][own label] and stretches of work."""
-    columns, details = (
-        stored_summary(project, "annotators").data,
-        stored_summary(project, "annotator-details").data,
-    )
+    columns = stored_summary(project, "annotators").data
+    details = stored_summary(project, "annotator-details").data
     if member.id not in columns["id"] or member.id not in details["id"]:
         return None
     row, place, size = columns["id"].index(member.id), details["id"].index(member.id), details["labels"]
@@ -75,8 +73,7 @@ def leaning_members(project: Project) -> set[int]:
 def leans(project: Project, member: Member) -> list[dict[str, Any]]:
     """For coordinators' pages only."""
     columns = stored_summary(project, "leans").data
-    query = select(Target.id, Target.name).filter_by(project_id=project.id)
-    targets = {row.id: row.name for row in db.session.execute(query)}
+    targets = {target.id: target.name for target in corpus.targets(project)}
     own = [row for row, member_id in enumerate(columns["member"]) if member_id == member.id]
     found = [{name: column[row] for name, column in columns.items()} for row in own]
     named = [lean | {"target": targets[lean["target"]]} for lean in found if lean["target"] in targets]
@@ -89,7 +86,7 @@ def stored_summary(project: Project, kind: str) -> summaries.Stored:
     return stored
 
 
-def _roster(project: Project, member_ids: list[int]) -> dict[int, Row[Any]]:
+def _members_by_id(project: Project, member_ids: list[int]) -> dict[int, Row[Any]]:
     query = select(Member.id, Member.name, Member.excluded, Member.overruled, Member.exclusion_reason)
     # Adding 0 keeps the planner on these ids, and off the index of all the project's members.
     query = query.where(among(Member.id, member_ids), Member.project_id + 0 == project.id)

@@ -18,7 +18,8 @@ from webapp.quality import crowd_summaries, settling
 from webapp.runner import execution
 from webapp.runner.registry import Progress
 
-_RULE = ("consensus", "min_votes", "max_votes", "threshold")
+# The project's columns that decide what is gold.
+GOLD_SETTINGS = ("consensus", "min_votes", "max_votes", "threshold", "auto_discard")
 _OVERRULES = {"discard": DISCARD, "keep": KEEP, "automatic": AUTOMATIC}
 
 
@@ -31,11 +32,11 @@ def of_ruling(project: Project, member: Member, ruling: str | None = None) -> di
 
 def of_settings(project: Project, wanted: Mapping[str, Any]) -> dict[str, Any] | None:
     """`wanted` has new values for the project's columns. None if all gold would stay as it is."""
-    now = {name: getattr(project, name) for name in (*_RULE, "auto_discard")}
+    now = {name: getattr(project, name) for name in GOLD_SETTINGS}
     settings = {name: wanted.get(name, value) for name, value in now.items()}
     if settings == now:
         return None
-    _rule_in(settings)  # refuses a bad mixture before any work
+    rule_in(settings)  # refuses a bad mixture before any work
     effect = execution.run_now("preview-settings", project, **settings)
     return effect if effect["unsettled"] or effect["relabelled"] else None
 
@@ -51,12 +52,12 @@ def run_for_ruling(
 
 def run_for_settings(project: Project, progress: Progress, settings: Mapping[str, Any]) -> dict[str, Any]:
     sheet = vote_sheet.read(project)
-    changed = replace(sheet, rule=_rule_in(settings), auto_discard=settings["auto_discard"])
+    changed = replace(sheet, rule=rule_in(settings), auto_discard=settings["auto_discard"])
     return _effect(sheet, changed, progress)
 
 
-def _rule_in(settings: Mapping[str, Any]) -> Rule:
-    return Rule(*(settings[name] for name in _RULE))
+def rule_in(settings: Mapping[str, Any]) -> Rule:
+    return Rule(settings["consensus"], settings["min_votes"], settings["max_votes"], settings["threshold"])
 
 
 def _effect(sheet: Sheet, changed: Sheet, progress: Progress) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from webapp.gold import bulk_tallies, crowd_weights, tallies, vote_sheet
 from webapp.gold.deriving import Tallies
 from webapp.gold.vote_sheet import Sheet
 from webapp.projects import projects, stamps
-from webapp.quality import crowd_summaries, rulings
+from webapp.quality import crowd_reports, crowd_summaries, rulings
 from webapp.runner import execution, job_queue
 from webapp.runner.registry import Progress
 from webapp.sampling import strata
@@ -46,7 +46,7 @@ def settle_soon(project: Project) -> bool:
         return True
     if projects.is_small(project, QUICK_VOTES, QUICK_ITEMS):
         settle(project)
-    elif summaries.stamp_of(project, "progress") is None:
+    elif not crowd_reports.is_ready(project):
         if not job_queue.active(project.id, "settle"):
             execution.request("settle", project)
         return False

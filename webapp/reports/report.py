@@ -7,12 +7,12 @@ from datetime import UTC, datetime
 from flask import render_template
 
 from training.estimates.metrics import METRICS
-from webapp.db import summaries
 from webapp.db.tables.projects import Project
 from webapp.estimates import stored_estimates
 from webapp.estimates.views import View
 from webapp.models import models
 from webapp.polls.comparisons import Published
+from webapp.quality.crowd_reports import stored_summary
 from webapp.reports import charts
 from webapp.runner.registry import Progress
 
@@ -22,8 +22,6 @@ def write(project: Project, options: Mapping[str, str], progress: Progress | Non
     view = View.of(project, stored_estimates.current(project, progress), options)
     drawn = {name: b64encode(charts.draw(view, name, "svg", {})).decode() for name in charts.available(view)}
     published = Published.of(project, view.results)
-    crowd, agreement = (summaries.get(project, kind) for kind in ("progress", "agreement"))
-    assert crowd and agreement  # settling stored them
     return render_template(
         "reports/report.html",
         project=project,
@@ -33,8 +31,8 @@ def write(project: Project, options: Mapping[str, str], progress: Progress | Non
         metrics=METRICS,
         comparison=published.comparison(view.period, rescale=view.rescale),
         correlations=published.correlation_rows(),
-        crowd=crowd.data,
-        agreement=agreement.data,
+        crowd=stored_summary(project, "progress").data,
+        agreement=stored_summary(project, "agreement").data,
         model=models.active(project),
         made=datetime.fromtimestamp(view.results.made_at, UTC).strftime("%Y-%m-%d %H:%M UTC"),
     )

@@ -1,8 +1,11 @@
-"""Lists the gold that the active model most doubts, once for each new set of predictions."""
+"""Lists the gold that the active model most doubts, once for each new set of predictions.
+
+The model only points; a person decides.
+"""
 
 import numpy as np
 
-from labeling.consensus.doubts import most_doubted
+from labeling.arrays import Floats, Ints
 from webapp.db import summaries
 from webapp.db.scanning import scan
 from webapp.db.tables.labelling import Tally
@@ -13,6 +16,8 @@ from webapp.review.queues import UNDECIDED_GOLD
 
 KIND = "doubted-items"
 MOST_LISTED = 200
+# The model's own choice must be this much likelier than the gold.
+MIN_MARGIN = 0.2
 
 
 def is_current(project: Project) -> bool:
@@ -26,6 +31,13 @@ def refresh(project: Project) -> None:
     if predicted is not None:
         items, gold = scan(UNDECIDED_GOLD.where(Tally.item_id <= project.last_item_id), after=project.id_base)
         _, own, theirs = np.intersect1d(items, predicted.item_ids, assume_unique=True, return_indices=True)
-        doubted = own[most_doubted(gold[own], predicted.probabilities[theirs])[:MOST_LISTED]]
+        doubted = own[_most_doubted(gold[own], predicted.probabilities[theirs])[:MOST_LISTED]]
         listed = np.column_stack([items[doubted], gold[doubted]]).tolist()
     summaries.put(project, KIND, listed, stamp)
+
+
+def _most_doubted(gold: Ints, probabilities: Floats) -> Ints:
+    """Row numbers, most doubted first. Predictions must come from models that did not train on their row."""
+    margin = probabilities.max(axis=1) - probabilities[np.arange(len(gold)), gold]
+    order = np.argsort(-margin, kind="stable")
+    return order[margin[order] >= MIN_MARGIN]

@@ -10,6 +10,7 @@ from webapp.db.tables.corpus import Target
 from webapp.db.tables.people import Member
 from webapp.members import invitations
 from webapp.projects import guidelines, projects
+from webapp.quality.previews import GOLD_SETTINGS
 from webapp.settings import labels, project_settings, status
 from webapp.web.access import allow, while_archived
 from webapp.web.forms import back
@@ -63,12 +64,10 @@ def guide() -> ResponseReturnValue:
 def page() -> ResponseReturnValue:
     effect = rule = None
     if request.method == "POST":
-        typed = {
-            "show_author": "",
-            "auto_discard": "",
-        } | request.form.to_dict()  # unticked boxes are not sent
+        # Unticked boxes are not sent.
+        typed = {"show_author": "", "auto_discard": ""} | request.form.to_dict()
         # A confirmation holds for the rule that was previewed, and not for one that was typed since.
-        rule = repr([typed.get(name) for name in (*project_settings.RULE_FIELDS, "auto_discard")])
+        rule = repr([typed.get(name) for name in GOLD_SETTINGS])
         if request.form.get("confirmed") != rule:
             effect = project_settings.effect_on_gold(g.project, typed)
         if not effect:

@@ -5,7 +5,6 @@ from functools import cache
 from typing import Any
 from zoneinfo import available_timezones
 
-from labeling.consensus.verdict import Rule
 from labeling.errors import InputError
 from webapp.db.database import writing
 from webapp.db.tables.people import Member
@@ -13,8 +12,6 @@ from webapp.db.tables.projects import Project
 from webapp.members import members
 from webapp.projects import audit, creation, projects
 from webapp.quality import previews
-
-RULE_FIELDS = ("consensus", "min_votes", "max_votes", "threshold")
 
 
 @cache
@@ -91,7 +88,8 @@ def update(project: Project, actor: Member | None, typed: Mapping[str, str]) -> 
     wanted = _read(typed)
     with writing():
         projects.touch(project)
-        Rule(*(wanted.get(name, getattr(project, name)) for name in RULE_FIELDS))  # refuses a bad mixture
+        settings = {name: wanted.get(name, getattr(project, name)) for name in previews.GOLD_SETTINGS}
+        previews.rule_in(settings)  # refuses a bad mixture
         for name, value in wanted.items():
             if value != (old := getattr(project, name)):
                 setattr(project, name, value)

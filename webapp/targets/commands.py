@@ -44,7 +44,8 @@ def edit_targets(
             result = targets.listed(project)
     if as_json:
         print_json(result)
-    for each in [] if as_json else result:
+        return
+    for each in result:
         if preview:
             shift = f"{each['gained']['count']:,} new, {each['lost']['count']:,} lost"
             click.echo(f"{each['name']}: {each['matches']:,} of {each['texts']:,} texts ({shift})")

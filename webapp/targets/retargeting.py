@@ -30,16 +30,16 @@ def apply(project: Project, progress: Progress, remove: str | None = None) -> di
             audit.record(project, None, "target", f"Removed the target {remove}.")
     known = corpus.targets(project)
     ids, fingerprints, places, retired, unmatched = corpus.items(project, [target.id for target in known])
-    spared = targets.named_by_column(project, ids) & (places != corpus.REMOVED_TARGET)
-    subject = ~spared & (retired <= unmatched)
-    # One item speaks for each text.
-    speakers = np.flatnonzero(subject)[np.sort(np.unique(fingerprints[subject], return_index=True)[1])]
+    by_column = targets.named_by_column(project, ids) & (places != corpus.REMOVED_TARGET)
+    by_alias = ~by_column & (retired <= unmatched)
+    # Each text is matched once, by its first item.
+    firsts = np.flatnonzero(by_alias)[np.sort(np.unique(fingerprints[by_alias], return_index=True)[1])]
     matcher, found = aliasing.Matcher(corpus.as_aliases(known)), [np.empty((2, 0), np.int64)]
-    for number, texts in enumerate(queries.texts(ids[speakers])):
-        progress(0.6 * number * batching.WINDOW / len(speakers), "Matching aliases")
+    for number, texts in enumerate(queries.texts(ids[firsts])):
+        progress(0.6 * number * batching.WINDOW / len(firsts), "Matching aliases")
         about = matcher.match(texts)
         rows, columns = np.nonzero(np.column_stack([~about.any(axis=1), about]))
-        found.append(np.array([speakers[rows + number * batching.WINDOW], columns + NO_TARGET]))
+        found.append(np.array([firsts[rows + number * batching.WINDOW], columns + NO_TARGET]))
     originals, wanted_places = np.concatenate(found, axis=1)
 
     index, hashes = HashIndex(), item_hashes(fingerprints, places)
@@ -48,14 +48,13 @@ def apply(project: Project, progress: Progress, remove: str | None = None) -> di
     # By hash, since copies that got their text after their votes are separate items.
     is_wanted = np.isin(index.find(hashes), existing)
     new_ids = _add_items(project, ids[originals[existing < 0]], wanted_places[existing < 0], known)
-    arriving = np.concatenate([ids[is_wanted & (unmatched > 0)], new_ids])
-    leaving = ids[subject & ~is_wanted & (retired == 0)]
+    returning = is_wanted & (unmatched > 0)
+    arriving = np.concatenate([ids[returning], new_ids])
+    leaving = ids[by_alias & ~is_wanted & (retired == 0)]
 
     progress(0.7, "Updating items")
-    arriving_texts = np.concatenate(
-        [fingerprints[is_wanted & (unmatched > 0)], fingerprints[originals[existing < 0]]]
-    )
-    _share_posts(project, ids[subject], fingerprints[subject], arriving, arriving_texts)
+    arriving_texts = np.concatenate([fingerprints[returning], fingerprints[originals[existing < 0]]])
+    _share_posts(project, ids[by_alias], fingerprints[by_alias], arriving, arriving_texts)
     queries.set_unmatched(project, arriving, False)
     queries.set_unmatched(project, leaving, True)
     with writing():
@@ -89,6 +88,5 @@ def _share_posts(project: Project, ids: Ids, fingerprints: Ids, arriving: Ids, a
     for turn in range(int((end - start).max(initial=0))):
         more = np.flatnonzero(start + turn < end)
         for part in np.array_split(more, len(more) // 100_000 + 1):
-            additions.write_post_items(
-                np.column_stack([posts[part], arriving[order[start[part] + turn]]]), may_exist=True
-            )
+            pairs = np.column_stack([posts[part], arriving[order[start[part] + turn]]])
+            additions.write_post_items(pairs, may_exist=True)

@@ -1,6 +1,6 @@
 """The language of the annotators' pages.
 
-Catalogues are read straight from their .po files, so there is nothing to compile. Actions raise their
+Catalogues are read straight from their .po files, so there is nothing to compile. Use cases raise their
 messages in English, and pages look them up here.
 """
 

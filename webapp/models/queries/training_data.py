@@ -44,7 +44,7 @@ def gold(project: Project) -> Gold:
 def gold_state(project: Project) -> GoldState:
     checksum = func.sum((Tally.label + 1) * (Tally.item_id.bitwise_and(65535) + 1))
     settled = select(func.count(), checksum, func.count(Tally.label.distinct())).where(
-        Tally.item_id.between(project.id_base + 1, project.last_item_id), Tally.status == "settled"
+        Tally.item_id.between(corpus.first_id(project), project.last_item_id), Tally.status == "settled"
     )
     excluded = select(func.sum(Member.id)).where(Member.project_id == project.id, Member.excluded)
     counts = (*db.session.execute(settled).one(), db.session.scalar(excluded))
@@ -59,13 +59,8 @@ def unavailable(project: Project) -> np.ndarray:
 
 
 def live_ids(project: Project) -> np.ndarray:
-    item_ids = np.arange(project.id_base + 1, project.last_item_id + 1)
+    item_ids = np.arange(corpus.first_id(project), project.last_item_id + 1)
     return item_ids[~np.isin(item_ids, corpus.retired_ids(project, project.last_item_id))]
-
-
-def targets(project: Project) -> dict[str, list[str]]:
-    query = select(Target.name, Target.aliases).filter_by(project_id=project.id).order_by(Target.id)
-    return {name: list(aliases) for name, aliases in db.session.execute(query)}
 
 
 def items_between(after: int, last: int) -> Table:
