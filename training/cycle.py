@@ -53,8 +53,6 @@ def predict_gold(
     """Cross-fitted predictions for the training items, by the same rule as `predict_corpus`."""
     quick = model.quick()
     probabilities = model.held_out(tweets, y, progress)
-    return (
-        probabilities
-        if quick is model
-        else np.where(in_pool[:, None], probabilities, quick.held_out(tweets, y))
-    )
+    if quick is model:
+        return probabilities
+    return np.where(in_pool[:, None], probabilities, quick.held_out(tweets, y))

@@ -53,11 +53,8 @@ def score(
 
     def figure(name: str, *label: int) -> dict[str, float]:
         value, low, high = (float(array[label]) for array in (values[name], *bounds[name]))
-        return {
-            "value": round(value, 4),
-            "low": round(min(low, value), 4),
-            "high": round(max(high, value), 4),
-        }
+        low, high = min(low, value), max(high, value)
+        return {"value": round(value, 4), "low": round(low, 4), "high": round(high, 4)}
 
     counts = confusion(truth, predicted, n_labels)
     labels = [
@@ -146,23 +143,14 @@ def telling_words(model: Recipe, tweets: Tweets) -> list[list[str]]:
     tokens = tokenize(tweets.text)
     counts = np.bincount(tokens.word, minlength=len(tokens.words))
     dull = unaccented_stop_words(model.language) | {LINK, "rt"}
-    frequent = [
-        at
-        for at in np.argsort(-counts, kind="stable")
-        if counts[at] > 1 and _is_telling(tokens.words[at], dull)
-    ]
-    frequent = frequent[:_WORD_CANDIDATES]
+    repeated = np.argsort(-counts, kind="stable")[: (counts > 1).sum()]
+    frequent = [at for at in repeated if _is_telling(tokens.words[at], dull)][:_WORD_CANDIDATES]
     words = tokens.words[frequent]
     probabilities = model.quick().predict_proba(["", *words])
     lift = (probabilities[1:] - probabilities[0]) * np.log1p(counts[frequent])[:, None] ** 0.5
-    return [
-        [
-            words[at]
-            for at in np.argsort(-column, kind="stable")[:_WORDS_SHOWN]
-            if column[at] > 1e-6 and own[at]
-        ]
-        for column, own in zip(lift.T, (lift == lift.max(axis=1, keepdims=True)).T, strict=True)
-    ]
+    telling = (lift > 1e-6) & (lift == lift.max(axis=1, keepdims=True))
+    strongest = np.argsort(-lift, axis=0, kind="stable")[:_WORDS_SHOWN]
+    return [[words[at] for at in rows if telling[at, label]] for label, rows in enumerate(strongest.T)]
 
 
 def _is_telling(word: str, dull: frozenset[str]) -> bool:

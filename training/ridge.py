@@ -69,9 +69,8 @@ def _preconditioner(kernel: Operator, root: np.ndarray, repeats: int, penalty: f
     # What the sketch misses is about as large as the least that it holds.
     floor = (penalty + np.linalg.eigvalsh(factor.T @ factor)[0]) * np.eye(sound.sum())
     weighted = (factor * column[:, None] for column in root.T[::repeats])
-    inverses = (
-        np.linalg.inv([each.T @ each + floor for each in weighted]).astype(np.float32).repeat(repeats, 0)
-    )
+    inverses = np.linalg.inv([each.T @ each + floor for each in weighted])
+    inverses = inverses.astype(np.float32).repeat(repeats, 0)
 
     def solve(values: np.ndarray) -> np.ndarray:
         sketched = factor.T @ (root * values)

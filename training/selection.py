@@ -87,7 +87,7 @@ def _mixed(candidates: Candidates, random: Generator) -> np.ndarray:
     turns = [values[shortlist] for label in rare for values in (probabilities[:, label], closeness)]
     turns = turns or [closeness[shortlist]]
 
-    words = word_grams(tokenize(candidates.fetch(shortlist).text), [1]).count_all()[1]
+    words = word_grams(tokenize(candidates.fetch(shortlist).text)).count_all()[1]
     words = tf_idf(words, inverse_frequency(words))
     likeness = np.zeros(len(shortlist))
     picks = []

@@ -32,13 +32,7 @@ def hold_out_quarter(tweets: Tweets, y: np.ndarray, seed: int) -> tuple[Labelled
 
 
 def replay(
-    recipe: Recipe,
-    strategy: str,
-    corpus: Labelled,
-    test: Labelled,
-    sizes: Sequence[int],
-    seed: int,
-    sample_share: float = SAMPLE_SHARE,
+    recipe: Recipe, strategy: str, corpus: Labelled, test: Labelled, sizes: Sequence[int], seed: int
 ) -> Iterator[dict[str, float]]:
     """Label up to each of `sizes`, retrain, and yield the scores on the test set."""
     tweets, y = corpus
@@ -50,7 +44,7 @@ def replay(
     truth = np.searchsorted(classes, test[1])
     for earlier_models, size in enumerate(sizes):
         for _ in range(min(size, len(y)) - labelled.sum()):
-            offers = (item for stream in new_item_streams(streams, sample_share) for item in queues[stream])
+            offers = (item for stream in new_item_streams(streams, SAMPLE_SHARE) for item in queues[stream])
             labelled[next(item for item in offers if not labelled[item])] = True
         if len(set(y[labelled])) < 2:
             predicted = np.full(len(truth), np.searchsorted(classes, y[labelled][0]))
@@ -74,9 +68,8 @@ def replay(
 def label_budgets(available: int, most: int, rounds: int) -> list[int]:
     """Gold sizes that grow by a constant factor, as they do between the server's retrainings."""
     last = min(available, most)
-    return sorted(
-        set(np.geomspace(max(min(50, last // 2), 1), last, rounds).round().astype(int).tolist()) | {last}
-    )
+    first = max(min(50, last // 2), 1)
+    return sorted({*np.geomspace(first, last, rounds).round().astype(int).tolist(), last})
 
 
 def summarize(runs: pd.DataFrame) -> pd.DataFrame:

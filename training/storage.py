@@ -12,6 +12,8 @@ from training.archives import DamagedArchive, pack, unpack
 from training.recipe import FORMAT, Recipe
 from training.recipes import make_recipe
 
+_SPARSE_PARTS = ("data", "indices", "indptr")
+
 
 def dump_model(model: Recipe) -> bytes:
     parameters = model.get_params()
@@ -20,9 +22,8 @@ def dump_model(model: Recipe) -> bytes:
     shapes = {}
     for name, value in model.state_.items():
         if sparse.issparse(value):
-            arrays |= {
-                f"{name}.{part}": getattr(value.tocsr(), part) for part in ("data", "indices", "indptr")
-            }
+            for part in _SPARSE_PARTS:
+                arrays[f"{name}.{part}"] = getattr(value.tocsr(), part)
             shapes[name] = [int(size) for size in value.shape]
         else:
             arrays[name] = value
@@ -50,7 +51,7 @@ def _rebuild(arrays: dict[str, Any]) -> Recipe:
     if header["format"] != FORMAT:
         raise ValueError("The model was stored by another release.")
     for name, shape in header["sparse"].items():
-        parts = tuple(arrays.pop(f"{name}.{part}") for part in ("data", "indices", "indptr"))
+        parts = tuple(arrays.pop(f"{name}.{part}") for part in _SPARSE_PARTS)
         arrays[name] = sparse.csr_array(parts, shape=tuple(shape))
         arrays[name].check_format()
     parameters = header["parameters"]

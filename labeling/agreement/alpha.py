@@ -34,7 +34,7 @@ def coincidences(counts: Ints) -> Floats:
     return weighted.T @ table - np.diag(weighted.sum(axis=0))
 
 
-def alpha(counts: Ints, level: Literal["nominal", "ordinal"] = "nominal", seed: int = 0) -> Figure:
+def alpha(counts: Ints, level: Literal["nominal", "ordinal"] = "nominal") -> Figure:
     """For `ordinal`, the columns are in the order of the scale."""
     table = pairable(counts)
     totals = table.sum(axis=0)
@@ -50,7 +50,7 @@ def alpha(counts: Ints, level: Literal["nominal", "ordinal"] = "nominal", seed: 
     disagreement = ((distance @ table.T) * table.T).sum(axis=0) / (table.sum(axis=1) - 1)
     parts = np.vstack([disagreement, table.T]).T
     value = float(_alpha_of(parts.sum(axis=0, keepdims=True), distance)[0])
-    low, high = _interval(parts, distance, np.random.default_rng(seed))
+    low, high = _interval(parts, distance)
     return Figure(value, min(low, value), max(high, value))
 
 
@@ -59,13 +59,13 @@ def _alpha_of(sums: Floats, distance: Floats) -> Floats:
     return 1 - (totals.sum(axis=1) - 1) * observed / ((totals @ distance) * totals).sum(axis=1)
 
 
-def _interval(parts: Floats, distance: Floats, rng: np.random.Generator) -> tuple[float, float]:
+def _interval(parts: Floats, distance: Floats) -> tuple[float, float]:
     """A Bayesian bootstrap over items, pooled into blocks so that its cost is bounded.
 
     Half an imaginary item agrees and half a one disagrees, as in Jeffreys' interval: ten unanimous
     items are no proof that alpha is exactly 1.
     """
-    n_blocks = min(len(parts), BLOCKS)
+    rng, n_blocks = np.random.default_rng(0), min(len(parts), BLOCKS)
     blocks = sum_rows(rng.permutation(len(parts)) % n_blocks, parts, n_blocks)
     share = parts[:, 1:].sum(axis=0) / parts[:, 1:].sum()
     unlike = np.outer(share, share) * (distance > 0)

@@ -8,6 +8,7 @@ from labeling.agreement.alpha import NO_OVERLAP, ONE_LABEL, Figure, pairable
 from labeling.arrays import Floats, Ints
 from labeling.votes import Votes
 
+BUSIEST = 50
 CHUNK = 20_000
 
 
@@ -41,11 +42,11 @@ def fleiss_kappa(counts: Ints) -> Figure:
     return ONE_LABEL if np.isnan(kappa) else Figure(kappa)
 
 
-def cohen_kappas(votes: Votes, busiest: int = 50) -> list[Pair]:
+def cohen_kappas(votes: Votes) -> list[Pair]:
     """Each pair among the busiest annotators, on the items that both labelled. Largest overlap first."""
     votes = votes.select(np.bincount(votes.item)[votes.item] >= 2)
     load = np.bincount(votes.annotator, minlength=votes.n_annotators)
-    who = np.sort(np.argsort(-load, kind="stable")[:busiest])
+    who = np.sort(np.argsort(-load, kind="stable")[:BUSIEST])
     votes = votes.select(np.isin(votes.annotator, who))
     sheet = np.full((votes.n_items, len(who)), -1, np.int8 if votes.n_labels < 128 else np.int32)
     sheet[votes.item, np.searchsorted(who, votes.annotator)] = votes.label

@@ -22,14 +22,13 @@ def assumed_confusion(n_labels: int) -> Floats:
 class Crowd:
     """Log probabilities: `prior[true]`, `evidence[annotator, voted, true]` and `newcomer[voted, true]`.
 
-    People err on the same hard items, so n votes say less than n independent ones would. `dependence`
-    is that correlation: summed evidence is divided by the design effect 1 + (n - 1) * dependence.
+    People err on the same hard items, so n votes say less than n independent ones would. DEPENDENCE
+    is that correlation: summed evidence is divided by the design effect 1 + (n - 1) * DEPENDENCE.
     """
 
     prior: Floats
     evidence: Floats
     newcomer: Floats
-    dependence: float = DEPENDENCE
 
     @classmethod
     def untrained(cls, n_annotators: int, n_labels: int) -> "Crowd":
@@ -63,7 +62,7 @@ class Crowd:
         return said
 
     def _probabilities(self, summed: Floats, n_votes: Ints) -> Floats:
-        score = summed / (1 + np.maximum(n_votes - 1, 0) * self.dependence)[:, None]
+        score = summed / (1 + np.maximum(n_votes - 1, 0) * DEPENDENCE)[:, None]
         score += self.prior
         score -= score.max(axis=1, keepdims=True)
         odds = np.exp(score, out=score)

@@ -34,10 +34,6 @@ class Answers:
         annotator, label, expected = (np.asarray(column, np.intp) for column in (annotator, label, expected))
         return cls(annotator, label, np.eye(n_labels)[expected])
 
-    @classmethod
-    def none(cls, n_labels: int) -> "Answers":
-        return cls(np.zeros(0, np.intp), np.zeros(0, np.intp), np.zeros((0, n_labels)))
-
     def matches(self) -> Floats:
         """For each vote, the reference's share for the same label."""
         return self.reference[np.arange(len(self.label)), self.label]

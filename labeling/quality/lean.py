@@ -33,15 +33,15 @@ def measure_lean(votes: Votes, target: Ints, polarity: Ints) -> Leans:
     """`target` has each item's target, or -1. `polarity` has each label's: -1, 0 or 1."""
     votes = votes.select(target[votes.item] >= 0)
     n_targets = int(target.max(initial=0)) + 1
-    key = votes.annotator.astype(np.int64) * n_targets + target[votes.item]
-    used = np.bincount(key) > 0
-    keys, cell = np.flatnonzero(used), (np.cumsum(used) - 1)[key]
-    annotator, about = np.divmod(keys, n_targets)
+    pair = votes.annotator.astype(np.int64) * n_targets + target[votes.item]
+    used = np.bincount(pair) > 0
+    pairs, cell = np.flatnonzero(used), (np.cumsum(used) - 1)[pair]
+    annotator, about = np.divmod(pairs, n_targets)
     tone = np.asarray(polarity, float)[votes.label]
 
     # In a small team, a partisan makes all colleagues seem to lean the other way. So each target's
     # strongest lean leaves the comparison, and the rest are measured again.
-    partisan = np.zeros(len(keys), bool)
+    partisan = np.zeros(len(pairs), bool)
     for _ in range(PASSES):
         leans = _compare(votes, tone, cell, ~partisan[cell], annotator, about)
         strength = np.where(leans.marked & ~partisan, np.abs(leans.shift), 0)

@@ -54,9 +54,8 @@ class Review:
                 if score.n[a] >= 3 and score.chance[a] < 1:
                     facts.append(f"{what.format(score.raw[a], score.n[a])} (chance: {score.chance[a]:.0%})")
             if pace.favourite_share[a] >= ONE_KEY_SHARE:
-                facts.append(
-                    f"pressed “{labels[pace.favourite[a]]}” for {pace.favourite_share[a]:.0%} of votes"
-                )
+                favourite = labels[pace.favourite[a]]
+                facts.append(f"pressed “{favourite}” for {pace.favourite_share[a]:.0%} of votes")
         if pace.hasty[a]:
             facts.append(f"took {pace.median_ms[a] / 1000:.1f} s a vote, too little to read")
         sentence = " and ".join(filter(None, [", ".join(facts[:-1]), *facts[-1:]]))
@@ -77,7 +76,8 @@ def review_annotators(
     and `excluded` is the previous review's.
     """
     size = votes.n_annotators
-    repeats, checks = (given or Answers.none(votes.n_labels) for given in (repeats, checks))
+    none = Answers(np.zeros(0, np.intp), np.zeros(0, np.intp), np.zeros((0, votes.n_labels)))
+    repeats, checks = repeats or none, checks or none
     overrule = np.zeros(size, int) if overrule is None else overrule
     pace = measure_pace(votes, ms)
 

@@ -102,9 +102,8 @@ def test_autos_solver_finds_what_scikit_learns_ridge_does(texts, monkeypatch):
 def test_the_stored_chile_machine_answers_as_libsvm_does(kernel, n_labels):
     texts = Tweets.of(made_up(80)[0])
     y = np.random.default_rng(0).integers(n_labels, size=80)
-    model = make_recipe("chile")
-    model.classes_, model.choices_ = np.arange(n_labels), {"kernel": kernel, "gamma": 0.5, "C": 10}
-    model.format_, model._prepared = FORMAT, {}
+    model = make_recipe("chile").fit(texts, y)
+    model.choices_ = {"kernel": kernel, "gamma": 0.5, "C": 10}
     matrix = chile.learn_features(texts.text, "en")[0]
     expected = SVC(degree=2, break_ties=True, **model.choices_).fit(matrix, y).predict(matrix)
     assert (model.refit_and_predict(texts, y, texts).argmax(axis=1) == expected).mean() > 0.97

@@ -21,6 +21,7 @@ from webapp.db.tables.labelling import Claim, Decision
 from webapp.db.tables.server import Job
 from webapp.gold import tallies
 from webapp.models import fitting, models, prediction, retraining, training
+from webapp.models.fitting import Fitted
 from webapp.models.queries import predictions
 from webapp.operations import backups
 from webapp.projects import projects, stamps
@@ -242,23 +243,23 @@ def test_workers_share_the_scoring_and_a_failed_share_is_made_up_for(site, study
 
 
 @pytest.mark.database("sqlite")
-def test_training_on_all_cores_needs_no_worker_to_share_the_scoring(study, monkeypatch):
-    score_here = prediction._predict
+def test_training_on_all_cores_needs_no_worker_to_share_the_predicting(study, monkeypatch):
+    predict_here = Fitted.predict
 
-    def score_slowly(*arguments):
+    def predict_slowly(*arguments):
         wait_for(lambda: not job_queue.active(study.id, "score"), what="the other shard")
-        return score_here(*arguments)
+        return predict_here(*arguments)
 
     monkeypatch.setattr(prediction, "SHARD", 100)
     monkeypatch.setattr(prediction, "usable_cores", lambda: 2)
-    monkeypatch.setattr(prediction, "_predict", score_slowly)
+    monkeypatch.setattr(Fitted, "predict", predict_slowly)
     training.train_now(study, all_cores=True)
     assert job_queue.latest(study.id, "score").status == "done"
     np.testing.assert_allclose(predictions.load(study).probabilities.sum(axis=1), np.ones(200), atol=1e-5)
 
 
 @pytest.mark.database("postgres")
-def test_two_real_workers_score_one_corpus_between_them(study, installation, tmp_path, monkeypatch):
+def test_two_real_workers_predict_one_corpus_between_them(study, installation, tmp_path, monkeypatch):
     training.train_now(study)
     whole = predictions.load(study)
     monkeypatch.setattr(

@@ -12,7 +12,7 @@ from labeling.export.batches import from_rows
 from training.recipe import FORMAT
 from training.recipes.mexico import normalize
 from training.text import chile, tass
-from training.text.grams import character_grams, word_grams
+from training.text.grams import Grams, character_grams, word_grams
 from training.text.languages import guess_language, negated
 from training.text.lexicon import Scorer, one_spelling_each
 from training.text.lexicon_files import parse_lexicon, read_lexicon, typed_entry
@@ -51,7 +51,8 @@ def test_character_grams_count_as_substrings_do(strings):
 
 
 def test_hashes_change_only_with_the_format_of_stored_models():
-    grams = word_grams(tokenize(["voto 日"]), [1, 2]), character_grams(["é"], [3])
+    tokens = tokenize(["voto 日"])
+    grams = Grams.joined([word_grams(tokens, 1), word_grams(tokens, 2)]), character_grams(["é"], [3])
     stored = [17957465424694522769, 17646493872434087364, 17959146802716032381, 3203479934264973701]
     assert (FORMAT, np.concatenate([each.hash for each in grams]).tolist()) == (2, stored)
 

@@ -123,15 +123,8 @@ def _polls_in(table: Rows, kind: str, day: date | None, order: Order | None) -> 
             if value is None or words(answer) in ("", "total"):
                 continue
             line = None if "candidate" in roles else position
-            key = (
-                comparable(poll.pollster),
-                poll.start,
-                poll.end,
-                poll.kind,
-                poll.sample_size,
-                poll.region,
-                line,
-            )
+            fieldwork = (poll.start, poll.end, poll.sample_size, poll.region)
+            key = (comparable(poll.pollster), poll.kind, fieldwork, line)
             # A candidate who comes up again opens the poll's next question.
             if key not in latest or _name(answer) in latest[key]:
                 latest[key] = {}
@@ -197,12 +190,7 @@ def _count(text: str) -> int | None:
 
 
 def _describe(
-    table: Rows,
-    used: list[bool],
-    roles: dict[str, str],
-    kind: str,
-    day: date | None,
-    order: Order | None,
+    table: Rows, used: list[bool], roles: dict[str, str], kind: str, day: date | None, order: Order | None
 ) -> Iterator[tuple[int, object, Poll]]:
     """Each used row's position, number and poll, still without shares."""
     cells = {role: table.column(roles.get(role)) for role in _ROLES}
@@ -221,9 +209,8 @@ def _describe(
         start, end = (days[text] for text in spans[position])
         if not start or not end:
             text = spans[position][bool(start)][:40]
-            raise InputError(
-                f"Row {row}: " + (f"“{text}” is not a date with a year." if text else "no date.")
-            )
+            problem = f"“{text}” is not a date with a year." if text else "no date."
+            raise InputError(f"Row {row}: {problem}")
         if start > end and not cells["start"][position] and (start.month, end.month) == (12, 1):
             start = start.replace(year=end.year - 1)
         if start > end:
@@ -232,11 +219,8 @@ def _describe(
         own_kind = _kind(cells["kind"][position], _kind(pollster, kind))
         pollster = pollster or ("Election" if own_kind == "result" else "Poll")
         size = _count(cells["size"][position]) or None
-        yield (
-            position,
-            row,
-            Poll(pollster, start, end, {}, own_kind, size, None if words(region) in _NATIONAL else region),
-        )
+        known_region = None if words(region) in _NATIONAL else region
+        yield position, row, Poll(pollster, start, end, {}, own_kind, size, known_region)
 
 
 def _name(cell: str) -> str:

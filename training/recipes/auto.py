@@ -127,9 +127,8 @@ class Auto(Recipe):
     def _probabilities(self, tweets: Tweets) -> np.ndarray:
         features = self._once("featurizer", lambda: Featurizer(self.state_))(self._read(tweets))
         if self.choices_:
-            features = _joined(
-                features, shared_encoder(self.choices_["encoder"]).encode(tweets.text), self.state_
-            )
+            vectors = shared_encoder(self.choices_["encoder"]).encode(tweets.text)
+            features = _joined(features, vectors, self.state_)
         scores = features.times(self.state_[f"{self._form} weights"]) + self.state_[f"{self._form} offsets"]
         return softmax(scores, axis=1)
 

@@ -66,9 +66,8 @@ class Mexico(Recipe):
         for batch in tweets.batches(_BATCH):
             matrix = tf_idf(self._grams(batch).count(vocabulary), self.state_["idf"])
             scores = linear_scores(matrix, weights).reshape(len(batch), MEMBERS, -1)
-            parts.append(
-                vote_shares(scores.argmax(axis=2).T, len(self.classes_), softmax(scores.mean(axis=1), 1))
-            )
+            votes, tie_break = scores.argmax(axis=2).T, softmax(scores.mean(axis=1), 1)
+            parts.append(vote_shares(votes, len(self.classes_), tie_break))
         return np.vstack(parts)
 
     def _grams(self, tweets: Tweets) -> Grams:

@@ -60,12 +60,8 @@ class Netherlands(Recipe):
 
     def _fit_voters(self) -> dict[str, Any]:
         counts, y = self.state_["counts"], self.state_["y"]
-        models = self._candidates(len(y))
-        return {
-            name: models[name]
-            for name in self.choices_["voters"]
-            if _fit_member(name, models[name], counts, y)
-        }
+        models, voters = self._candidates(len(y)), self.choices_["voters"]
+        return {name: models[name] for name in voters if _fit_member(name, models[name], counts, y)}
 
     def _candidates(self, n_rows: int) -> dict[str, Any]:
         return {
@@ -93,7 +89,7 @@ class Netherlands(Recipe):
             text = (URL if link_words else _SHORT_LINK).sub(" ", text)
             words = _WORD.findall(f"{text} {author} {link_words}".lower())
             documents.append([word for word in words if word not in stops])
-        return word_grams(listed_tokens(documents), [1])
+        return word_grams(listed_tokens(documents))
 
 
 def _fit_member(name: str, model: Any, counts: sparse.csr_array, y: np.ndarray) -> bool:

@@ -67,9 +67,8 @@ class Tass(Recipe):
         blocks = self._blocks(tweets, state)
         for number, system in enumerate(self.choices_["systems"]):
             progress(number / self.members)
-            state[f"system {number}"] = self._fit_system(_matrix(blocks, system), y, system).astype(
-                np.float16
-            )
+            weights = self._fit_system(_matrix(blocks, system), y, system)
+            state[f"system {number}"] = weights.astype(np.float16)
         return state
 
     def _probabilities(self, tweets: Tweets) -> np.ndarray:
@@ -119,9 +118,8 @@ class Tass(Recipe):
                 for length in range(1, order + 1):
                     starts, hashes = tokens.runs(length)
                     marked = is_negated[starts + length - 1] & negation
-                    runs.append(
-                        Grams(tokens.row[starts], np.where(marked, hash_pair(hashes, 1), hashes), len(tweets))
-                    )
+                    hashes = np.where(marked, hash_pair(hashes, 1), hashes)
+                    runs.append(Grams(tokens.row[starts], hashes, len(tweets)))
                 grams[f"words {order} {negation}"] = Grams.joined(runs)
         strings = [" ".join(words) for words in documents]
         grams["characters 2-4"] = character_grams(strings, (2, 3, 4))

@@ -43,4 +43,4 @@ def features(texts: np.ndarray, language: str, learnt: dict[str, np.ndarray]) ->
 
 
 def _stems(texts: np.ndarray, language: str) -> Grams:
-    return word_grams(listed_tokens([clean(text, language) for text in texts]), [1])
+    return word_grams(listed_tokens([clean(text, language) for text in texts]))

@@ -59,9 +59,8 @@ class Features:
     cues: np.ndarray
 
     def times(self, weights: np.ndarray) -> np.ndarray:
-        spelling, context, cues = np.split(
-            weights, np.cumsum([self.spelling.shape[1], self.context.shape[1]])
-        )
+        edges = np.cumsum([self.spelling.shape[1], self.context.shape[1]])
+        spelling, context, cues = np.split(weights, edges)
         return self.words @ (self.spelling @ spelling) + self.context @ context + self.cues @ cues
 
     def transposed_times(self, values: np.ndarray) -> np.ndarray:
@@ -90,7 +89,7 @@ def read(tweets: Tweets, language: str, targets: Targets | None, scorer: Scorer)
     plain = np.where(is_negated, 0, polarity)
     cues = [plain > 0, plain < 0, is_negated & (polarity > 0), is_negated & (polarity < 0)]
     cues += [is_negated, tokens.among("!"), tokens.among("?")]
-    context = [word_grams(tokens, [1]), word_grams(tokens, [2]), _marked(tokens, is_negated, _NEGATED)]
+    context = [word_grams(tokens), word_grams(tokens, 2), _marked(tokens, is_negated, _NEGATED)]
 
     own, other = find_mentions(tokens, tweets.target, targets)
     near_own, near_other = _sides(tokens, own, other)
@@ -195,9 +194,8 @@ def _shared(matrix: sparse.csr_array) -> tuple[sparse.csr_array, np.ndarray]:
 
 def _word_presence(tokens: Tokens) -> sparse.csr_array:
     cells = (tokens.row.astype(np.int32), tokens.word.astype(np.int32))
-    matrix = sparse.csr_array(
-        (np.ones(len(tokens.row), np.float32), cells), (tokens.n_rows, len(tokens.words))
-    )
+    shape = (tokens.n_rows, len(tokens.words))
+    matrix = sparse.csr_array((np.ones(len(tokens.row), np.float32), cells), shape)
     matrix.data[:] = 1
     return matrix
 

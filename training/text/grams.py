@@ -57,9 +57,9 @@ def character_grams(strings: Sequence[str] | np.ndarray, orders: Iterable[int]) 
     return Grams.joined(parts)
 
 
-def word_grams(tokens: Tokens, orders: Iterable[int]) -> Grams:
-    runs = (tokens.runs(order) for order in orders)
-    return Grams.joined([Grams(tokens.row[starts], hashes, tokens.n_rows) for starts, hashes in runs])
+def word_grams(tokens: Tokens, order: int = 1) -> Grams:
+    starts, hashes = tokens.runs(order)
+    return Grams(tokens.row[starts], hashes, tokens.n_rows)
 
 
 def listed_tokens(documents: Sequence[Sequence[str]]) -> Tokens:

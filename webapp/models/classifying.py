@@ -79,9 +79,8 @@ def _form(recipe: Recipe, model: Model, encode: bool | None, tell: Tell) -> Reci
 
 def _target_column(project: Project, path: Path, options: Options) -> str | None:
     """The column that an import took its targets from, or else the one that exports write them to."""
-    usual = [
-        record.options.get("target") for record in import_records.listed(project) if record.status == "done"
-    ]
+    done = [record for record in import_records.listed(project) if record.status == "done"]
+    usual = [record.options.get("target") for record in done]
     with unpacked([path], options.sheet, expected=options.named_columns) as sources:
         columns = [{plain_heading(name): name for name in open_table(each).columns} for each in sources]
     for name in map(plain_heading, filter(None, [*usual, "target"])):

@@ -82,9 +82,8 @@ def _publish(
         fitted.labels,
         project.language,
     )
-    order = rank(
-        models.settings_of(project).strategy, candidates, np.random.default_rng([model.seed, model.number])
-    )
+    random = np.random.default_rng([model.seed, model.number])
+    order = rank(models.settings_of(project).strategy, candidates, random)
     blobs.put(project.id, name, predictions.encode(project, predicted))
     progress(1)
     with writing(background=True, keep_loaded=True):

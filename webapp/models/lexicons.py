@@ -50,9 +50,8 @@ def clear(project: Project, actor: Member | None) -> int:
 def entries(project: Project, containing: str = "") -> list[tuple[str, float]]:
     """Newest first."""
     wanted = plain_letters(containing.strip())
-    return [
-        entry for entry in reversed(models.lexicon_of(project).items()) if wanted in plain_letters(entry[0])
-    ]
+    newest_first = reversed(models.lexicon_of(project).items())
+    return [(word, score) for word, score in newest_first if wanted in plain_letters(word)]
 
 
 def _change(

@@ -62,10 +62,8 @@ def activate(model: Model, predictions: str, corpus: str) -> None:
 def tidy(project: Project) -> None:
     """Delete the blobs that no model needs. Only a training job may, as no other is then writing any."""
     ready = newest_first(project)
-    kept = {model.predictions for model in ready}
-    kept |= {
-        blob_name(model, "fitted") for at, model in enumerate(ready) if at < _KEPT_FITTED or model.active
-    }
+    fitted = [model for at, model in enumerate(ready) if at < _KEPT_FITTED or model.active]
+    kept = {model.predictions for model in ready} | {blob_name(model, "fitted") for model in fitted}
     for name in set(blobs.names(project.id, "model/")) - kept:
         blobs.delete(project.id, name)
 

@@ -72,7 +72,7 @@ def _predict_shards(
     parts = {}
     # PyTorch spreads the encoder over the cores by itself.
     spare = usable_cores() - 1 if all_cores and not fitted.encodes_everything else 0
-    with _on_offer(list(offered.values()), spare):
+    with _with_own_workers(list(offered.values()), spare):
         # Workers start at the front of the queue, so this works from the back.
         for done, (after, last) in enumerate([shards[0], *shards[:0:-1]]):
             step = part_of(progress, done / len(shards), (done + 1) / len(shards))
@@ -82,12 +82,13 @@ def _predict_shards(
 
 
 @contextmanager
-def _on_offer(job_ids: list[int], spare_cores: int) -> Iterator[None]:
-    """A command may have no worker beside it, so it starts its own takers. What is left is withdrawn."""
-    takers = [
-        get_context("spawn").Process(target=_take, args=(settings(), job_ids)) for _ in job_ids[:spare_cores]
+def _with_own_workers(job_ids: list[int], spare_cores: int) -> Iterator[None]:
+    """A command may have no worker beside it, so it starts its own. Jobs left over are cancelled."""
+    workers = [
+        get_context("spawn").Process(target=_run_jobs, args=(settings(), job_ids))
+        for _ in job_ids[:spare_cores]
     ]
-    for process in takers:
+    for process in workers:
         # Inherited, so that Ctrl-C is left to the command, which then cancels the jobs.
         usual = signal.signal(signal.SIGINT, signal.SIG_IGN)
         try:
@@ -100,11 +101,11 @@ def _on_offer(job_ids: list[int], spare_cores: int) -> Iterator[None]:
         db.session.rollback()  # Ctrl-C in mid-query leaves the session unusable until then.
         for job_id in job_ids:
             job_queue.cancel(job_id)
-        for process in takers:
+        for process in workers:
             process.join()
 
 
-def _take(chosen: Settings, job_ids: list[int]) -> None:
+def _run_jobs(chosen: Settings, job_ids: list[int]) -> None:
     os.nice(execution.NICENESS)
     with open_installation(chosen).app_context():
         for job_id in job_ids:
@@ -115,7 +116,7 @@ def _collect(project: Project, job_id: int, name: str, progress: Progress) -> Pr
     """A worker's result. None if no worker took the job, or if it failed or died."""
     while (job := job_queue.get(job_id)) and job.status == "running":
         progress(job.progress)
-        active_children()  # A taker that died would seem alive until it is reaped.
+        active_children()  # A process that died would seem alive until it is reaped.
         job_queue.recover_dead()
         time.sleep(0.1)
     job_queue.cancel(job_id)
@@ -146,9 +147,8 @@ def _batch_size(project: Project, fitted: fitting.Fitted) -> int:
     """Large batches are quicker, but take 5 MB a thousand items, so only large studies get them."""
     if fitted.encodes_everything:
         return _ENCODED_BATCH
-    return min(
-        max((project.last_item_id - project.id_base) // 40, len(fitted.labels), _SMALLEST_BATCH), BATCH
-    )
+    n_items = project.last_item_id - project.id_base
+    return min(max(n_items // 40, len(fitted.labels), _SMALLEST_BATCH), BATCH)
 
 
 def _joined(parts: list[Predictions]) -> Predictions:

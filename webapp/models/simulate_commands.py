@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from webapp.cli import json_option, print_json, progress_bar, tagvote
+from webapp.models.commands import EXISTING_FILE
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 @tagvote.command()
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("file", type=EXISTING_FILE)
 @click.option("--text", metavar="COL")
 @click.option("--label", metavar="COL", help="Found by itself where it is obvious.")
 @click.option("--target", metavar="COL")
@@ -57,10 +58,8 @@ def simulate(
     from training.recipes import recipe_name
     from training.strategies import strategy_name
 
-    recipes = tuple(dict.fromkeys(recipe_name(name) for given in recipes for name in given.split(",")))
-    strategies = tuple(
-        dict.fromkeys(strategy_name(name) for given in strategies for name in given.split(","))
-    )
+    recipes = tuple(dict.fromkeys(map(recipe_name, ",".join(recipes).split(","))))
+    strategies = tuple(dict.fromkeys(map(strategy_name, ",".join(strategies).split(","))))
     output = output or Path("learning-curves.svg")
     if output.suffix.lower() not in (".svg", ".png") or not output.parent.is_dir():
         raise click.ClickException(
@@ -77,9 +76,8 @@ def simulate(
     found = f"{len(rows):,} distinct items, labels from the column {label}, language {language}."
     click.echo(f"{found} A quarter is held out to score.", err=True)
     with progress_bar() as progress:
-        curves = summarize(
-            simulating.simulate(rows, language, recipes, strategies, seeds, budget, rounds, progress)
-        )
+        runs = simulating.simulate(rows, language, recipes, strategies, seeds, budget, rounds, progress)
+    curves = summarize(runs)
     _plot(curves, output)
     if as_json:
         print_json(curves.round(4).to_dict("records"))

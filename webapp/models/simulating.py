@@ -48,13 +48,10 @@ def read_labelled(path: Path, options: Options) -> tuple[pd.DataFrame, str]:
         raise InputError(
             f"The column {label} has over {MAX_LABELS} different values. Name the labels' (--label)."
         )
-    rows = rows.assign(key=text_hashes(rows.text.tolist()))
-    rows = rows.assign(votes=rows.groupby(["key", "target", "label"]).text.transform("size"))
-    rows = (
-        rows.sort_values("votes", ascending=False, kind="stable")
-        .drop_duplicates(["key", "target"])
-        .sort_index()
-    )
+    rows = rows.assign(fingerprint=text_hashes(rows.text.tolist()))
+    rows = rows.assign(votes=rows.groupby(["fingerprint", "target", "label"]).text.transform("size"))
+    commonest_first = rows.sort_values("votes", ascending=False, kind="stable")
+    rows = commonest_first.drop_duplicates(["fingerprint", "target"]).sort_index()
     return (rows.sample(_MOST_ROWS, random_state=0) if len(rows) > _MOST_ROWS else rows), label
 
 

@@ -49,10 +49,9 @@ def train_now(
     if use:
         _cancel_automatic(project)
     trained = execution.run_now("train", project, progress, **options, all_cores=all_cores)
-    audit.record(
-        project, None, "model", f"Trained model {trained['model']} of the recipe {trained['recipe']}."
-    )
-    return describe_fully(project, models.numbered(project, trained["model"]))
+    model = models.numbered(project, trained["model"])
+    audit.record(project, None, "model", f"Trained model {model.number} of the recipe {model.recipe}.")
+    return describe_fully(project, model)
 
 
 def restore_now(project: Project, number: int, progress: Progress | None = None) -> None:
@@ -117,11 +116,8 @@ def numbered_or_in_use(project: Project, number: int | None) -> Model:
 
 
 def in_progress(project: Project) -> list[Job]:
-    return [
-        job
-        for job in job_queue.active(project.id)
-        if job.kind in ("train", "rank") and not job.cancel_requested
-    ]
+    active = job_queue.active(project.id)
+    return [job for job in active if job.kind in ("train", "rank") and not job.cancel_requested]
 
 
 def recent_failure(project: Project) -> str | None:

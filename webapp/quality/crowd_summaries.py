@@ -99,11 +99,7 @@ def unbiased_votes(sheet: Sheet, excluded: Flags) -> Votes:
 def _agreement(sheet: Sheet, excluded: Flags) -> dict[str, Any]:
     counted = ~excluded[sheet.votes.annotator]
     report = measure_agreement(unbiased_votes(sheet, excluded), scale_of(sheet.labels))
-    figures = {
-        "alpha": report.alpha,
-        "ordinal_alpha": report.ordinal_alpha,
-        "fleiss_kappa": report.fleiss_kappa,
-    }
+    figures = {name: getattr(report, name) for name in ("alpha", "ordinal_alpha", "fleiss_kappa")}
     nobody = np.zeros_like(excluded)
     everyone = alpha(unbiased_votes(sheet, nobody).counts()) if excluded.any() else report.alpha
     own = ~excluded[sheet.repeats.annotator]

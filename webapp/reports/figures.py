@@ -21,23 +21,27 @@ WIDE, NARROW = 10.0, 4.2
 # By the ticks' spacing: years, months, days, and the finer ones, which never occur.
 _TICKS, _OFFSETS = ["%Y", "%b %Y", *["%d %b"] * 4], ["", "", *["%Y"] * 4]
 _NEARBY = np.timedelta64(30, "D")
+_POLL_MARKS: dict[str, dict] = {
+    "intention": {"marker": "D", "ms": 4.5, "markerfacecolor": PAPER, "label": "Poll"},
+    "result": {"marker": "*", "ms": 12, "label": "Result"},
+}
 
 
-def name_of(target: str | None) -> str:
+def _short_name(target: str | None) -> str:
     name = target or "All items"
     return name if len(name) <= 26 else f"{name[:25]}…"
 
 
 def over_time(
-    table: Estimates, metric: Metric, lasts: np.ndarray, polls: Sequence[Poll] = (), width: float = WIDE
+    table: Estimates, metric: Metric, lasts: np.ndarray, polls: Sequence[Poll], width: float
 ) -> Figure:
     """A line and a band per target, drawn at the middle of each period. `lasts` are their last days."""
     figure, axes = new_chart(width, 4.2)
     middle = table.period + (lasts - table.period).astype("timedelta64[h]") / 2
-    reading = reading_of(table, metric)
+    reading = _best_reading(table, metric)
     value, low, high = (table.read(metric.name, name) for name in (reading, "low", "high"))
     if np.isnan(value).all():
-        return _saying(figure, axes, "No figures yet")
+        return _message_only(figure, axes, "No figures yet")
     first, last = table.period.min() - _NEARBY, lasts.max() + _NEARBY
     nearby = [poll for poll in polls if first <= np.datetime64(poll.end) <= last]
     handles = []
@@ -46,7 +50,7 @@ def over_time(
         marker = "o" if len(middle) <= 60 else None
         style = "-" if reading == "estimate" else "--"
         handles += axes.plot(
-            middle, value[:, target], style, marker=marker, ms=4, color=paint, label=name_of(name)
+            middle, value[:, target], style, marker=marker, ms=4, color=paint, label=_short_name(name)
         )
         axes.fill_between(middle, low[:, target], high[:, target], color=paint, alpha=0.14, linewidth=0)
         # A band needs two neighbours, so a period that stands alone gets a bar.
@@ -78,47 +82,37 @@ def over_time(
     return figure
 
 
-_POLL_MARKS: dict[str, dict] = {
-    "intention": {"marker": "D", "ms": 4.5, "markerfacecolor": PAPER, "label": "Poll"},
-    "result": {"marker": "*", "ms": 12, "label": "Result"},
-}
-
-
-def by_target(table: Estimates, metric: Metric, width: float = WIDE) -> Figure:
+def by_target(table: Estimates, metric: Metric, width: float) -> Figure:
     """The targets of a table's one cell, ranked."""
-    figures = [
-        table.read(metric.name, name)[0] for name in (reading_of(table, metric), "low", "high", "counted")
-    ]
+    reading = _best_reading(table, metric)
+    figures = [table.read(metric.name, name)[0] for name in (reading, "low", "high", "counted")]
     paints = [colour(target) for target in range(len(table.targets))]
-    names = [name_of(target) for target in table.targets]
-    return _ranked(
-        names, figures, table.items[0], paints, metric, _title(metric, reading_of(table, metric)), width
-    )
+    names = [_short_name(target) for target in table.targets]
+    return _ranked(names, figures, table.items[0], paints, metric, _title(metric, reading), width)
 
 
-def by_region(table: Estimates, metric: Metric, target: int, width: float = WIDE) -> Figure:
-    reading = reading_of(table, metric)
+def by_region(table: Estimates, metric: Metric, target: int, width: float) -> Figure:
+    reading = _best_reading(table, metric)
     figures = [table.read(metric.name, name)[:, target] for name in (reading, "low", "high", "counted")]
-    names = [name_of(region) for _, region in table.places()]
-    title = f"{name_of(table.targets[target])}: {_title(metric, reading).lower()}"
+    names = [_short_name(region) for _, region in table.places()]
+    title = f"{_short_name(table.targets[target])}: {_title(metric, reading).lower()}"
     return _ranked(names, figures, table.items.sum(1), [colour(target)] * len(names), metric, title, width)
 
 
-def correlation(found: Correlation, metric: Metric, target: str, measure: str, width: float = WIDE) -> Figure:
+def correlation(found: Correlation, metric: Metric, target: str, measure: str, width: float) -> Figure:
     figure, axes = new_chart(width, 3.4)
     if found.r is None:
-        return _saying(figure, axes, found.reason or "")
+        return _message_only(figure, axes, found.reason or "")
     handles = axes.plot(found.days, found.metric_scores, color=colour(0), label=metric.title)
-    handles += axes.plot(
-        found.days, found.poll_scores, "--", color=INK, linewidth=1.5, label=f"{measure}, polls"
-    )
+    label = f"{measure}, polls"
+    handles += axes.plot(found.days, found.poll_scores, "--", color=INK, linewidth=1.5, label=label)
     axes.set_ylabel("z-score")
     _date_axis(axes, width)
-    _finish(figure, f"{name_of(target)}: r = {found.r:.2f}, {found.polls} polls", handles, width)
+    _finish(figure, f"{_short_name(target)}: r = {found.r:.2f}, {found.polls} polls", handles, width)
     return figure
 
 
-def reading_of(table: Estimates, metric: Metric) -> str:
+def _best_reading(table: Estimates, metric: Metric) -> str:
     return "counted" if np.isnan(table.read(metric.name)).all() else "estimate"
 
 
@@ -137,7 +131,7 @@ def _ranked(
     shown = shown[np.argsort(value[shown], kind="stable")]
     figure, axes = new_chart(width, 1.3 + 0.32 * max(len(shown), 1))
     if not len(shown):
-        return _saying(figure, axes, "No figures yet")
+        return _message_only(figure, axes, "No figures yet")
     rows, colours = np.arange(len(shown)), [paints[row] for row in shown]
     axes.hlines(rows, low[shown], high[shown], colours, alpha=0.35, linewidth=9)
     axes.scatter(value[shown], rows, 42, colours, zorder=3, clip_on=False)
@@ -185,7 +179,7 @@ def _finish(figure: Figure, title: str, handles: list[Line2D], width: float) -> 
         figure.legend(handles, names, loc="outside lower center", ncols=columns)
 
 
-def _saying(figure: Figure, axes: Axes, text: str) -> Figure:
+def _message_only(figure: Figure, axes: Axes, text: str) -> Figure:
     figure.set_figheight(1)
     axes.set_axis_off()
     axes.text(0.5, 0.5, text, color=MUTED, ha="center", va="center", wrap=True)

@@ -31,6 +31,5 @@ def chart(name: str, ending: str) -> Response:
 @bp.get("/report.html")
 @allow("researcher")
 def download() -> Response:
-    return security.self_contained(
-        attachment([report.write(g.project, request.args).encode()], "text/html", "report.html")
-    )
+    html = report.write(g.project, request.args).encode()
+    return security.self_contained(attachment([html], "text/html", "report.html"))

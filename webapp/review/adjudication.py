@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Row, exists, literal, select, update
+from sqlalchemy import exists, literal, select, update
 
 from labeling.errors import InputError
 from webapp.db.database import db, retrying_deadlocks, writing
@@ -81,7 +81,7 @@ def dismiss_flags(
         return changed
 
 
-def log(project: Project, limit: int, offset: int) -> Sequence[Row[*tuple[Any, ...]]]:
+def log(project: Project, limit: int, offset: int) -> Sequence[Any]:
     """Newest first, with the undone ones."""
     query = (
         select(Decision.id, Decision.item_id, Decision.label, Decision.undone, Decision.time, Item.text)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Row, delete, exists, func, select
+from sqlalchemy import delete, exists, func, select
 
 from webapp.db.database import db, upsert, writing
 from webapp.db.tables.corpus import Item, Target
@@ -26,12 +26,12 @@ _CERTAIN_GOLD = (
 )
 
 
-def in_use(project: Project) -> Sequence[Row[*tuple[Any, ...]]]:
+def in_use(project: Project) -> Sequence[Any]:
     chosen = select(KnownAnswer.item_id).filter_by(project_id=project.id, practice=False)
     return db.session.execute(_CERTAIN_GOLD.where(Decision.item_id.in_(chosen)).order_by(Item.id)).all()
 
 
-def candidates(project: Project, limit: int, offset: int) -> Sequence[Row[*tuple[Any, ...]]]:
+def candidates(project: Project, limit: int, offset: int) -> Sequence[Any]:
     """The most recently decided first."""
     taken = exists().where(KnownAnswer.item_id == Decision.item_id)
     query = _CERTAIN_GOLD.where(Decision.project_id == project.id, ~taken).order_by(Decision.id.desc())
