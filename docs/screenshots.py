@@ -4,7 +4,9 @@ import io
 import re
 import shutil
 import tempfile
+from datetime import date
 from pathlib import Path
+from random import Random
 
 from PIL import Image
 from playwright.sync_api import Page, sync_playwright
@@ -12,6 +14,7 @@ from playwright.sync_api import Page, sync_playwright
 from tests.support.browsing import join, saved, tweet
 from tests.support.processes import Server, wait_for
 from webapp.config import Settings
+from webapp.demo import election
 
 IMAGES = Path(__file__).parent / "images"
 
@@ -39,14 +42,22 @@ def main() -> None:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_context(viewport={"width": 1200, "height": 860}).new_page()
         page.goto(wait_for(lambda: re.search(r"http\S+/enter/\w+", server.output))[0])
-        for name in ("Dashboard", "Models", "Estimates"):
+        for name in ("Dashboard", "Review", "Models", "Estimates"):
             open_page(page, name)
             save(page, name.lower())
+
+        tweets = Path(folder, "made-up-tweets.csv")
+        election.write_posts(tweets, date.today(), Random(2))
+        open_page(page, "Imports")
+        page.set_input_files("#file", tweets)
+        page.get_by_role("button", name="Upload and preview").click()
+        page.get_by_role("button", name="Import", exact=True).wait_for()
+        save(page, "import")
 
         # The annotator's view has no side bar, so these join as a new person.
         open_page(page, "Members")
         page.get_by_role("link", name="Invite people").click()
-        page.get_by_role("button", name="Make a join link").click()
+        save(page, "invite")
         link = page.get_by_label("Join link").first.input_value()
         page = browser.new_context(viewport={"width": 960, "height": 600}).new_page()
         join(page, link, "Student")
