@@ -10,12 +10,15 @@ from dataclasses import replace
 import psutil
 import pytest
 import requests
+from sqlalchemy.exc import OperationalError
 
 from tests.support import postgres
 from tests.support.crowd import Crowd
 from tests.support.processes import Process, Server, wait_for
 from tests.support.site import Site
 from webapp.config import Settings
+from webapp.db.database import db
+from webapp.db.query import Query
 from webapp.installation import close_installation
 from webapp.runner import execution, job_queue
 from webapp.web.app import create_app
@@ -116,3 +119,11 @@ def test_jobs_run_whatever_the_database_url_holds(site, installation):
     url = installation.database_url.replace("tagvote@", "tagvote:a%20b@") + "&options=-c%20lock_timeout%3D9s"
     with Process(replace(installation, database_url=url), "worker"):
         assert worker_answers(site.project(items=1))
+
+
+@pytest.mark.database("postgres")
+def test_a_connection_that_breaks_under_a_clicks_statement_can_be_rolled_back(site):
+    with pytest.raises(OperationalError):
+        Query("SELECT pg_terminate_backend(pg_backend_pid())").rows()
+    db.session.rollback()
+    assert site.project().id

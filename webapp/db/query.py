@@ -42,6 +42,8 @@ class Query:
             cursor = driver.execute(sql, values)
             found = cursor.fetchall() if cursor.description else []
         except dialect.loaded_dbapi.Error as error:
+            if dialect.is_disconnect(error, driver, None):
+                connection.invalidate(error)  # or rolling back would fail too
             raise DBAPIError.instance(
                 sql, None, error, dialect.loaded_dbapi.Error, dialect=dialect
             ) from error
