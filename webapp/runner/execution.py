@@ -88,10 +88,13 @@ def mutexes_held() -> set[str | None]:
 def execute(job_id: int, listener: Progress | None = None, raising: bool = False) -> bool:
     """Run a queued job here. Returns False if it was taken already or its mutex is in use."""
     queued = job_queue.get(job_id)
-    job = queued and job_queue.start(job_id, mutex_of(queued))
-    if not job:
-        return False
-    attempt = job.attempt
+    if job := queued and job_queue.start(job_id, mutex_of(queued)):
+        run_started(job, listener, raising)
+    return bool(job)
+
+
+def run_started(job: Job, listener: Progress | None = None, raising: bool = False) -> None:
+    job_id, attempt = job.id, job.attempt
     try:
         project = projects.by_id(job.project_id)
         if project is None:
@@ -112,7 +115,6 @@ def execute(job_id: int, listener: Progress | None = None, raising: bool = False
             raise
     else:
         job_queue.finish(job_id, attempt, "done", "", result)
-    return True
 
 
 def _explain(error: BaseException) -> str:

@@ -81,6 +81,11 @@ def start(job_id: int, mutex: str) -> Job | None:
     return get(job_id) if started else None
 
 
+def adopt(job_id: int, attempt: int) -> None:
+    """Name this process as the job's, so that its death is noticed at once."""
+    _change(_running(job_id, attempt), pid=os.getpid())
+
+
 def still_ours(job_id: int, attempt: int) -> bool:
     """On PostgreSQL this also holds off a takeover until the caller's transaction ends."""
     query = select(Job.id).where(_running(job_id, attempt)).with_for_update(read=True, key_share=True)

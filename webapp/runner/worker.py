@@ -45,7 +45,7 @@ def work(app: Flask, parent: int | None = None) -> None:
         except Exception:
             log.exception("The worker's round failed; it will try again.")
             stop.wait(ROUND_SECONDS)
-    for process in worker.running.values():
+    for process in worker.running:
         process.kill()
         process.join()
 
@@ -72,38 +72,36 @@ def make_round() -> None:
 class _Worker:
     def __init__(self, app: Flask) -> None:
         self.app = app
-        self.running: dict[str, BaseProcess] = {}  # by mutex
+        self.running: list[BaseProcess] = []
         self.next_round = 0.0
 
     def step(self) -> None:
-        ended = [self.running.pop(mutex) for mutex, own in list(self.running.items()) if not own.is_alive()]
-        if any(process.exitcode == 1 for process in ended):  # The database may be failing.
-            time.sleep(ROUND_SECONDS)
+        self.running = [process for process in self.running if process.is_alive()]
         with self.app.app_context():
             if time.monotonic() >= self.next_round:
                 self.next_round = time.monotonic() + ROUND_SECONDS
                 make_round()
-            job = self._next_job() if len(self.running) < MOST_RUNNING else None
+            job = self._take_job() if len(self.running) < MOST_RUNNING else None
         if job is None:
             time.sleep(POLL_SECONDS)
             return
         close_installation(self.app)
-        process = multiprocessing.get_context("fork").Process(target=self._run, args=[job.id])
+        process = multiprocessing.get_context("fork").Process(target=self._run, args=[job])
         process.start()
-        self.running[execution.mutex_of(job)] = process
+        self.running.append(process)
 
-    def _next_job(self) -> Job | None:
+    def _take_job(self) -> Job | None:
         active = job_queue.active()
-        held = {*self.running, *(job.mutex for job in active)}
-        has_spare_core = len(self.running) < usable_cores()
+        held, has_spare_core = {job.mutex for job in active}, len(self.running) < usable_cores()
         for job in active:
             is_free = job.status == "queued" and not job.foreground and execution.mutex_of(job) not in held
             if is_free and (has_spare_core or not kind_named(job.kind).needs_spare_core):
-                return job
+                return job_queue.start(job.id, execution.mutex_of(job))
         return None
 
-    def _run(self, job_id: int) -> None:
+    def _run(self, job: Job) -> None:
         for number in _STOP_SIGNALS:
             signal.signal(number, signal.SIG_DFL)
         with self.app.app_context(), scratch.as_temporary_folder(settings().data):
-            execution.execute(job_id)
+            job_queue.adopt(job.id, job.attempt)
+            execution.run_started(job)
