@@ -1,5 +1,6 @@
 """Fixtures on real parts: SQLite, PostgreSQL, gunicorn and Chromium."""
 
+import gc
 import os
 import shutil
 import subprocess
@@ -10,6 +11,7 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
+from jinja2 import FileSystemBytecodeCache
 from werkzeug.security import generate_password_hash
 
 from labeling.corpus.options import Options
@@ -21,7 +23,7 @@ from webapp.cli import tagvote
 from webapp.config import Settings
 from webapp.discovery import doors
 from webapp.imports import importing
-from webapp.installation import close_installation
+from webapp.installation import close_installation, open_installation
 from webapp.web.app import create_app
 
 os.environ["TAGVOTE_ENCODER"] = "off"
@@ -64,6 +66,10 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item, name in zip(items, databases, strict=True) if (name or "sqlite") == wanted]
 
 
+def pytest_collection_finish():
+    gc.freeze()  # Otherwise each collection walks through every library that the tests import.
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
@@ -89,9 +95,14 @@ def blank_sqlite(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def blank_postgres(postgres_server, tmp_path_factory):
-    url = postgres_server.new_database("blank")
-    close_installation(create_app(Settings(tmp_path_factory.mktemp("blank"), url)))
-    return "blank"
+    url = postgres_server.new_database()
+    close_installation(open_installation(Settings(tmp_path_factory.mktemp("blank"), url)))
+    return url
+
+
+@pytest.fixture(scope="session")
+def compiled_templates(tmp_path_factory):
+    return FileSystemBytecodeCache(tmp_path_factory.mktemp("templates"))
 
 
 @pytest.fixture
@@ -99,15 +110,13 @@ def installation(database, request, tmp_path):
     """The settings of a new, empty installation."""
     if database == "sqlite":
         return Settings(shutil.copytree(request.getfixturevalue("blank_sqlite"), tmp_path / "data"))
-    cluster = request.getfixturevalue("postgres_server")
-    return Settings(
-        tmp_path / "data", cluster.new_database(template=request.getfixturevalue("blank_postgres"))
-    )
+    return Settings(tmp_path / "data", postgres.emptied(request.getfixturevalue("blank_postgres")))
 
 
 @pytest.fixture
-def app(installation):
+def app(installation, compiled_templates):
     app = create_app(installation, TESTING=True)
+    app.jinja_env.bytecode_cache = compiled_templates
     app.after_request(contract.check_response)
     yield app
     close_installation(app)

@@ -7,6 +7,10 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import psycopg
+
+from webapp.db import schema
+
 # Debian keeps the server's programs off the PATH.
 _INITDB = max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None) or shutil.which("initdb")
 PROGRAMS = Path(_INITDB).resolve().parent if _INITDB else None
@@ -38,9 +42,9 @@ class Cluster:
     def crash(self):
         self._run("pg_ctl", "-w", "-m", "immediate", "stop")
 
-    def new_database(self, name=None, template="template0"):
-        name = name or f"test{next(self.numbers)}"
-        self._run("createdb", "-h", self.folder, "-U", "tagvote", "-T", template, name)
+    def new_database(self):
+        name = f"test{next(self.numbers)}"
+        self._run("createdb", "-h", self.folder, "-U", "tagvote", name)
         return f"postgresql://tagvote@/{name}?host={self.folder}"
 
     def _run(self, program, *arguments):
@@ -52,3 +56,17 @@ class Cluster:
             check=True,
             capture_output=True,
         )
+
+
+def emptied(url):
+    """A migrated database as it was when new, which is much quicker than copying one."""
+    statements = [
+        """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+           WHERE datname = current_database() AND pid != pg_backend_pid()""",
+        *(f"DELETE FROM {table.name}" for table in reversed(schema.all_tables().sorted_tables)),
+        "SELECT setval(oid::regclass, 1, false) FROM pg_class WHERE relkind = 'S'",
+        f"UPDATE alembic_version SET version_num = '{schema.known_versions()[-1]}'",
+    ]
+    with psycopg.connect(url) as connection:
+        connection.execute(";".join(statements))
+    return url
