@@ -353,6 +353,17 @@ def test_open_tweets_that_join_a_labelled_project_are_planned_for_and_named(site
 
 
 @pytest.mark.database("sqlite")
+def test_a_page_without_a_sample_promises_no_intervals_and_the_plan_says_what_it_counts(site, study, command):
+    table = tweets(56).drop(columns="label")
+    project = study(table.assign(target=table.target[20:]))
+    stored_estimates.current(project)
+    page = site.client(site.member(project, "Ria", "researcher")).get(f"{PAGE}/estimates").text
+    assert "over the whole time</p>" in page
+    assert "also draws from the 20 items about nobody" in page
+    assert "about nobody in the race" in command("plan", "study")
+
+
+@pytest.mark.database("sqlite")
 def test_polls_say_so_while_their_estimates_are_those_of_another_model(site, study):
     project = study(tweets(56))
     client = site.client(boss := site.member(project, "Boss", "coordinator"))

@@ -123,6 +123,8 @@ def plan(name: str, points: float, period: str, regions: bool, as_json: bool) ->
         keys = ("period", "region", "items", "sample", "more_labels")
         headings = ("Period", "Region", "Items", "Sample", f"More for ±{points:g} points")
         print_columns(headings, ([row[key] for key in keys] for row in rows))
+    if not as_json and any(table.targets) and any(row["more_labels"] for row in rows):
+        click.echo("The sample also draws any items about nobody in the race. Labels on those come on top.")
     _print_notes(steering.why_wide(table), aside=as_json)
 
 
