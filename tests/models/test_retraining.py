@@ -139,7 +139,7 @@ def test_a_request_cancels_the_automatic_training_whose_model_it_would_replace(s
     assert [job.id for job in job_queue.active(study.id)] == [compared, asked]
     site.run_jobs()
 
-    running = job_queue.start(execution.request("train", study, automatic=True), "its lane").id
+    running = job_queue.start(execution.request("train", study, automatic=True), "its mutex").id
     training.train_now(study)
     assert job_queue.get(running).cancel_requested
     asked = training.request(study, site.boss)

@@ -141,10 +141,10 @@ def test_a_large_projects_requests_leave_the_work_to_other_processes(site, serve
     site.label(member, "positive")
     monkeypatch.setattr(execution, "MANY_VOTES", 10)
     gold = "/api/v1/projects/study/exports/gold"
-    relayed = site.api(member).get(gold).text
+    from_child = site.api(member).get(gold).text
     assert job_queue.latest(project.id, "settle").pid != os.getpid()
     monkeypatch.undo()
-    assert relayed == site.api(member).get(gold).text and relayed.count("positive") >= 20
+    assert from_child == site.api(member).get(gold).text and relayed.count("positive") >= 20
 
 
 def test_a_watcher_that_fails_on_one_project_does_not_stop_the_others_jobs(site, monkeypatch):
