@@ -23,9 +23,8 @@ from webapp.config import Settings
 from webapp.db.tables.projects import Project
 from webapp.estimates import estimates
 from webapp.imports import importing
-from webapp.installation import close_installation
+from webapp.installation import close_installation, open_installation
 from webapp.voting import voting
-from webapp.web.app import create_app
 
 # Who labels next, how many items they get, and which labels they give. They skip the others.
 ALL = ("positive", "negative", "neutral")
@@ -74,7 +73,7 @@ def main() -> None:
     counts = posts.drop_duplicates("essence")["label"].value_counts()
     truth, found = counts["positive"] / (counts["positive"] + counts["negative"]), defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:
-        app = create_app(Settings(Path(folder, "data")))
+        app = open_installation(Settings(Path(folder, "data")))
         with app.app_context():
             for number in range(arguments.draws):
                 for scenario, project in draw(Site(app), Path(folder), posts, number):

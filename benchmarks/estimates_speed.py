@@ -14,9 +14,8 @@ from pathlib import Path
 from benchmarks import studies
 from tests.support.site import Site
 from webapp.estimates import estimates, stored_estimates
-from webapp.installation import close_installation
+from webapp.installation import close_installation, open_installation
 from webapp.projects import projects
-from webapp.web.app import create_app
 
 SAMPLE = 20_000
 _PAGE = f"/p/{studies.PROJECT}/estimates"
@@ -44,7 +43,7 @@ def measure(folder: Path, items: int) -> dict[str, float]:
     studies.tagvote(settings, "train", studies.PROJECT)
     command = (settings, "estimate", studies.PROJECT, "--period", "week", "--json")
     found = {"Command by week, nothing stored": studies.tagvote(*command)}
-    app = create_app(settings)
+    app = open_installation(settings)
     with app.app_context():
         site, project = Site(app), projects.named(studies.PROJECT)
         client = site.client(site.member(project, "Reader", "researcher"))

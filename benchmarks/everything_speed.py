@@ -24,11 +24,10 @@ from tests.support.processes import Server, wait_for
 from tests.support.site import Site
 from webapp.accounts import identities, tokens
 from webapp.db.database import db
-from webapp.installation import close_installation
+from webapp.installation import close_installation, open_installation
 from webapp.members import invitations, members
 from webapp.projects import projects
 from webapp.runner import job_queue
-from webapp.web.app import create_app
 
 QUICK_MS = 100
 _PARTS = ("gold", "votes", "predictions", "counts", "import", "compare", "correlate")
@@ -100,7 +99,7 @@ def _name(path):
 
 
 def time_requests(study):
-    app = create_app(study.settings)
+    app = open_installation(study.settings)
     with app.app_context(), Server(study.settings) as server, requests.Session() as http:
         project, site = projects.named(PROJECT), Site(app)
         boss = identities.member_at(
@@ -109,7 +108,7 @@ def time_requests(study):
         http.cookies.set("tagvote", site.client(boss).get_cookie("tagvote").value)
         http.headers["Authorization"] = f"Bearer {tokens.new_token(boss, 'timer')}"
         changed = identities.member_named(project, "m2").id, project.last_item_id
-        paths = list(addresses(app, project))
+        paths = list(addresses(site.app, project))
         clicker = Clicker(server.url, project, "clicker")
 
         def get(path):

@@ -19,9 +19,8 @@ from tests.support.processes import Server
 from tests.support.site import Site
 from webapp.accounts import secret_links
 from webapp.config import Settings
-from webapp.installation import close_installation
+from webapp.installation import close_installation, open_installation
 from webapp.members import invitations
-from webapp.web.app import create_app
 
 STOPWATCH = """() => {
   window.laps = [];
@@ -80,7 +79,7 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         settings = Settings(Path(folder))
-        app = create_app(settings)
+        app = open_installation(settings)
         with app.app_context():
             site = Site(app)
             project = site.project()

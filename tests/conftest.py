@@ -15,7 +15,7 @@ from jinja2 import FileSystemBytecodeCache
 from werkzeug.security import generate_password_hash
 
 from labeling.corpus.options import Options
-from tests.support import contract, postgres
+from tests.support import postgres
 from tests.support.processes import Server
 from tests.support.site import Site
 from webapp.accounts import accounts
@@ -114,19 +114,12 @@ def installation(database, request, tmp_path):
 
 
 @pytest.fixture
-def app(installation, compiled_templates):
-    app = create_app(installation, TESTING=True)
-    app.jinja_env.bytecode_cache = compiled_templates
-    app.after_request(contract.check_response)
-    yield app
-    close_installation(app)
-
-
-@pytest.fixture
-def site(app):
+def site(installation, compiled_templates):
     """A test's handle on the app. The test runs inside an app context, so it can call actions."""
-    with app.app_context():
-        yield Site(app)
+    opened = open_installation(installation)
+    with opened.app_context():
+        yield Site(opened, compiled_templates)
+    close_installation(opened)
 
 
 @pytest.fixture

@@ -16,11 +16,10 @@ from webapp.db.database import db
 from webapp.db.schema import all_tables
 from webapp.db.tables.labelling import Tally
 from webapp.gold import tallies
-from webapp.installation import close_installation
+from webapp.installation import close_installation, open_installation
 from webapp.members import invitations
 from webapp.operations import backups
 from webapp.projects import projects
-from webapp.web.app import create_app
 
 
 def quiet(*_):
@@ -35,7 +34,7 @@ def everything():
 
 @contextmanager
 def elsewhere(folder, url=""):
-    app = create_app(Settings(folder, url))
+    app = open_installation(Settings(folder, url))
     with app.app_context():
         yield Site(app)
     close_installation(app)

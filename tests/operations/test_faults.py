@@ -19,9 +19,8 @@ from tests.support.site import Site
 from webapp.config import Settings
 from webapp.db.database import db
 from webapp.db.query import Query
-from webapp.installation import close_installation
+from webapp.installation import close_installation, open_installation
 from webapp.runner import execution, job_queue
-from webapp.web.app import create_app
 
 
 def more_votes(crowd, count=10):
@@ -59,7 +58,7 @@ def test_killing_the_server_twenty_times_loses_and_doubles_nothing(site, server)
 def test_labelling_and_jobs_go_on_after_postgresql_crashes(postgres_server, tmp_path):
     with postgres.Cluster(durable=True) as cluster:
         installation = Settings(tmp_path, cluster.new_database())
-        app = create_app(installation)
+        app = open_installation(installation)
         with app.app_context(), Server(installation) as server:
             project = Site(app).project(votes="5", items=1000, auto_discard=False)
             with Crowd([server.url], project, 4) as crowd:

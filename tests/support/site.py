@@ -2,10 +2,12 @@
 
 import re
 from contextvars import Context
+from functools import cached_property
 
 from flask.testing import FlaskClient
 from flask_wtf.csrf import generate_csrf
 
+from tests.support import contract
 from webapp.accounts import tokens
 from webapp.db.database import db, writing
 from webapp.db.tables import people
@@ -16,6 +18,7 @@ from webapp.projects import creation, projects
 from webapp.runner import execution, job_queue
 from webapp.sampling import strata
 from webapp.voting import voting
+from webapp.web.app import add_web
 
 
 class Client(FlaskClient):
@@ -36,9 +39,17 @@ class Client(FlaskClient):
 
 
 class Site:
-    def __init__(self, app):
-        self.app = app
+    def __init__(self, installation, compiled_templates=None):
+        self.installation, self.compiled_templates = installation, compiled_templates
+
+    @cached_property
+    def app(self):
+        """Routes take a tenth of a second to set up, so only the tests that ask for them get them."""
+        app = add_web(self.installation, TESTING=True)
+        app.jinja_env.bytecode_cache = self.compiled_templates
+        app.after_request(contract.check_response)
         app.test_client_class = Client
+        return app
 
     def project(self, name="study", labels="election", votes="2-5", items=0, **columns):
         project = creation.create(name, labels, votes=votes)

@@ -45,7 +45,8 @@ def may_call(who, level):
     return who in INSIDERS and INSIDERS.index(who) >= INSIDERS.index(level)
 
 
-def test_no_route_is_unknown_to_this_test(app):
+def test_no_route_is_unknown_to_this_test(site):
+    app = site.app
     assert set(app.view_functions) - {"static"} == set(LEVEL)
 
 

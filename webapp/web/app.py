@@ -31,7 +31,10 @@ class Id(IntegerConverter):
 
 
 def create_app(settings: Settings | None = None, **overrides: Any) -> Flask:
-    app = open_installation(settings)
+    return add_web(open_installation(settings), **overrides)
+
+
+def add_web(app: Flask, **overrides: Any) -> Flask:
     app.json = FastJSON(app)
     app.url_map.converters["int"] = Id
     with app.app_context():
