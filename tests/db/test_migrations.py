@@ -92,6 +92,7 @@ def test_migrating_keeps_every_row_even_when_a_table_is_rebuilt(stored, next_mig
         assert [{column: row[column] for column in rows[0]} for row in after[name]] == rows, name
 
 
+@pytest.mark.parametrize("stored", ["0001"], indirect=True)
 def test_the_upgrade_drops_copies_of_tweets_and_lexicon_entries_that_another_spelling_overrode(stored):
     listed = b'[{"word": "zorp", "count": 1, "example": "zorp today"}]'
     engine, tables = engine_of(stored), schema.all_tables().tables

@@ -144,7 +144,7 @@ def test_a_large_projects_requests_leave_the_work_to_other_processes(site, serve
     from_child = site.api(member).get(gold).text
     assert job_queue.latest(project.id, "settle").pid != os.getpid()
     monkeypatch.undo()
-    assert from_child == site.api(member).get(gold).text and relayed.count("positive") >= 20
+    assert from_child == site.api(member).get(gold).text and from_child.count("positive") >= 20
 
 
 def test_a_watcher_that_fails_on_one_project_does_not_stop_the_others_jobs(site, monkeypatch):
