@@ -1,11 +1,10 @@
-"""Estimates, leads, the planner and steering."""
+"""Estimates, leads and steering."""
 
 from typing import Any
 
 from flask import g
 
 from training.estimates.metrics import METRICS
-from training.estimates.planner import DEFAULT_POINTS
 from training.estimates.results import Estimates
 from webapp.estimates import estimates, steering, stored_estimates
 from webapp.estimates.estimates import Choices
@@ -24,7 +23,6 @@ _ESTIMATE = {
     "reason": str | None,
 }
 _LEAD = {"period": str | None, "target": str, "over": str, "lead": float, "low": float, "high": float}
-_PLAN = {**_PLACE, "items": int, "sample": int, "width": float, "more_labels": int, "notes": [str]}
 _CHOICES = {"race": [str], "every_post": bool, "own_dates": str | None}
 _COUNTING: dict[str, Parameter] = {
     "period": Parameter(
@@ -33,7 +31,7 @@ _COUNTING: dict[str, Parameter] = {
     "race": Parameter("A candidate in the race; repeat it for each. The saved race unless given.", [str], ()),
     "every_post": Parameter("1 counts every post, 0 each distinct text. As saved unless given.", bool),
 }
-_TABLE = _COUNTING | {"regions": Parameter("0 leaves out the rows by region.", bool, True)}
+TABLE_QUERY = _COUNTING | {"regions": Parameter("0 leaves out the rows by region.", bool, True)}
 
 
 @endpoint(
@@ -41,12 +39,12 @@ _TABLE = _COUNTING | {"regions": Parameter("0 leaves out the rows by region.", b
     "/projects/<project>/estimates",
     "researcher",
     returns=[_ESTIMATE],
-    query=_TABLE
+    query=TABLE_QUERY
     | {"metric": Parameter("Only this metric; it may be repeated.", [tuple(METRICS)], tuple(METRICS))},
 )
 def list_estimates() -> list[dict[str, Any]]:
     """Every metric by period, region and target, as `tagvote estimate --json` prints them."""
-    return list(_table().rows(list(dict.fromkeys(g.query["metric"]))))
+    return list(asked_table().rows(list(dict.fromkeys(g.query["metric"]))))
 
 
 @endpoint("GET", "/projects/<project>/estimates/leads", "researcher", returns=[_LEAD], query=_COUNTING)
@@ -64,18 +62,6 @@ def list_leads() -> list[dict[str, Any]]:
 def annotator_ranges() -> list[dict[str, Any]]:
     """How far each figure for the whole corpus moves when the annotators are resampled."""
     return stored_estimates.current(g.project).annotator_ranges()
-
-
-@endpoint(
-    "GET",
-    "/projects/<project>/estimates/plan",
-    "researcher",
-    returns=[_PLAN],
-    query=_TABLE | {"points": Parameter("The goal, ± points; 2 unless given.", float, DEFAULT_POINTS)},
-)
-def plan_sample() -> list[dict[str, Any]]:
-    """About how many more sample labels each period and region needs."""
-    return steering.plan(_table(), g.query["points"])
 
 
 @endpoint(
@@ -116,5 +102,5 @@ def _choices() -> Choices:
     return estimates.choices_of(g.project, g.query["race"], g.query["every_post"])
 
 
-def _table() -> Estimates:
+def asked_table() -> Estimates:
     return stored_estimates.table(g.project, g.query["period"], _choices(), g.query["regions"])

@@ -1,4 +1,4 @@
-"""`tagvote estimate`, `plan` and `steer`."""
+"""`tagvote estimate` and `steer`."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,13 +8,15 @@ import click
 from labeling.errors import InputError
 from webapp.cli import json_option, opened_project, print_columns, print_json, progress_bar, shown, tagvote
 
-_PERIODS = "all, day, week, half-month, month, own (the saved dates), or first days: 2017-09-01,2017-09-16."
+PERIOD_HELP = (
+    "all, day, week, half-month, month, own (the saved dates), or first days: 2017-09-01,2017-09-16."
+)
 OUT = click.Path(dir_okay=False, path_type=Path)
 
 
 @tagvote.command()
 @click.argument("name")
-@click.option("--period", default="all", show_default=True, help=_PERIODS)
+@click.option("--period", default="all", show_default=True, help=PERIOD_HELP)
 @click.option("--metric", "metrics", multiple=True, help="Only this metric; may be repeated.")
 @click.option("--race", multiple=True, help="A candidate in the race; repeat it for each.")
 @click.option("--every-post/--distinct-texts", default=None, help="Whether retweets and copies each count.")
@@ -42,7 +44,8 @@ def estimate(
         from labeling import export
         from training.estimates.metrics import METRICS, headline, metric_named
         from training.estimates.periods import PERIODS
-        from webapp.estimates import estimates, steering, stored_estimates
+        from webapp.estimates import estimates, stored_estimates
+        from webapp.estimates.wide_intervals import why_wide
 
         metrics = tuple(metric_named(metric).name for metric in dict.fromkeys(metrics))
         choices = estimates.choices_of(project, race, every_post)
@@ -66,10 +69,10 @@ def estimate(
         for metric in () if for_a_program else metrics:
             click.echo(METRICS[metric].title)
             _print_estimates(table.rows([metric]), ".2f" if METRICS[metric].odds else ".1%")
-        _print_notes(steering.why_wide(table), aside=for_a_program)
+        print_notes(why_wide(table), aside=for_a_program)
 
 
-def _print_notes(notes: list[str], aside: bool = False) -> None:
+def print_notes(notes: list[str], aside: bool = False) -> None:
     for note in notes:
         click.echo(note, err=aside)
 
@@ -100,32 +103,6 @@ def _print_leads(rows: list[dict], as_json: bool) -> None:
                 for row in rows
             ),
         )
-
-
-@tagvote.command()
-@click.argument("name")
-@click.option("--points", default=2.0, show_default=True, help="The goal: intervals of ± this many points.")
-@click.option("--period", default="all", show_default=True, help=_PERIODS)
-@click.option("--regions", is_flag=True, help="Plan for each region too.")
-@json_option
-def plan(name: str, points: float, period: str, regions: bool, as_json: bool) -> None:
-    """Say about how many more sample labels a narrower interval takes."""
-    with opened_project(name, while_archived=True) as project:
-        from webapp.estimates import estimates, steering, stored_estimates
-
-        table = stored_estimates.table(project, period, estimates.choices_of(project), regions)
-        rows = steering.plan(table, points)
-    if as_json:
-        print_json(rows)
-    elif len(rows) == 1:
-        click.echo(f"About {rows[0]['more_labels']:,} more sample labels for ±{points:g} points.")
-    else:
-        keys = ("period", "region", "items", "sample", "more_labels")
-        headings = ("Period", "Region", "Items", "Sample", f"More for ±{points:g} points")
-        print_columns(headings, ([row[key] for key in keys] for row in rows))
-    if not as_json and any(table.targets) and any(row["more_labels"] for row in rows):
-        click.echo("The sample also draws any items about nobody in the race. Labels on those come on top.")
-    _print_notes(steering.why_wide(table), aside=as_json)
 
 
 @tagvote.command()

@@ -1,4 +1,4 @@
-"""The estimates page, with its downloads, planner and steering."""
+"""The estimates page, with its downloads and steering."""
 
 from itertools import islice
 from typing import Any
@@ -9,7 +9,7 @@ from flask.typing import ResponseReturnValue
 from labeling import export
 from labeling.errors import InputError
 from training.estimates.metrics import METRICS
-from training.estimates.planner import DEFAULT_POINTS, notes
+from training.estimates.planner import notes
 from webapp.corpus import corpus
 from webapp.estimates import estimates, steering, stored_estimates
 from webapp.estimates.views import View
@@ -40,7 +40,8 @@ def stored_view() -> dict[str, Any]:
 def page() -> ResponseReturnValue:
     shown, steering_jobs = stored_view(), job_queue.active(g.project.id, "steer")
     if view := shown["view"]:
-        shown |= _rows_by_period(view) | _planner(view)
+        shown |= _rows_by_period(view)
+        shown |= {"notes": next(iter(notes(view.whole)), []), "directions": steering.directions(view)}
     return render_template(
         "estimates/page.html",
         steering_job=steering_jobs[0].id if steering_jobs else None,
@@ -58,18 +59,6 @@ def _rows_by_period(view: View) -> dict[str, Any]:
         "rows": list(islice(rows, (number - 1) * ROWS_PER_PAGE, number * ROWS_PER_PAGE)),
         "page": number,
         "pages": -(-series.items.size // ROWS_PER_PAGE) if series else 1,
-    }
-
-
-def _planner(view: View) -> dict[str, Any]:
-    points, plan = request.args.get("points", DEFAULT_POINTS, type=float), []
-    with showing_errors():
-        plan = steering.plan(view.whole, points) if view.results.summary["polar"] else []
-    return {
-        "points": points,
-        "plan": plan[0] if plan else None,
-        "notes": next(iter(notes(view.whole)), []),
-        "directions": steering.directions(view),
     }
 
 

@@ -1,4 +1,4 @@
-"""Planning the sample, and turning annotators toward it.
+"""Turning annotators toward the sample.
 
 Only rates change. Within a stratum items are still drawn in their random order, so no estimate is biased.
 """
@@ -9,8 +9,7 @@ import numpy as np
 
 from labeling.errors import InputError
 from training.estimates.estimator import Estimator
-from training.estimates.planner import labels_needed, notes, widths
-from training.estimates.results import Estimates
+from training.estimates.planner import widths
 from webapp.db.database import writing
 from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
@@ -23,29 +22,6 @@ from webapp.sampling import strata
 # The widest third of the cells are sampled at this many times the usual rate.
 BOOST = 4.0
 LEAST_SHARE = 0.05
-
-
-def plan(table: Estimates, points: float) -> list[dict[str, Any]]:
-    """For each cell, about how many more sample labels give ± `points`."""
-    columns = {
-        "items": table.items.sum(1).tolist(),
-        "sample": table.sample.sum(1).tolist(),
-        "width": widths(table).tolist(),
-        "more_labels": labels_needed(table, points).tolist(),
-        "notes": notes(table),
-    }
-    return [
-        {"period": period, "region": region} | {name: values[cell] for name, values in columns.items()}
-        for cell, (period, region) in enumerate(table.places())
-    ]
-
-
-def why_wide(table: Estimates) -> list[str]:
-    """What widens the intervals over all regions, for the whole time or else for the widest periods."""
-    table = table.only(table.region < 0)
-    table = table.only(np.argsort(-widths(table), kind="stable"))
-    found = [(period, own) for (period, _), own in zip(table.places(), notes(table), strict=True) if own]
-    return [f"{period}: {note}" if period else note for period, own in found[:3] for note in own]
 
 
 def directions(view: View) -> dict[str, str]:

@@ -1,0 +1,1 @@
+"""What a study aims for, and what that takes."""
