@@ -11,7 +11,7 @@ from webapp.web.routing import endpoint
 
 STATUS = {
     **dict.fromkeys(("items", "settled", "contested", "started", "against_majority"), int),
-    **dict.fromkeys(("votes", "votes_left", "annotators", "excluded", "suspect"), int),
+    **dict.fromkeys(("votes", "unweighed_votes", "votes_left", "annotators", "excluded", "suspect"), int),
     **dict.fromkeys(("sources", "gold", "majority", "review"), dict),
     **dict.fromkeys(("confidence", "votes_per_item", "as_of"), FIGURE),
     "agreement": HEADLINE,
@@ -28,5 +28,5 @@ STATUS = {
 @endpoint("GET", "/projects/<project>/status", "researcher", returns=STATUS)
 def project_status() -> dict[str, Any]:
     """How far labelling is, when it will finish, how well annotators agree and what awaits review."""
-    settling.settle(g.project)
+    settling.settle_for_reading(g.project)
     return progress.status(g.project)

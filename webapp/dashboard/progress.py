@@ -18,14 +18,15 @@ _HEADLINE = (*_ALPHA, "raw_agreement", "self_agreement", "repeats")
 
 
 def status(project: Project) -> dict[str, Any]:
-    stored = crowd_reports.stored_summary(project, "progress")
-    progress, figures = dict(stored.data), crowd_reports.stored_summary(project, "agreement").data
+    progress, figures = (
+        crowd_reports.progress(project),
+        crowd_reports.stored_summary(project, "agreement").data,
+    )
     names = [label.name for label in project.labels]
     pace = progress.pop("pace")
     # Partisan lean is for coordinators' pages only.
     del progress["leaning"]
     return progress | {
-        "as_of": stored.made_at,
         "sources": dict(zip(SOURCES, progress["sources"], strict=True)),
         "gold": dict(zip(names, progress["gold"], strict=False)),
         "majority": dict(zip(names, progress["majority"], strict=False)),

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sqlalchemy import BigInteger, Integer, case, cast, func, select
+from sqlalchemy import BigInteger, case, cast, func, select
 
 from labeling.arrays import Flags, Floats, Ints, last_of_each
 from labeling.consensus.verdict import Rule
@@ -24,36 +24,20 @@ from webapp.db.tables.labelling import Decision, Tally, Vote
 from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
 from webapp.gold.counting import DECISION_IN_FORCE, VOTE_PUBLISHED
-from webapp.gold.deriving import CONSENSUS, SOURCES, STATUSES, Tallies, derive
+from webapp.gold.deriving import CONSENSUS, SOURCES, Tallies, derive
+from webapp.gold.tally_sheet import COLUMNS, MILLION, coded
 from webapp.projects import projects, stamps
 
 IMPORTED, SAMPLE, UNCERTAIN, REPEAT, CHECK = range(5)
 _STREAMS = ("imported", "sample", "uncertain", "repeat", "check")
-_MILLION = 1_000_000
-
-
-def _coded(column: Any, names: tuple[str, ...]) -> Any:
-    """The place of a column's value among the names, and 0 for NULL."""
-    return case({name: code for code, name in enumerate(names)}, value=column, else_=0)
-
 
 _VOTES = (
     *(Vote.id, Vote.item_id, Vote.member_id, func.coalesce(Vote.label, -1), func.coalesce(Vote.ms, -1)),
     # Only the pace needs times, and it leaves imported votes out.
     case((Vote.stream == "imported", 0), else_=func.coalesce(cast(Vote.time, BigInteger), 0)),
-    _coded(Vote.stream, _STREAMS),
+    coded(Vote.stream, _STREAMS),
 )
-_DECISIONS = (Decision.id, Decision.item_id, Decision.label, _coded(Decision.source, SOURCES))
-_STORED = {
-    "status": _coded(Tally.status, STATUSES),
-    "source": _coded(Tally.source, SOURCES),
-    "best": func.coalesce(Tally.best, -1),
-    "majority": func.coalesce(Tally.majority, -1),
-    "confidence": cast(func.coalesce(Tally.confidence, 0) * _MILLION, Integer),
-    "votes": Tally.votes,
-    "skips": Tally.skips,
-    "wanted": Tally.wanted,
-}
+_DECISIONS = (Decision.id, Decision.item_id, Decision.label, coded(Decision.source, SOURCES))
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +61,7 @@ class Sheet:
     excluded: Flags
     overrule: Ints
     cast: Ints  # votes, repeats and checks included
+    imported: Ints  # those of them that came in a file
 
     # Per vote, in the order cast. Excluded members' votes are among them.
     votes: Votes
@@ -136,7 +121,7 @@ def _read(project: Project) -> Sheet | None:
     _, item, member, label, ms, time, stream = scan(own_votes)
     own_decisions = select(*_DECISIONS).where(Decision.project_id == project.id, DECISION_IN_FORCE)
     _, decided, decided_label, decided_source = scan(own_decisions)
-    own_tallies = select(Tally.item_id, Tally.sampled, *_STORED.values()).where(Tally.item_id <= last)
+    own_tallies = select(Tally.item_id, Tally.sampled, *COLUMNS.values()).where(Tally.item_id <= last)
     tallied, was_sampled, *tally = scan(own_tallies, after=base)
     # After the votes, so that everybody who cast one is here.
     members = select(Member.id, Member.excluded, Member.overruled).filter_by(project_id=project.id)
@@ -157,7 +142,7 @@ def _read(project: Project) -> Sheet | None:
         column[number[places]] = values
         return column
 
-    stored = {name: by_item(tallied, cells, -1, np.int32) for name, cells in zip(_STORED, tally, strict=True)}
+    stored = {name: by_item(tallied, cells, -1, np.int32) for name, cells in zip(COLUMNS, tally, strict=True)}
     known = by_item(decided, decided_label, -1)
 
     rows = Votes(number[item], np.searchsorted(member_ids, member), label, size, len(member_ids), len(labels))
@@ -177,11 +162,12 @@ def _read(project: Project) -> Sheet | None:
         known_source=by_item(decided, decided_source, CONSENSUS),
         sampled=by_item(tallied, was_sampled, False, bool),
         retired=np.isin(item_ids, retired),
-        stored=stored | {"confidence": stored["confidence"] / _MILLION},
+        stored=stored | {"confidence": stored["confidence"] / MILLION},
         member_ids=member_ids,
         excluded=excluded.astype(bool),
         overrule=np.where(overruled, np.where(excluded, DISCARD, KEEP), AUTOMATIC),
         cast=np.bincount(rows.annotator[label >= 0], minlength=len(member_ids)),
+        imported=np.bincount(rows.annotator[(label >= 0) & (stream == IMPORTED)], minlength=len(member_ids)),
         votes=votes,
         ms=np.where(ms[voted] >= 0, ms[voted], np.nan),
         time=time[voted],

@@ -46,6 +46,15 @@ def of(project: Project, *parts: Part) -> str:
     return ".".join(map(str, db.session.execute(values.where(Project.id == project.id)).one()))
 
 
+def clicks_between(earlier: str | None, later: str) -> int | None:
+    """For stamps that begin with "changes" and "votes". None if more than clicks came between them."""
+    if earlier is None:
+        return None
+    before, now = earlier.split("."), later.split(".")
+    clicks = int(now.pop(1)) - int(before.pop(1))
+    return clicks if before == now else None
+
+
 def after_touch(stamp: str) -> str:
     """A stamp that begins with "changes", moved past a `projects.touch` that the result allows for."""
     changes, dot, rest = stamp.partition(".")

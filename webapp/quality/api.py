@@ -1,4 +1,4 @@
-"""Agreement and annotators. Each answer takes every vote so far into account."""
+"""Agreement and annotators."""
 
 from typing import Any
 
@@ -31,7 +31,7 @@ AGREEMENT = {
     **HEADLINE,
     **dict.fromkeys(("ordinal_alpha", "ordinal_alpha_low", "ordinal_alpha_high", "fleiss_kappa"), FIGURE),
     **dict.fromkeys(("alpha_all_votes", "alpha_with_excluded", "self_kappa"), FIGURE),
-    "items": int,
+    **dict.fromkeys(("items", "unweighed_votes"), int),
     "undefined": dict,
     "labels": [{"name": str, "title": str, "votes": int, "raw": FIGURE, "alpha": FIGURE}],
     "coincidences": [[float]],
@@ -49,14 +49,14 @@ PREVIEW = {
 @endpoint("GET", "/projects/<project>/agreement", "researcher", returns=AGREEMENT)
 def project_agreement() -> dict[str, Any]:
     """Agreement figures and every annotator, as `tagvote agreement --json` prints them."""
-    settling.settle(g.project)
+    settling.settle_for_reading(g.project)
     return crowd_reports.agreement(g.project) | {"annotators": crowd_reports.annotators(g.project)}
 
 
 @endpoint("GET", "/projects/<project>/annotators", "researcher", returns=page_shape(ANNOTATOR), query=PAGING)
 def project_annotators() -> dict[str, Any]:
     """Those who have voted, with the evidence on their quality."""
-    settling.settle(g.project)
+    settling.settle_for_reading(g.project)
     return paged(lambda limit, offset: crowd_reports.annotators(g.project)[offset : offset + limit])
 
 

@@ -1,4 +1,4 @@
-"""Agreement and annotators as the last settling left them. Settle first for current figures.
+"""Progress, agreement and annotators as the last settling left them, with later clicks added to the counts.
 
 Names are added here and never stored in a summary, so that anonymising a member takes effect at once.
 """
@@ -7,21 +7,70 @@ from bisect import bisect_left
 from heapq import nlargest
 from typing import Any
 
+import numpy as np
 from sqlalchemy import Row, select
 
+from labeling.arrays import Flags, Ints
 from webapp.corpus import corpus
 from webapp.db import summaries
 from webapp.db.database import db
-from webapp.db.scanning import among
+from webapp.db.scanning import among, scan
 from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
+from webapp.gold import tally_sheet, vote_sheet
+from webapp.gold.tally_sheet import TallySheet
+from webapp.projects import stamps
+from webapp.quality import crowd_summaries
 from webapp.quality.rulings import ruling_of
 
 _SIDES = ("first", "second")
+# What is known of somebody whose first vote came after the last settling. All else is None.
+_NEWCOMER = dict.fromkeys(("skips", "shared", "repeats", "checks", "longest_run"), 0) | {"suspect": False}
 
 
 def is_ready(project: Project) -> bool:
     return summaries.stamp_of(project, "progress") is not None
+
+
+def unweighed_votes(project: Project) -> int | None:
+    """Clicks since the last settling, or None if anything else has happened too."""
+    # Release 0.2.0 did not store the first, so its summaries cannot be brought forward.
+    settled = summaries.stamp_of(project, "imported-votes") and summaries.stamp_of(project, "progress")
+    return stamps.clicks_between(settled, vote_sheet.current_stamp(project))
+
+
+def progress(project: Project) -> dict[str, Any]:
+    stored, clicks = stored_summary(project, "progress"), unweighed_votes(project)
+    figures = stored.data | {"as_of": stored.made_at, "unweighed_votes": clicks or 0}
+    if clicks:
+        sheet, size = tally_sheet.read(project), len(project.label_list)
+        figures |= crowd_summaries.count_items(
+            sheet, _live(project, sheet), figures["items"], project.rule, size
+        )
+        figures |= crowd_summaries.count_votes(_cast(project)[1])
+    return figures
+
+
+def split_items(project: Project) -> list[int]:
+    if unweighed_votes(project):
+        sheet = tally_sheet.read(project)
+        item_ids = sheet.number.astype(np.int64) + project.id_base
+        return crowd_summaries.split_items(item_ids, sheet, _live(project, sheet), project.rule).tolist()
+    stored = summaries.get(project, "split-items")
+    return stored.data if stored else []
+
+
+def _live(project: Project, sheet: TallySheet) -> Flags:
+    return ~np.isin(sheet.number, corpus.retired_ids(project, project.last_item_id) - project.id_base)
+
+
+def _cast(project: Project) -> tuple[Ints, Ints]:
+    """Every member's id and votes: those that were imported, and those that their clicks keep count of."""
+    member_ids, cast = scan(select(Member.id, Member.done).filter_by(project_id=project.id))
+    imported = stored_summary(project, "imported-votes").data
+    _, own, theirs = np.intersect1d(member_ids, imported["id"], assume_unique=True, return_indices=True)
+    cast[own] += np.array(imported["votes"], int)[theirs]
+    return member_ids, cast
 
 
 def agreement(project: Project) -> dict[str, Any]:
@@ -32,16 +81,22 @@ def agreement(project: Project) -> dict[str, Any]:
         for pair in figures["pairs"]
         if all(pair[who] in members for who in _SIDES)
     ]
-    return figures | {"pairs": pairs}
+    return figures | {"pairs": pairs, "unweighed_votes": unweighed_votes(project) or 0}
 
 
 def annotators(project: Project, busiest: int | None = None) -> list[dict[str, Any]]:
     """Everyone who has voted or is discarded, in order of joining; or only the busiest few."""
     columns = stored_summary(project, "annotators").data
-    table = list(zip(*columns.values(), strict=True))
-    if busiest:
-        table = [table[row] for row in nlargest(busiest, range(len(table)), columns["votes"].__getitem__)]
-    rows = [dict(zip(columns, values, strict=True)) for values in table]
+    table = dict(zip(columns["id"], zip(*columns.values(), strict=True), strict=True))
+    votes = dict(zip(columns["id"], columns["votes"], strict=True))
+    if unweighed_votes(project):
+        cast = zip(*(each.tolist() for each in _cast(project)), strict=True)
+        votes = {member: count for member, count in cast if count or member in table}
+    newcomer = tuple(map(_NEWCOMER.get, columns))
+    rows = [
+        dict(zip(columns, table.get(member, newcomer), strict=True), id=member, votes=votes[member])
+        for member in (nlargest(busiest, votes, votes.__getitem__) if busiest else votes)
+    ]
     members = _members_by_id(project, [row["id"] for row in rows])
     return [_with_member(row, members[row["id"]]) for row in rows if row["id"] in members]
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from labeling.agreement.alpha import alpha
 from labeling.agreement.report import measure_agreement, scale_of
-from labeling.arrays import Flags
+from labeling.arrays import Flags, Ints
+from labeling.consensus.verdict import Rule
 from labeling.quality.answers import Answers
 from labeling.quality.lean import measure_lean
 from labeling.quality.review import AUTOMATIC, Review
@@ -17,6 +18,7 @@ from webapp.db import summaries
 from webapp.db.tables.projects import Project
 from webapp.gold import vote_sheet
 from webapp.gold.deriving import CONSENSUS, CONTESTED, OPEN, SETTLED, Tallies
+from webapp.gold.tally_sheet import TallySheet
 from webapp.gold.vote_sheet import IMPORTED, SAMPLE, Sheet
 
 RECENT_SECONDS = 600
@@ -26,8 +28,6 @@ MOST_LISTED = 5000
 
 def store(project: Project, sheet: Sheet, review: Review, tallies: Tallies, stamp: str) -> None:
     leans = _leans(project, sheet, review)
-    split = (tallies.status == OPEN) & (tallies.votes >= 2) & ~sheet.retired
-    split &= (tallies.majority < 0) | (tallies.votes >= sheet.rule.min_votes)
     progress = _progress(sheet, review, tallies) | {"leaning": np.unique(leans["member"][leans["marked"]])}
     # The stamp of "progress" stands for all of them, so it goes last.
     for kind, data in (
@@ -35,34 +35,52 @@ def store(project: Project, sheet: Sheet, review: Review, tallies: Tallies, stam
         ("annotators", _annotators(sheet, review)),
         ("annotator-details", _details(sheet, review)),
         ("leans", leans),
-        ("split-items", sheet.item_ids[split][:MOST_LISTED]),
+        ("split-items", split_items(sheet.item_ids, tallies, ~sheet.retired, sheet.rule)),
+        ("imported-votes", {"id": sheet.member_ids, "votes": sheet.imported}),
         ("progress", progress),
     ):
         summaries.put(project, kind, data, stamp)
 
 
-def _progress(sheet: Sheet, review: Review, tallies: Tallies) -> dict[str, Any]:
-    live, size = ~sheet.retired, len(sheet.labels)
+def split_items(item_ids: Ints, tallies: Tallies | TallySheet, live: Flags, rule: Rule) -> Ints:
+    split = (tallies.status == OPEN) & (tallies.votes >= 2) & live
+    split &= (tallies.majority < 0) | (tallies.votes >= rule.min_votes)
+    return np.sort(item_ids[split])[:MOST_LISTED]
+
+
+def count_items(
+    tallies: Tallies | TallySheet, live: Flags, live_items: int, rule: Rule, size: int
+) -> dict[str, Any]:
+    """`live` marks the tallies of items that are not retired, and `size` is the number of labels."""
     settled, waiting = live & (tallies.status == SETTLED), live & (tallies.status == OPEN)
     contested = live & (tallies.status == CONTESTED)
     by_votes = settled & (tallies.source == CONSENSUS)
     finished = tallies.votes[by_votes | contested]
-    per_item = np.clip(finished.mean() if len(finished) else 0, sheet.rule.min_votes, sheet.rule.max_votes)
+    per_item = np.clip(finished.mean() if len(finished) else 0, rule.min_votes, rule.max_votes)
     started = np.maximum(tallies.wanted, per_item)[waiting] - tallies.votes[waiting]
     return {
-        "items": sheet.live_items,
+        "items": live_items,
         "settled": int(settled.sum()),
         "contested": int(contested.sum()),
         "started": int((waiting & (tallies.votes > 0)).sum()),
-        "sources": np.bincount(tallies.source[settled], minlength=3),
-        "gold": np.bincount(tallies.best[settled], minlength=size),
-        "majority": np.bincount(tallies.majority[live & (tallies.majority >= 0)], minlength=size),
+        "sources": np.bincount(tallies.source[settled], minlength=3).tolist(),
+        "gold": np.bincount(tallies.best[settled], minlength=size).tolist(),
+        "majority": np.bincount(tallies.majority[live & (tallies.majority >= 0)], minlength=size).tolist(),
         "against_majority": int((by_votes & (tallies.best != tallies.majority)).sum()),
         "confidence": float(tallies.confidence[by_votes].mean()) if by_votes.any() else None,
-        "votes": int(sheet.cast.sum()),
         "votes_per_item": float(finished.mean()) if len(finished) else None,
-        "votes_left": round((sheet.live_items - live.sum()) * per_item + started.sum()),
-        "annotators": int((sheet.cast > 0).sum()),
+        "votes_left": round((live_items - live.sum()) * per_item + started.sum()),
+    }
+
+
+def count_votes(cast: Ints) -> dict[str, int]:
+    return {"votes": int(cast.sum()), "annotators": int((cast > 0).sum())}
+
+
+def _progress(sheet: Sheet, review: Review, tallies: Tallies) -> dict[str, Any]:
+    return {
+        **count_items(tallies, ~sheet.retired, sheet.live_items, sheet.rule, len(sheet.labels)),
+        **count_votes(sheet.cast),
         "excluded": int(review.excluded.sum()),
         "suspect": int(_worth_a_look(sheet, review).sum()),
         "pace": _pace(sheet, review.excluded),

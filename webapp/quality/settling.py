@@ -14,7 +14,7 @@ from labeling.quality.review import Review
 from webapp.db import summaries
 from webapp.db.database import writing
 from webapp.db.tables.projects import Project
-from webapp.gold import bulk_tallies, crowd_weights, tallies, vote_sheet
+from webapp.gold import bulk_tallies, crowd_weights, tallies, tally_sheet, vote_sheet
 from webapp.gold.deriving import Tallies
 from webapp.gold.vote_sheet import Sheet
 from webapp.projects import projects, stamps
@@ -27,6 +27,8 @@ from webapp.sampling import strata
 CONFIDENCE_DRIFT = 0.005
 # Below these sizes, settling fits in a page load.
 QUICK_VOTES, QUICK_ITEMS = 10_000, 100_000
+# The share of a large project's votes that may be newer than the weights which a request uses.
+MOST_UNWEIGHED = 0.01
 ITEMS_A_BATCH, MEMBERS_A_BATCH = 1000, 20
 
 
@@ -38,6 +40,22 @@ def settle(project: Project, progress: Progress | None = None) -> None:
     """Return once every vote so far is taken into account. Call it outside any transaction."""
     if not is_current(project):
         execution.run_now("settle", project, progress)
+
+
+def is_nearly_current(project: Project) -> bool:
+    """Whether only clicks came since the last settling, and too few to move the weights much."""
+    if (clicks := crowd_reports.unweighed_votes(project)) is None:
+        return False
+    return clicks <= MOST_UNWEIGHED * crowd_reports.stored_summary(project, "progress").data["votes"]
+
+
+def settle_for_reading(project: Project, progress: Progress | None = None) -> None:
+    """Like `settle`, but a request to a large project does not wait for weights that would barely move.
+
+    The clicks have judged their own items with the last weights, so gold and counts include them.
+    """
+    if not (execution.would_slow_clicks(project) and is_nearly_current(project)):
+        settle(project, progress)
 
 
 def settle_soon(project: Project) -> bool:
@@ -68,6 +86,7 @@ def run(project: Project, progress: Progress) -> dict[str, Any]:
     rejudged = _write_tallies(project, sheet, derived, progress)
     strata.refresh(project)
     progress(0.9, "Measuring agreement")
+    tally_sheet.keep(project, len(sheet.item_ids))
     crowd_summaries.store(project, sheet, review, derived, stamp)
     return {"rejudged": rejudged}
 

@@ -12,7 +12,7 @@ from webapp.estimates import stored_estimates
 from webapp.estimates.views import View
 from webapp.models import models
 from webapp.polls.comparisons import Published
-from webapp.quality.crowd_reports import stored_summary
+from webapp.quality import crowd_reports
 from webapp.reports import charts
 from webapp.runner.registry import Progress
 
@@ -31,8 +31,8 @@ def write(project: Project, options: Mapping[str, str], progress: Progress | Non
         metrics=METRICS,
         comparison=published.comparison(view.period, rescale=view.rescale),
         correlations=published.correlation_rows(),
-        crowd=stored_summary(project, "progress").data,
-        agreement=stored_summary(project, "agreement").data,
+        crowd=crowd_reports.progress(project),
+        agreement=crowd_reports.stored_summary(project, "agreement").data,
         model=models.active(project),
         made=datetime.fromtimestamp(view.results.made_at, UTC).strftime("%Y-%m-%d %H:%M UTC"),
     )

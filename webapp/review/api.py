@@ -33,7 +33,7 @@ DECISION = {"id": int, "item": int, "label": str, "undone": bool, "time": float,
 )
 def review_queue() -> dict[str, Any]:
     """Items that await a coordinator, with their votes and no names."""
-    settling.settle(g.project)
+    settling.settle_for_reading(g.project)
     doubting.refresh(g.project)
     cases = queues.next_cases(g.project, g.query["queue"], g.query["after"], 100)
     return {"queues": queues.sizes(g.project), "cases": cases}

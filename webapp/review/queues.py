@@ -14,6 +14,7 @@ from webapp.db.tables.labelling import Decision, Flag, Tally
 from webapp.db.tables.projects import Project
 from webapp.errors import NotFound
 from webapp.gold import tallies
+from webapp.quality import crowd_reports
 
 QUEUES = ("contested", "flagged", "skipped", "split", "doubted")
 # Finding these takes a pass over all tallies, so jobs list them.
@@ -70,16 +71,17 @@ def _waiting(project: Project, queue: str, after: int = 0) -> Select[Any]:
 
 def _listed(project: Project, queue: str, after: int = 0) -> list[int]:
     """Of the items that a job listed, those that still belong in the queue."""
-    stored = summaries.get(project, f"{queue}-items")
-    listed = stored.data if stored else []
     if queue == "split":
+        listed = crowd_reports.split_items(project)
         still_open = _LIVE_TALLIES.where(among(Tally.item_id, listed), Tally.status == "open")
         return sorted(item for item in db.session.scalars(still_open) if item > after)
-    items = [item for item, _ in listed]
+    stored = summaries.get(project, "doubted-items")
+    doubts = stored.data if stored else []
+    items = [item for item, _ in doubts]
     rows = db.session.execute(UNDECIDED_GOLD.where(among(Tally.item_id, items)))
     gold = {row.item_id: row.label for row in rows}
     start = items.index(after) + 1 if after in items else 0
-    return [item for item, doubted in listed[start:] if gold.get(item) == doubted]
+    return [item for item, doubted in doubts[start:] if gold.get(item) == doubted]
 
 
 def _cases(project: Project, item_ids: list[int]) -> list[dict[str, Any]]:
