@@ -124,7 +124,7 @@ def _from_table(project: Project, *only: Any) -> TallySheet:
     query = select(Tally.item_id - base, Tally.posterior).where(unsettled, Tally.posterior.is_not(None))
     rows = db.session.connection().execute(query).all()
     # One that was stored before a label was added is shorter.
-    packed = b"".join(bytes(chances).ljust(4 * n_labels, b"\0") for _, chances in rows)
+    packed = b"".join(bytes(chances or b"").ljust(4 * n_labels, b"\0") for _, chances in rows)
     return TallySheet(
         _narrowed(ids - base),
         **columns,
