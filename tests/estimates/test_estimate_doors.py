@@ -12,9 +12,10 @@ from webapp.accounts import identities
 from webapp.db import blobs
 from webapp.estimates import estimates, stored_estimates
 from webapp.estimates.jobs import estimate_when_due
+from webapp.gold import tally_sheet
 from webapp.imports import importing
 from webapp.models import training
-from webapp.quality import rulings
+from webapp.quality import rulings, settling
 from webapp.runner import execution, job_queue
 from webapp.sampling import strata
 from webapp.settings import project_settings
@@ -155,16 +156,36 @@ def test_an_import_that_ends_while_estimates_are_worked_out_is_scored_before_the
     assert reported == list(estimates.estimator_for(project, choices).table("all", regions=True).rows())
 
 
-def test_a_large_project_is_estimated_outside_the_web_process(site, study, monkeypatch):
-    project = study(tweets(56))
-    api = site.api(site.member(project, "Ria", "researcher"))
-    address = f"{API}/estimates?every_post=1&period=week"
-    expected = api.get(address).json
-    monkeypatch.setattr(execution, "MANY_ITEMS", 0)
-    monkeypatch.setattr(estimates, "estimator_for", None)
-    assert api.get(address).json == expected
+def test_a_large_project_shows_a_vote_without_waiting_for_a_job(site, study, monkeypatch):
+    monkeypatch.setattr(tally_sheet, "WORTH_A_COPY", 0)
+    project = study(tweets().drop(columns="label"))
+    ann, api = site.member(project, "Ann"), site.api(site.member(project, "Ria", "researcher"))
+    site.label(ann, answer, 50)
     stored_estimates.current(project)
-    assert api.get(f"{API}/estimates?period=Week").json == expected
+    paths = (
+        "estimates?period=Week",
+        "estimates?every_post=1",
+        "estimates/leads",
+        "polls/comparison?period=all",
+    )
+
+    def read():
+        charts = [api.get(f"{API}/estimates/charts/targets.svg").text]
+        return [api.get(f"{API}/{path}").json for path in paths] + charts
+
+    def last_jobs():
+        return [job_queue.latest(project.id, kind).id for kind in ("settle", "estimates")]
+
+    monkeypatch.setattr(execution, "MANY_ITEMS", 0)
+    monkeypatch.setattr(settling, "MOST_UNWEIGHED", 0.1)
+    before, jobs, ranges = read(), last_jobs(), api.get(f"{API}/estimates/annotators").json
+    site.label(ann, answer, 1)
+    quick = read()
+    assert (api.get(f"{API}/estimates/annotators").json, last_jobs()) == (ranges, jobs)
+    assert all(now != then for now, then in zip(quick, before, strict=True))
+    stored_estimates.current(project)
+    assert not set(last_jobs()) & set(jobs)
+    assert read() == quick
 
 
 def test_scripts_see_an_exclusion_at_once(site, study):

@@ -61,7 +61,7 @@ def list_leads() -> list[dict[str, Any]]:
 )
 def annotator_ranges() -> list[dict[str, Any]]:
     """How far each figure for the whole corpus moves when the annotators are resampled."""
-    return stored_estimates.current(g.project).annotator_ranges()
+    return stored_estimates.annotator_ranges(g.project)
 
 
 @endpoint(

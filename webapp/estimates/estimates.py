@@ -1,13 +1,11 @@
 """Estimates from the project as it stands now, and the choices that shape them."""
 
-import pickle
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, TypeVar
 
 import numpy as np
-from flask import Flask
 
 from labeling.corpus.targets import which_target
 from labeling.errors import InputError
@@ -26,7 +24,7 @@ from webapp.estimates.queries import loading
 from webapp.models import training
 from webapp.projects import audit, projects
 from webapp.quality import settling
-from webapp.runner import child_process, execution
+from webapp.runner import execution
 from webapp.runner.registry import Progress
 
 _BATCH = 50_000
@@ -93,22 +91,15 @@ def estimator_for(project: Project, choices: Choices) -> Estimator:
 def work_out(
     project: Project, choices: Choices, work: Callable[[Estimator], T], progress: Progress | None = None
 ) -> T:
-    """What `work` makes of the current votes. A web process leaves a large project to a child."""
-    catch_up(project, progress)
-    if not execution.would_slow_clicks(project):
-        return work(estimator_for(project, choices))
-    race = [target.name for target in choices.race]
-    return pickle.loads(
-        b"".join(child_process.blocks_of(_in_child, project.id, race, choices.every_post, work))
-    )
+    return work(current_estimator(project, choices, progress))
 
 
-def _in_child(
-    app: Flask, project_id: int, race: list[str], every_post: bool, work: Callable[[Estimator], object]
-) -> Iterator[bytes]:
-    with app.app_context():
-        project = db.session.get_one(Project, project_id)
-        yield pickle.dumps(work(estimator_for(project, choices_of(project, race, every_post))))
+def current_estimator(project: Project, choices: Choices, progress: Progress | None = None) -> Estimator:
+    """With every vote so far, though in a request to a large project perhaps with the last weights."""
+    settling.settle_for_reading(project, progress)
+    training.bring_up_to_date(project, progress)
+    execution.wait_for_memory(project)
+    return estimator_for(project, choices)
 
 
 def counts(project: Project, period: str = "all") -> Columns:

@@ -1,11 +1,12 @@
 """Estimates for every kind of period, worked out by a job so that pages only have to slice them.
 
 A summary holds the small results and names the blobs with the large ones. Scripts get the stored figures
-while those are current, and fresh ones otherwise.
+while those are current. Otherwise only the tables that they ask for are worked out.
 """
 
 import secrets
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 from operator import methodcaller
 from typing import Any, NamedTuple
 
@@ -82,6 +83,22 @@ class Results:
         return table.only(table.region == table.regions.index(region))
 
 
+@dataclass(frozen=True)
+class _BroughtForward(Results):
+    """Stored results with the clicks since. Only the tables that somebody reads are worked out again."""
+
+    estimator: Estimator
+    tables: dict[str, Estimates] = field(default_factory=dict)
+
+    def table(self, period: str = "all", by_region: bool = False) -> Estimates:
+        if not self.has(period, by_region):
+            return super().table(period, by_region)
+        if (part := _part(period, by_region)) not in self.tables:
+            cells = self.estimator.cells(self.periods[period], by_region=by_region)
+            self.tables[part] = self.estimator.estimate(cells)
+        return self.tables[part]
+
+
 class Shown(NamedTuple):
     """What a page can show at once."""
 
@@ -101,10 +118,33 @@ def latest(project: Project) -> Results | None:
 
 
 def current(project: Project, progress: Progress | None = None) -> Results:
-    settling.settle(project, progress)
-    if not _is_current(project, latest(project)):
-        estimates.catch_up(project, progress)
-        execution.run_now(KIND, project, progress)
+    """With every vote so far. A request to a large project waits for the job only after other changes."""
+    settling.settle_for_reading(project, progress)
+    results, now = latest(project), stamp(project)
+    clicks = _clicks_since(project, results)
+    if results and clicks and execution.would_slow_clicks(project):
+        estimator = estimates.current_estimator(project, estimates.choices_of(project))
+        # Unless another change came in between, which the stored summary would not describe.
+        if _clicks_since(project, results) is not None:
+            summary = results.summary | _facts(estimator)
+            return _BroughtForward(project.id, summary, now, time.time(), estimator)
+    return results if results and clicks == 0 else _stored_anew(project, progress)
+
+
+def annotator_ranges(project: Project) -> list[dict[str, Any]]:
+    """A few clicks barely move these, so they may lag as far as the weights may."""
+    results = latest(project)
+    is_near = execution.would_slow_clicks(project) and settling.are_few(
+        project, _clicks_since(project, results)
+    )
+    if not (results and is_near):
+        results = _stored_for(project, estimates.choices_of(project)) or _stored_anew(project)
+    return results.annotator_ranges()
+
+
+def _stored_anew(project: Project, progress: Progress | None = None) -> Results:
+    estimates.catch_up(project, progress)
+    execution.run_now(KIND, project, progress)
     results = latest(project)
     assert results
     return results
@@ -152,19 +192,20 @@ def leads(project: Project, period: str, choices: Choices) -> list[dict[str, Any
 
 
 def _stored_for(project: Project, choices: Choices, progress: Progress | None = None) -> Results | None:
-    """Current results for these choices, if there are any. In a large project, a worker stores them first."""
+    """The stored results, if they are current and for these choices."""
     if choices != estimates.choices_of(project):
         return None
-    if execution.would_slow_clicks(project):
-        return current(project)
-    settling.settle(project, progress)
+    settling.settle_for_reading(project, progress)
     results = latest(project)
-    return results if _is_current(project, results) else None
+    return results if _clicks_since(project, results) == 0 else None
 
 
-def _is_current(project: Project, results: Results | None) -> bool:
-    """The stamp alone would miss an import that ended while the job was catching up."""
-    return results is not None and results.stamp == stamp(project) and not training.lags_corpus(project)
+def _clicks_since(project: Project, results: Results | None) -> int | None:
+    """None if anything else has changed."""
+    # The stamp alone would miss an import that ended while the job was catching up.
+    if results is None or training.lags_corpus(project):
+        return None
+    return stamps.clicks_between(results.stamp, stamp(project))
 
 
 def refresh(project: Project, progress: Progress) -> None:
@@ -205,7 +246,6 @@ def refresh(project: Project, progress: Progress) -> None:
         "regions": population.regions,
         "rare_regions": rare_regions,
         "every_post": choices.every_post,
-        "leads": estimator.leads(),
         "annotators": {metric: each.tolist() for metric, each in ranges.items()},
     }
     summaries.put(project, KIND, summary, state)
@@ -236,6 +276,7 @@ def _facts(estimator: Estimator) -> dict[str, Any]:
     }
     return {name: int((flags & counted).sum()) for name, flags in marked.items()} | {
         "polar": estimator.population.polar,
+        "leads": estimator.leads(),
         "needs_sample": estimator.needs_sample,
         "left_out": int((~counted).sum()),
         "undated": len(days) - len(dated),

@@ -42,11 +42,15 @@ def settle(project: Project, progress: Progress | None = None) -> None:
         execution.run_now("settle", project, progress)
 
 
-def is_nearly_current(project: Project) -> bool:
-    """Whether only clicks came since the last settling, and too few to move the weights much."""
-    if (clicks := crowd_reports.unweighed_votes(project)) is None:
+def are_few(project: Project, clicks: int | None) -> bool:
+    """Whether so many clicks would barely move the weights. None stands for other changes."""
+    if clicks is None:
         return False
     return clicks <= MOST_UNWEIGHED * crowd_reports.stored_summary(project, "progress").data["votes"]
+
+
+def is_nearly_current(project: Project) -> bool:
+    return are_few(project, crowd_reports.unweighed_votes(project))
 
 
 def settle_for_reading(project: Project, progress: Progress | None = None) -> None:

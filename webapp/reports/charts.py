@@ -35,7 +35,12 @@ def draw(view: View, name: str, ending: str, options: Mapping[str, str]) -> byte
         raise InputError("That chart needs posts with dates, a period other than all, or regions.")
     polls = Published.of(view.project, view.results)
     look = bool(options.get("narrow")), options.get("measure", "intention"), options.get("reading", "counted")
-    source = (view.results.summary["folder"], polls.everything, sorted(polls.matches.items()))
+    source = (
+        view.results.summary["folder"],
+        view.results.stamp,
+        polls.everything,
+        sorted(polls.matches.items()),
+    )
     return charts.remembered(
         repr((source, view.options, name, ending, look)),
         lambda: charts.render(_figure(view, polls, name, *look), ending, themed=False),
