@@ -1,6 +1,7 @@
-"""Both readings of every metric: counted as the papers do, and corrected by the random sample."""
+"""Every metric three ways: counted as the papers do, corrected by the random sample, and as a trend."""
 
 from dataclasses import replace
+from functools import cached_property
 from itertools import combinations
 from typing import Any
 
@@ -9,23 +10,34 @@ import numpy as np
 from training.estimates import planner
 from training.estimates.cells import Cells, group
 from training.estimates.design import read_design
-from training.estimates.intervals import ratio_interval
-from training.estimates.metrics import METRICS, Metric, own_and_rivals, weigh
+from training.estimates.intervals import (
+    NO_LIMITS,
+    Limits,
+    as_a_sample,
+    ratio_interval,
+    settled_limits,
+    trend_band,
+)
+from training.estimates.metrics import METRICS, Metric, divide, own_and_rivals, weigh
 from training.estimates.periods import parse_period
 from training.estimates.population import NEITHER, UNKNOWN, Population
 from training.estimates.results import Estimates, Why, joined
 from training.estimates.totals import Totals, estimate_totals
+from training.estimates.trend import Trend, calibrate, estimate_trend
 
 # Pairs grow with the square of the race, so leads are given among the front runners only.
 MAX_RUNNERS_IN_LEADS = 20
 # A fully labelled file still leaves a few ties open. Up to this share of items needs no sample: the
 # interval is then simply the range over all the labels that they could get.
 NEARLY_CENSUS = 0.05
+_NO_TREND = (Why.NO_POLARITY, Why.ONE_CANDIDATE, Why.EMPTY)
 
 
 class Estimator:
-    def __init__(self, population: Population, *, every_post: bool = False) -> None:
-        self.population, self.every_post = population, every_post
+    """Intervals are about the corpus, or with `wider` about the conversation that it is a sample of."""
+
+    def __init__(self, population: Population, *, every_post: bool = False, wider: bool = False) -> None:
+        self.population, self.every_post, self.wider = population, every_post, wider
         self.design = read_design(population.items)
         gold = population.items.gold[population.items.target >= 0]
         self.needs_sample = bool(np.count_nonzero(gold == UNKNOWN) > NEARLY_CENSUS * len(gold))
@@ -45,21 +57,29 @@ class Estimator:
         return joined(self.estimate(cells), self.estimate(self.cells(period, by_region=True)))
 
     def estimate(self, cells: Cells) -> Estimates:
-        totals = estimate_totals(self.population.items, self.design, cells)
+        totals, added = self._totals(cells)
+        trend = self._trend(cells, totals, added)
         size, counts = cells.total(cells.weight), self.counts(cells)
         blocks = totals.map(own_and_rivals)
         readings, reasons = [], []
         for metric in METRICS.values():
-            *interval, margin = ratio_interval(blocks, *metric.weights(cells.n_targets))
+            weights = metric.weights(cells.n_targets)
+            limits = self._limits(blocks, *weights)
+            *interval, margin = ratio_interval(blocks, *weights, limits)
             why = self._why(metric, blocks, size)
             corrected = np.where(why == Why.FINE, [*map(metric.scale, interval), margin], np.nan)
             # In a census the estimate is the count itself, to the last digit.
-            census = (why == Why.FINE) & (_in_scope(metric, blocks.open) == 0)
-            corrected[:3] = np.where(census, metric.of(totals.settled), corrected[:3])
+            census, exact = _in_scope(metric, blocks.open) == 0, slice(1 if self.wider else 3)
+            corrected[exact] = np.where(census, metric.of(totals.settled), corrected[exact])
             why[(why == Why.FINE) & np.isnan(corrected[0])] = Why.NOTHING_TO_DIVIDE_BY
             why[(why == Why.FINE) & np.isnan(corrected[2])] = Why.UNBOUNDED
             corrected[:, why != Why.FINE] = np.nan
-            readings.append(np.stack([*corrected[:3], *map(metric.of, counts), corrected[3]], -1))
+            band = corrected[:3]
+            if trend:
+                smooth = metric.scale(trend_band(trend, *weights, limits))
+                given = ~census & ~np.isin(why, _NO_TREND) & ~np.isnan(smooth[2])
+                band = np.where(given, smooth, band)
+            readings.append(np.stack([*corrected[:3], *map(metric.of, counts), *band, corrected[3]], -1))
             reasons.append(why)
         return Estimates(
             self.population.targets,
@@ -89,7 +109,7 @@ class Estimator:
         cells, metric = self.cells(period), METRICS["voting_intention"]
         if cells.n_targets < 2:
             return []
-        totals = estimate_totals(self.population.items, self.design, cells)
+        totals, _ = self._totals(cells)
         why = self._why(metric, totals.map(own_and_rivals), cells.total(cells.weight))
         runners = np.argsort(-metric.of(totals.best.sum(0)), kind="stable")[:MAX_RUNNERS_IN_LEADS]
         first, second = np.array(list(combinations(runners, 2))).T
@@ -101,7 +121,9 @@ class Estimator:
         # (1 + lead) / 2 is a share like any other.
         (own, given), below = metric.weights(cells.n_targets)[0], np.ones((3, 2))
         above = (below + np.array([own - given, given - own, np.zeros(2)])) / 2
-        bounds = 2 * np.stack(ratio_interval(totals.map(pair_and_others), above, below)[:3], -1) - 1
+        blocks = totals.map(pair_and_others)
+        interval = ratio_interval(blocks, above, below, self._limits(blocks, above, below))
+        bounds = 2 * np.stack(interval[:3], -1) - 1
         found = []
         for cell, pair in np.argwhere((why[:, first] == Why.FINE) & ~np.isnan(bounds[..., 0])):
             leader, rival = self.population.targets[first[pair]], self.population.targets[second[pair]]
@@ -113,6 +135,27 @@ class Estimator:
                 {"period": day, "target": leader, "over": rival, "lead": lead, "low": low, "high": high}
             )
         return found
+
+    def _totals(self, cells: Cells) -> tuple[Totals, np.ndarray | float]:
+        """The totals, and the part of their covariance that comes from the corpus being a sample."""
+        totals = estimate_totals(self.population.items, self.design, cells)
+        if not self.wider:
+            return totals, 0.0
+        return as_a_sample(totals, divide(cells.total(cells.weight**2), cells.total(cells.weight), 0.0))
+
+    def _limits(self, blocks: Totals, above: np.ndarray, below: np.ndarray) -> Limits:
+        return NO_LIMITS if self.wider else settled_limits(blocks, above, below)
+
+    def _trend(self, cells: Cells, totals: Totals, added: np.ndarray | float) -> Trend | None:
+        """None where there is nothing to borrow, or no need to. The trend is then the estimate."""
+        if len(cells.period) < 2 or not totals.sample.any() or not totals.open.any():
+            return None
+        trend = estimate_trend(self.population.items, self.design, self._chances, cells, totals)
+        return Trend(own_and_rivals(trend.totals), own_and_rivals(trend.covariance + added))
+
+    @cached_property
+    def _chances(self) -> np.ndarray:
+        return calibrate(self.population.items, self.design)
 
     def _why(self, metric: Metric, blocks: Totals, size: np.ndarray) -> np.ndarray:
         above, below = metric.weights(size.shape[1])

@@ -5,14 +5,18 @@ interval, which keeps its coverage for thin cells and rare sides. Then the inter
 sample cannot see, and cut to what the settled labels allow.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from training.estimates.metrics import divide, weigh
 from training.estimates.totals import Totals
+from training.estimates.trend import Trend
 
 Z = 1.959964
+# A side that no text of a corpus takes may still occur in the wider conversation.
+_IMAGINED_TEXTS = 0.05
 
 
 class Interval(NamedTuple):
@@ -22,7 +26,27 @@ class Interval(NamedTuple):
     margin: np.ndarray  # the half-width that is due to sampling alone, which more labels shrink
 
 
-def ratio_interval(totals: Totals, above: np.ndarray, below: np.ndarray) -> Interval:
+Limits = tuple[np.ndarray | float, np.ndarray | float]
+NO_LIMITS: Limits = (0.0, 1.0)
+
+
+def settled_limits(totals: Totals, above: np.ndarray, below: np.ndarray) -> Limits:
+    """The least and greatest ratio that the settled labels allow."""
+    return _extremes(totals.settled, totals.open, above, below)
+
+
+def as_a_sample(totals: Totals, copies: np.ndarray) -> tuple[Totals, np.ndarray]:
+    """`totals` if the corpus is itself a random sample, and the covariance that this adds.
+
+    Texts are taken to arrive independently, so a count is a Poisson variable, and so is a target's number of
+    items. `copies` is how often a text counts in each domain, averaged over posts.
+    """
+    smoothed = totals.smoothed + _IMAGINED_TEXTS * copies[..., None]
+    added = (smoothed * copies[..., None])[..., None] * np.eye(2)
+    return replace(totals, smoothed=smoothed, covariance=totals.covariance + added), added
+
+
+def ratio_interval(totals: Totals, above: np.ndarray, below: np.ndarray, limits: Limits) -> Interval:
     """`totals` are over (..., block), and `above` and `below` weigh each block's two sides."""
 
     def ratio(values: np.ndarray) -> np.ndarray:
@@ -34,10 +58,7 @@ def ratio_interval(totals: Totals, above: np.ndarray, below: np.ndarray) -> Inte
     in_scope = below.any(1)
     covariance = totals.covariance + 2 * totals.shortfall if in_scope.all() else totals.covariance
     variance = ratio_variance(totals.smoothed, covariance, above, below)
-    per_trial = divide(np.maximum(variance, 0), smoothed * (1 - smoothed), 0.0)
-    pull = Z**2 * per_trial / (1 + Z**2 * per_trial)
-    centre = direct + pull * (0.5 - direct)
-    margin = np.sqrt(pull * np.maximum(centre * (1 - centre), 0))
+    centre, margin = _agresti_coull(direct, variance, smoothed)
 
     # Reach to where the unsettled items' likeliest labels, and any labels on unseen items, would move it.
     undecided = ratio(totals.decided) - direct
@@ -47,10 +68,27 @@ def ratio_interval(totals: Totals, above: np.ndarray, below: np.ndarray) -> Inte
     high = centre + margin + np.fmax(undecided, 0) + any_unseen * np.fmax(highest - direct, 0)
 
     # Where the sample gives no interval at all, the settled labels' bounds remain.
-    floor, ceiling = _extremes(totals.settled, totals.open, above, below)
+    floor, ceiling = limits
     low, high = np.minimum(np.fmax(low, floor), estimate), np.maximum(np.fmin(high, ceiling), estimate)
     estimate, low, high = np.clip([estimate, low, high], 0, 1)
     return Interval(estimate, low, high, np.fmin(margin, (high - low) / 2))
+
+
+def trend_band(trend: Trend, above: np.ndarray, below: np.ndarray, limits: Limits) -> np.ndarray:
+    """The trend's ratio, and the two ends of its band."""
+    share = divide(weigh(trend.totals, above), weigh(trend.totals, below))
+    variance = ratio_variance(trend.totals, trend.covariance, above, below)
+    centre, margin = _agresti_coull(share, variance, np.clip(share, 0.02, 0.98))
+    low, high = np.maximum(centre - margin, limits[0]), np.minimum(centre + margin, limits[1])
+    return np.clip([share, np.minimum(low, share), np.maximum(high, share)], 0, 1)
+
+
+def _agresti_coull(share: np.ndarray, variance: np.ndarray, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The interval's centre and half-width. `variance` is that of a share of `at`."""
+    per_trial = divide(np.maximum(variance, 0), at * (1 - at), 0.0)
+    pull = Z**2 * per_trial / (1 + Z**2 * per_trial)
+    centre = share + pull * (0.5 - share)
+    return centre, np.sqrt(pull * np.maximum(centre * (1 - centre), 0))
 
 
 def ratio_variance(

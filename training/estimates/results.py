@@ -10,11 +10,13 @@ import numpy as np
 
 from training.estimates.metrics import METRICS, Metric
 
-READINGS = ("estimate", "low", "high", "counted", "counted_gold", "counted_model", "margin")
+TREND = ("trend", "trend_low", "trend_high")
+FIGURES = ("estimate", "low", "high", "counted", "counted_gold", "counted_model", *TREND)
+READINGS = (*FIGURES, "margin")
 GAPS = ("unsampled", "only_skipped", "unsettled", "set_aside")
 COLUMNS = (
     *("metric", "period", "region", "target", "estimate", "low", "high", "counted", "items", "sample"),
-    *("counted_gold", "counted_model", "reason"),
+    *("counted_gold", "counted_model", "reason", *TREND),
 )
 
 
@@ -85,11 +87,11 @@ class Estimates:
         for name in metrics:
             index = list(METRICS).index(name)
             reasons = [why.explain(METRICS[name]) for why in Why]
-            block = self.readings[:, :, index, :6].reshape(-1, 6)
+            block = self.readings[:, :, index, : len(FIGURES)].reshape(-1, len(FIGURES))
             values = np.where(np.isnan(block), np.array(None), block).tolist()
             whys = self.why[:, :, index].ravel().tolist()
             for place, value, n_items, n_sample, why in zip(places, values, items, sample, whys, strict=True):
-                row = (name, *place, *value[:4], n_items, n_sample, *value[4:], reasons[why])
+                row = (name, *place, *value[:4], n_items, n_sample, *value[4:6], reasons[why], *value[6:])
                 yield dict(zip(COLUMNS, row, strict=True))
 
     def to_bytes(self) -> bytes:
