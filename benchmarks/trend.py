@@ -70,7 +70,10 @@ def judge(draws: list[tuple[Population, Items]], view: View) -> str:
     low, high, *errors = np.concatenate(figures, 1)
     given, comparable = ~np.isnan(low), ~np.isnan(sum(errors))
     direct, counted, trend = (100 * np.sqrt(np.mean(error[comparable] ** 2)) for error in errors)
-    coverage, width = np.mean((low[given] <= 1e-9) & (high[given] >= -1e-9)), 50 * np.mean((high - low)[given])
+    coverage, width = (
+        np.mean((low[given] <= 1e-9) & (high[given] >= -1e-9)),
+        50 * np.mean((high - low)[given]),
+    )
     return f"{direct:.1f} | {counted:.1f} | {trend:.1f} | {coverage:.1%} | ±{width:.1f}"
 
 

@@ -340,6 +340,48 @@ def test_the_commands_print_figures_and_write_a_report(study, command, tmp_path)
     assert "exact counts" in (tmp_path / "report.html").read_text()
 
 
+def test_a_labelled_corpus_is_a_count_until_it_is_treated_as_a_sample(site, study, command):
+    project = study(tweets(224))
+    boss = site.member(project, "Boss", "coordinator")
+    client, api = site.client(boss), site.api(boss)
+
+    def shown():
+        stored_estimates.current(project)
+        return client.get(f"{PAGE}/estimates").text
+
+    for said in (shown(), command("estimate", "study"), api.get(f"{API}/report?period=all").text):
+        assert "exact counts" in said and "Count" in said and "95% interval" not in said and "Low" not in said
+    assert "Low" not in command("estimate", "study", "--leads")
+    asked = api.get(f"{API}/estimates?wider=1").json[0]
+    assert (asked["low"], asked["estimate"], asked["high"]) == pytest.approx((0.435, 0.5, 0.565), abs=0.001)
+    assert json.loads(command("estimate", "study", "--wider", "--json"))[0] == asked
+    assert api.get(f"{API}/estimates/leads?wider=1").json[0]["high"] == pytest.approx(0.13, abs=0.001)
+    client.post(f"{PAGE}/estimates/choices", data={"race": ["Ada", "Bo"], "wider": "on"})
+    assert "43.5% to 56.5%" in shown() and api.get(f"{API}/estimates").json[0] == asked
+    command("estimate", "study", "--this-corpus", "--save")
+    assert api.get(f"{API}/estimates/choices").json["wider"] is False
+
+
+@pytest.mark.database("sqlite")
+def test_the_trend_stands_beside_the_estimate_at_every_door(site, study, command):
+    table = tweets()
+    unsampled = table.time.str.startswith("2031-03-05")
+    table["label"] = table.label.where(table.index.isin(Random(0).sample(range(280), 90)) & ~unsampled)
+    project = study(table, random_sample=True)
+    reader = site.member(project, "Ria", "researcher")
+    client, api = site.client(reader), site.api(reader)
+    row = api.get(f"{API}/estimates?period=day").json[4]
+    assert (row["period"], row["estimate"]) == ("2031-03-05", None)
+    assert row["trend_low"] < row["trend"] < row["trend_high"]
+    download = pd.read_csv(io.BytesIO(client.get(f"{PAGE}/estimates/table.csv?period=day").data))
+    assert download.trend[4] == pytest.approx(row["trend"])
+    report, page = api.get(f"{API}/report").text, client.get(f"{PAGE}/estimates").text
+    for said in (report, page, command("estimate", "study", "--period", "day")):
+        assert f"{row['trend_high']:.1%}" in said and "holds only on average" in said
+    assert "trend.svg" in page and ", trend<" in client.get(f"{PAGE}/estimates/trend.svg").text
+    assert "Trend" not in command("estimate", "study")
+
+
 @pytest.mark.database("sqlite")
 def test_the_race_takes_a_name_however_it_is_spelled(study, command):
     study(tweets(28).replace({"target": {"Ada": "Piñera", "Bo": "Ocasio-Cortez"}}))

@@ -222,12 +222,15 @@ def test_any_state_of_labelling_gives_coherent_figures(size, seed, rate, answere
     posterior = np.where(rng.random((n, 1)) < 0.2, rng.dirichlet([1, 1, 1], n)[:, :2], np.nan)
     changes = {"stratum": rng.integers(0, 3, n), "skipped": rng.random(n) < 0.2, "posterior": posterior}
     partial = hidden(population, rng.random(n) < rate, rng.random(n) < answered, **changes)
-    found = Estimator(partial, every_post=every_post).table()
+    found = Estimator(partial, every_post=every_post, wider=seed % 3 == 0).table()
     for row in Estimates.from_bytes(found.to_bytes(), found.targets, found.regions).rows():
         if row["reason"]:
             assert row["estimate"] is row["low"] is row["high"] is None
         else:
             ceiling = 1e12 if row["metric"] == "positivity_ratio" else 1
             assert 0 <= row["low"] <= row["estimate"] <= row["high"] <= ceiling
+            assert row["trend"] is not None
+        if row["trend"] is not None:
+            assert 0 <= row["trend_low"] <= row["trend"] <= row["trend_high"] <= 1e12
     sums = found.read("voting_intention").sum(1)
     assert sums[~np.isnan(sums)] == pytest.approx(1)

@@ -22,9 +22,9 @@ from training.estimates.metrics import metric_named
 from training.estimates.periods import NO_DAY, local_days
 from training.estimates.planner import DEFAULT_POINTS, labels_needed
 from training.estimates.population import Items, Population, Posts, Sides
-from training.estimates.results import COLUMNS
+from training.estimates.results import COLUMNS, FIGURES
 
-_TYPES = dict.fromkeys(("estimate", "low", "high", "counted", "counted_gold", "counted_model"), "Float64")
+_TYPES = dict.fromkeys(FIGURES, "Float64")
 _TYPES |= dict.fromkeys(("period", "region", "target", "reason"), "string")
 _YES, _NO = ("true", "yes", "1"), ("false", "no", "0")
 
@@ -63,6 +63,7 @@ def estimator_for(
     race: Sequence[str] | None = None,
     time_zone: str = "UTC",
     every_post: bool = False,
+    wider: bool = False,
 ) -> Estimator:
     """`probabilities` has a column per label and a row for each of `table`'s, in the same order."""
     labels = parse_labels(labels) if isinstance(labels, str) else labels
@@ -102,7 +103,9 @@ def estimator_for(
         turn=np.zeros(len(first)),
     )
     posts = Posts(item, _days(table, time_zone), region)
-    return Estimator(Population(items, posts, targets, regions, sides.polar), every_post=every_post)
+    return Estimator(
+        Population(items, posts, targets, regions, sides.polar), every_post=every_post, wider=wider
+    )
 
 
 def _numbered(table: pd.DataFrame, column: str) -> tuple[np.ndarray, list[str]]:

@@ -71,6 +71,19 @@ class Estimates:
     def read(self, metric: str, reading: str = "estimate") -> np.ndarray:
         return self.readings[:, :, list(METRICS).index(metric), READINGS.index(reading)]
 
+    @property
+    def has_trend(self) -> bool:
+        """Whether the trend says anything that the estimate does not."""
+        estimate, trend = (self.readings[..., READINGS.index(name)] for name in ("estimate", "trend"))
+        return not np.array_equal(estimate, trend, equal_nan=True)
+
+    @property
+    def is_census(self) -> bool:
+        """Whether there are figures, and all of them are certain."""
+        low, high = (self.readings[..., READINGS.index(end)][self.why == Why.FINE] for end in ("low", "high"))
+        waiting = np.isin(self.why, (Why.NO_SAMPLE, Why.NO_SAMPLE_HERE))
+        return bool(len(low)) and np.array_equal(low, high) and not waiting.any()
+
     def only(self, cells: np.ndarray | slice) -> "Estimates":
         return Estimates(self.targets, self.regions, *(array[cells] for array in self._arrays().values()))
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-# Standard deviations in log odds, from next to nothing to a swing between 20% and 80%. All are equally likely.
+# Standard deviations in log odds, from next to nothing to a swing between 20% and 80%.
 SIZES = (0.1, 0.2, 0.35, 0.6, 1.0, 1.6)
 # How long a drift lasts, as a share of the whole time.
 RANGES = (0.04, 0.15, 0.6)
@@ -28,7 +28,9 @@ class Smoothed(NamedTuple):
     variance: np.ndarray
 
 
-def smooth(reading: np.ndarray, precision: np.ndarray, hint: np.ndarray, times: np.ndarray | None) -> Smoothed:
+def smooth(
+    reading: np.ndarray, precision: np.ndarray, hint: np.ndarray, times: np.ndarray | None
+) -> Smoothed:
     """The arrays are (series, cell). A cell without a reading has precision 0.
 
     `times` are the cells' places in time, in rising order, or None if no cell is nearer than another.
@@ -78,7 +80,9 @@ def _likeliest(evidence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return points, copies / AVERAGED
 
 
-def _with_own(reading: np.ndarray, precision: np.ndarray, shared: Smoothed, own: np.ndarray | float) -> Smoothed:
+def _with_own(
+    reading: np.ndarray, precision: np.ndarray, shared: Smoothed, own: np.ndarray | float
+) -> Smoothed:
     borrowed = 1 / (1 + own * precision)
     mean = reading + borrowed * (shared.mean - reading)
     return Smoothed(mean, borrowed * own + borrowed**2 * shared.variance)

@@ -83,6 +83,7 @@ def estimate_trend(items: Items, design: Design, chances: np.ndarray, cells: Cel
     unknown = np.maximum(size - cells.total(weight, rows), 0)
     still_open = np.flatnonzero((items.gold == UNKNOWN)[cells.item])
     open_squared = cells.total(cells.weight[still_open] ** 2, still_open)
+    unseen = _unseen(design, cells, unknown)
 
     sampled = design.answered[item]
     sample = _Sample(design, cells, rows[sampled])
@@ -105,11 +106,19 @@ def estimate_trend(items: Items, design: Design, chances: np.ndarray, cells: Cel
         shift = _borrow(cells, sample.mean(error) / spread, sample.size * spread, hint, size)
         predicted += (unknown * spread * shift.mean)[..., None] * moves
         variance = (unknown * spread) ** 2 * shift.variance + open_squared * spread
-        variance += (totals.unseen * plain * UNSEEN_SIZE) ** 2
+        variance += (unseen * plain * UNSEEN_SIZE) ** 2
         covariance += variance[..., None, None] * moves[..., :, None] * moves[..., None, :]
     extra = np.maximum(predicted - totals.settled, 0)
     extra *= np.minimum(divide(totals.open, extra.sum(-1), 1.0), 1)[..., None]
     return Trend(totals.settled + extra, covariance)
+
+
+def _unseen(design: Design, cells: Cells, unknown: np.ndarray) -> np.ndarray:
+    """The weight of the items that no cell's sample speaks for. Skipped items stand for others like them."""
+    rows = np.flatnonzero((design.only_skipped | design.unsampled)[cells.item])
+    missing = cells.total(cells.weight[rows], rows)
+    skipped, answered = (design.stands_for[marked].sum() for marked in (design.only_skipped, design.answered))
+    return missing + (unknown - missing) * divide(skipped, skipped + answered, 0.0)
 
 
 def _shares(expected: np.ndarray, size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -124,7 +133,12 @@ def _hint(share: np.ndarray, usual: np.ndarray, size: np.ndarray, explained: flo
     swing = np.log(share / (1 - share)) - np.log(usual / (1 - usual))
     # In a small domain the predictions also swing by chance.
     chance = divide(explained / (usual * (1 - usual)), size, np.inf)
-    real = max(float(divide((size * swing**2).sum() - (size * np.where(size > 0, chance, 0)).sum(), size.sum(), 0.0)), 0)
+    real = max(
+        float(
+            divide((size * swing**2).sum() - (size * np.where(size > 0, chance, 0)).sum(), size.sum(), 0.0)
+        ),
+        0,
+    )
     return swing * divide(real, real + chance, 0.0) / max(explained, 0.1)
 
 
@@ -162,8 +176,8 @@ class _Sample:
         self.cells, self.rows, self.domain = cells, rows, cells.domain[rows]
         self.weight = cells.weight[rows] * design.stands_for[cells.item[rows]]
         self.represented = cells.total(self.weight, rows)
-        # An item counts by its weight against the usual one in its domain. Were a lone item always to count as
-        # one, the weights would cancel in thin cells, and the items that are asked most would set the trend.
+        # An item counts by its weight against the usual one in its domain. If a lone item always counted
+        # as one, weights would cancel in thin cells, and the items that are asked most would set the trend.
         rest = np.flatnonzero(design.rest[cells.item])
         weight = cells.weight[rest]
         usual = divide(

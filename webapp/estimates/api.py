@@ -5,7 +5,7 @@ from typing import Any
 from flask import g
 
 from training.estimates.metrics import METRICS
-from training.estimates.results import Estimates
+from training.estimates.results import FIGURES, Estimates
 from webapp.estimates import estimates, steering, stored_estimates
 from webapp.estimates.estimates import Choices
 from webapp.runner import execution
@@ -17,19 +17,22 @@ _ESTIMATE = {
     "metric": tuple(METRICS),
     **_PLACE,
     "target": str | None,
-    **dict.fromkeys(("estimate", "low", "high", "counted", "counted_gold", "counted_model"), float | None),
+    **dict.fromkeys(FIGURES, float | None),
     "items": int,
     "sample": int,
     "reason": str | None,
 }
 _LEAD = {"period": str | None, "target": str, "over": str, "lead": float, "low": float, "high": float}
-_CHOICES = {"race": [str], "every_post": bool, "own_dates": str | None}
+_CHOICES = {"race": [str], "every_post": bool, "own_dates": str | None, "wider": bool}
 _COUNTING: dict[str, Parameter] = {
     "period": Parameter(
         "all (the default), day, week, half-month, month, own, or first days separated by commas.", str, "all"
     ),
     "race": Parameter("A candidate in the race; repeat it for each. The saved race unless given.", [str], ()),
     "every_post": Parameter("1 counts every post, 0 each distinct text. As saved unless given.", bool),
+    "wider": Parameter(
+        "1 treats the corpus as a sample of the wider conversation. As saved unless given.", bool
+    ),
 }
 TABLE_QUERY = _COUNTING | {"regions": Parameter("0 leaves out the rows by region.", bool, True)}
 
@@ -99,7 +102,7 @@ def change_estimate_choices() -> dict[str, Any]:
 
 
 def _choices() -> Choices:
-    return estimates.choices_of(g.project, g.query["race"], g.query["every_post"])
+    return estimates.choices_of(g.project, g.query["race"], g.query["every_post"], g.query["wider"])
 
 
 def asked_table() -> Estimates:

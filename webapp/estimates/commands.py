@@ -1,12 +1,16 @@
 """`tagvote estimate` and `steer`."""
 
-from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from labeling.errors import InputError
 from webapp.cli import json_option, opened_project, print_columns, print_json, progress_bar, shown, tagvote
+
+if TYPE_CHECKING:
+    from training.estimates.metrics import Metric
+    from training.estimates.results import Estimates
 
 PERIOD_HELP = (
     "all, day, week, half-month, month, own (the saved dates), or first days: 2017-09-01,2017-09-16."
@@ -20,9 +24,12 @@ OUT = click.Path(dir_okay=False, path_type=Path)
 @click.option("--metric", "metrics", multiple=True, help="Only this metric; may be repeated.")
 @click.option("--race", multiple=True, help="A candidate in the race; repeat it for each.")
 @click.option("--every-post/--distinct-texts", default=None, help="Whether retweets and copies each count.")
+@click.option(
+    "--wider/--this-corpus", default=None, help="Whether the corpus is a sample of the wider conversation."
+)
 @click.option("--regions/--no-regions", default=None, help="Rows by region; on for JSON and files.")
 @click.option("--leads", is_flag=True, help="Give the candidates' leads over each other instead.")
-@click.option("--save", is_flag=True, help="Keep this race, counting and own dates as the project's.")
+@click.option("--save", is_flag=True, help="Keep this race, counting, scope and own dates as the project's.")
 @click.option("-o", "--output", "out", type=OUT, help="Write a .csv, .xlsx, .jsonl or .parquet table.")
 @json_option
 def estimate(
@@ -31,6 +38,7 @@ def estimate(
     metrics: tuple[str, ...],
     race: tuple[str, ...],
     every_post: bool | None,
+    wider: bool | None,
     regions: bool | None,
     leads: bool,
     save: bool,
@@ -44,15 +52,15 @@ def estimate(
         from labeling import export
         from training.estimates.metrics import METRICS, headline, metric_named
         from training.estimates.periods import PERIODS
-        from webapp.estimates import estimates, stored_estimates
+        from webapp.estimates import estimates, stored_estimates, views
         from webapp.estimates.wide_intervals import why_wide
 
         metrics = tuple(metric_named(metric).name for metric in dict.fromkeys(metrics))
-        choices = estimates.choices_of(project, race, every_post)
+        choices = estimates.choices_of(project, race, every_post, wider)
         if save:
             dates = choices.own_dates if choices.period(period) in PERIODS else choices.period(period)
             estimates.save_choices(
-                project, None, [each.name for each in choices.race], choices.every_post, dates
+                project, None, [each.name for each in choices.race], choices.every_post, dates, choices.wider
             )
         if leads:
             _print_leads(stored_estimates.leads(project, period, choices), as_json)
@@ -68,7 +76,13 @@ def estimate(
             print_json(list(table.rows(metrics)))
         for metric in () if for_a_program else metrics:
             click.echo(METRICS[metric].title)
-            _print_estimates(table.rows([metric]), ".2f" if METRICS[metric].odds else ".1%")
+            _print_estimates(table, METRICS[metric])
+        if not for_a_program:
+            print_notes(views.promises(table, choices.wider))
+            if table.is_census:
+                click.echo(
+                    "For intervals about the wider conversation that the posts come from, add --wider."
+                )
         print_notes(why_wide(table), aside=for_a_program)
 
 
@@ -77,16 +91,27 @@ def print_notes(notes: list[str], aside: bool = False) -> None:
         click.echo(note, err=aside)
 
 
-def _print_estimates(rows: Iterable[dict], spelling: str) -> None:
+def _print_estimates(table: "Estimates", metric: "Metric") -> None:
+    spelling = ".2f" if metric.odds else ".1%"
+    figures = {"Estimate": "estimate", "Low": "low", "High": "high"}
+    figures |= {"Trend": "trend", "From": "trend_low", "To": "trend_high"} if table.has_trend else {}
+    figures = {"Count": "estimate"} if table.is_census else figures | {"Counted": "counted"}
+
+    def line(row: dict) -> list:
+        note = row["reason"]
+        if _is_certain(row) and "Low" in figures:
+            row, note = row | dict.fromkeys(("low", "high", "trend_low", "trend_high")), "An exact count."
+        values = [shown(row[key], spelling) for key in figures.values()]
+        return [row["period"], row["region"], row["target"], *values, row["items"], row["sample"], note]
+
     print_columns(
-        ("Period", "Region", "Target", "Estimate", "Low", "High", "Counted", "Items", "Sample", "Note"),
-        (
-            [row["period"], row["region"], row["target"]]
-            + [shown(row[key], spelling) for key in ("estimate", "low", "high", "counted")]
-            + [row["items"], row["sample"], row["reason"]]
-            for row in rows
-        ),
+        ("Period", "Region", "Target", *figures, "Items", "Sample", "Note"),
+        map(line, table.rows([metric.name])),
     )
+
+
+def _is_certain(row: dict) -> bool:
+    return row["low"] is not None and row["low"] == row["high"]
 
 
 def _print_leads(rows: list[dict], as_json: bool) -> None:
@@ -95,11 +120,12 @@ def _print_leads(rows: list[dict], as_json: bool) -> None:
     elif not rows:
         click.echo("A lead needs two or more candidates, and a corrected estimate.")
     else:
+        ends = () if all(map(_is_certain, rows)) else ("low", "high")
         print_columns(
-            ("Period", "Candidate", "Over", "Points", "Low", "High"),
+            ("Period", "Candidate", "Over", "Points", *map(str.capitalize, ends)),
             (
-                [row["period"], row["target"], row["over"]]
-                + [f"{100 * row[key]:+.1f}" for key in ("lead", "low", "high")]
+                [row["period"], row["target"], row["over"], f"{100 * row['lead']:+.1f}"]
+                + ["exact" if _is_certain(row) else f"{100 * row[end]:+.1f}" for end in ends]
                 for row in rows
             ),
         )

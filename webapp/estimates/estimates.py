@@ -12,7 +12,7 @@ from labeling.errors import InputError
 from labeling.export.batches import Column, Columns, Kind, from_rows
 from training.estimates.estimator import Estimator
 from training.estimates.periods import PERIODS, parse_period
-from training.estimates.population import NEGATIVE, POSITIVE
+from training.estimates.population import NEGATIVE, POSITIVE, Population
 from training.estimates.results import COLUMNS
 from webapp.corpus import corpus
 from webapp.db.database import db, writing
@@ -36,6 +36,10 @@ class Choices:
     race: Sequence[Target]  # empty in a project without targets
     every_post: bool
     own_dates: str | None
+    wider: bool = False  # intervals are about the wider conversation, of which the corpus is a sample
+
+    def estimator(self, population: Population) -> Estimator:
+        return Estimator(population, every_post=self.every_post, wider=self.wider)
 
     def period(self, name: str) -> str:
         """The period to compute for a name that a user gave; "own" stands for the saved dates."""
@@ -46,18 +50,26 @@ class Choices:
         return self.own_dates
 
 
-def choices_of(project: Project, race: Sequence[str] = (), every_post: bool | None = None) -> Choices:
+def choices_of(
+    project: Project, race: Sequence[str] = (), every_post: bool | None = None, wider: bool | None = None
+) -> Choices:
     """The project's saved choices, but for those given."""
     saved = db.session.get(EstimateSettings, project.id, populate_existing=True)
-    saved = saved or EstimateSettings(out_of_race=[], every_post=False, own_dates=None)
+    saved = saved or EstimateSettings(out_of_race=[], every_post=False, own_dates=None, wider=False)
     targets = corpus.targets(project)
     running = [target for target in targets if target.id not in saved.out_of_race] or targets
     every_post = saved.every_post if every_post is None else every_post
-    return Choices(targets_named(targets, race) or running, every_post, saved.own_dates)
+    wider = saved.wider if wider is None else wider
+    return Choices(targets_named(targets, race) or running, every_post, saved.own_dates, wider)
 
 
 def save_choices(
-    project: Project, actor: Member | None, race: Sequence[str], every_post: bool, own_dates: str | None
+    project: Project,
+    actor: Member | None,
+    race: Sequence[str],
+    every_post: bool,
+    own_dates: str | None,
+    wider: bool = False,
 ) -> None:
     targets = corpus.targets(project)
     running = targets_named(targets, race)
@@ -71,10 +83,15 @@ def save_choices(
         projects.touch(project)
         db.session.merge(
             EstimateSettings(
-                project_id=project.id, out_of_race=out, every_post=every_post, own_dates=own_dates
+                project_id=project.id,
+                out_of_race=out,
+                every_post=every_post,
+                own_dates=own_dates,
+                wider=wider,
             )
         )
         counting = "every post" if every_post else "distinct texts"
+        counting += ", as a sample of the wider conversation" if wider else ""
         audit.record(project, actor, "settings", f"Estimates count {counting}; {len(out)} out of the race.")
 
 
@@ -85,7 +102,7 @@ def catch_up(project: Project, progress: Progress | None = None) -> None:
 
 
 def estimator_for(project: Project, choices: Choices) -> Estimator:
-    return Estimator(loading.load(project, choices.race).population, every_post=choices.every_post)
+    return choices.estimator(loading.load(project, choices.race).population)
 
 
 def work_out(

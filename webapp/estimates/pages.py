@@ -75,7 +75,8 @@ def download(ending: str) -> Response:
 @allow("coordinator")
 def choose() -> ResponseReturnValue:
     race, own_dates = request.form.getlist("race"), request.form.get("own_dates")
-    estimates.save_choices(g.project, g.member, race, "every_post" in request.form, own_dates)
+    every_post, wider = "every_post" in request.form, "wider" in request.form
+    estimates.save_choices(g.project, g.member, race, every_post, own_dates, wider)
     return back("Saved.")
 
 

@@ -37,7 +37,7 @@ MAX_STORED_DOMAINS = 50_000
 REST_PER_SECOND_OF_WORK = 20
 LEAST_REST_SECONDS = 120
 # Raise it when what is stored changes. Results in another format are worked out again.
-_FORMAT = 2
+_FORMAT = 3
 
 
 @dataclass(frozen=True)
@@ -217,7 +217,7 @@ def refresh(project: Project, progress: Progress) -> None:
         return
     progress(0.1, "Reading the corpus")
     population, item_ids, rare_regions = loading.load(project, choices.race)
-    estimator = Estimator(population, every_post=choices.every_post)
+    estimator = choices.estimator(population)
     facts = _facts(estimator)
     periods = {name: name for name in (PERIODS if facts["first_day"] else ("all",))}
     periods |= {"own": choices.own_dates} if choices.own_dates and facts["first_day"] else {}
@@ -246,6 +246,7 @@ def refresh(project: Project, progress: Progress) -> None:
         "regions": population.regions,
         "rare_regions": rare_regions,
         "every_post": choices.every_post,
+        "wider": choices.wider,
         "annotators": {metric: each.tolist() for metric, each in ranges.items()},
     }
     summaries.put(project, KIND, summary, state)
@@ -275,8 +276,8 @@ def _facts(estimator: Estimator) -> dict[str, Any]:
         "unsampled": design.unsampled,
     }
     return {name: int((flags & counted).sum()) for name, flags in marked.items()} | {
-        "polar": estimator.population.polar,
         "leads": estimator.leads(),
+        "polar": estimator.population.polar,
         "needs_sample": estimator.needs_sample,
         "left_out": int((~counted).sum()),
         "undated": len(days) - len(dated),

@@ -30,6 +30,20 @@ OPTIONS = {
     "rescale": "1 rescales polls to the candidates in the race.",
 }
 
+_CENSUS = "Every item that matters is labelled, so these are exact counts of this corpus."
+_WIDER = "Intervals treat the corpus as a random sample of the wider conversation."
+TREND_PROMISE = (
+    "The estimate rests on a period's or region's own labels, and its interval holds for each one. "
+    "The trend also borrows from the others: it is usually nearer, but can miss a sudden swing, "
+    "and its band holds only on average."
+)
+
+
+def promises(table: Estimates, wider: bool) -> list[str]:
+    """What a reader may rely on in these figures."""
+    applies = {_CENSUS: table.is_census, _WIDER: wider, TREND_PROMISE: table.has_trend}
+    return [sentence for sentence in applies if applies[sentence]]
+
 
 @dataclass(frozen=True)
 class View:
@@ -80,6 +94,10 @@ class View:
         return self.results.within(self.period, self.region) if stored else None
 
     @cached_property
+    def regions(self) -> Estimates | None:
+        return self.results.table(by_region=True) if self.results.has("all", by_region=True) else None
+
+    @cached_property
     def standings(self) -> list[dict[str, Any]]:
         """A row per target over the whole time, best first, with the annotators' range if there is one."""
         rows = list(self.whole.rows([self.metric.name]))
@@ -88,6 +106,15 @@ class View:
             known = ranges and row["estimate"] is not None and None not in ranges[place]
             row["annotators"] = ranges[place] if ranges and known else None
         return sorted(rows, key=lambda row: (-(row["estimate"] or 0), -(row["counted"] or 0)))
+
+    @property
+    def scope(self) -> str:
+        """What the figures over the whole time are about, if it is not an estimate of this corpus."""
+        return _CENSUS if self.whole.is_census else _WIDER if self.results.summary["wider"] else ""
+
+    @property
+    def trend_promise(self) -> str:
+        return TREND_PROMISE
 
     @property
     def target(self) -> str | None:

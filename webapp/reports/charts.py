@@ -14,7 +14,7 @@ from webapp.polls.comparisons import Published
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-NAMES = ("targets", "time", "regions", "correlation")
+NAMES = ("targets", "time", "trend", "regions", "correlation")
 
 
 def available(view: View) -> list[str]:
@@ -22,7 +22,8 @@ def available(view: View) -> list[str]:
     drawable = {
         "targets": len(view.whole.period),
         "time": view.period != "all" and view.series and len(view.series.period),
-        "regions": view.results.has("all", by_region=True),
+        "trend": view.period != "all" and view.series and view.series.has_trend,
+        "regions": view.regions,
     }
     return [name for name in drawable if drawable[name]]
 
@@ -31,6 +32,8 @@ def draw(view: View, name: str, ending: str, options: Mapping[str, str]) -> byte
     """`options` may hold `narrow`, and for a correlation `measure` and `reading`."""
     from webapp.web import charts
 
+    if name == "trend" and name not in available(view) and "time" in available(view):
+        raise InputError("A trend needs two or more periods, a random sample, and items without a label.")
     if name not in (*available(view), "correlation"):
         raise InputError("That chart needs posts with dates, a period other than all, or regions.")
     polls = Published.of(view.project, view.results)
@@ -53,14 +56,13 @@ def _figure(view: View, polls: Published, name: str, narrow: bool, measure: str,
     results, metric, width = view.results, view.metric, figures.NARROW if narrow else figures.WIDE
     if name == "targets":
         return figures.by_target(view.whole, metric, width)
-    if name == "time" and view.series:
+    if name in ("time", "trend") and view.series:
         end = np.datetime64(results.summary["last_day"])
         lasts = last_days(view.series.period, results.periods[view.period], end)
         marks = polls.matched(view.region, view.rescale) if metric.name == "voting_intention" else []
-        return figures.over_time(view.series, metric, lasts, marks, width)
-    if name == "regions":
-        table = results.table(by_region=True)
-        return figures.by_region(table, metric, table.targets.index(view.target), width)
+        return figures.over_time(view.series, metric, lasts, marks, width, trend=name == "trend")
+    if name == "regions" and view.regions:
+        return figures.by_region(view.regions, metric, view.regions.targets.index(view.target), width)
     if not (found := polls.correlations(reading).get((measure, str(view.target), metric.name))):
         raise InputError("That chart needs dated posts, and polls of that kind about that target.")
     return figures.correlation(found, metric, str(view.target), KINDS[measure], width)

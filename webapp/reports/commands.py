@@ -14,7 +14,9 @@ from webapp.estimates.commands import OUT
 @click.option(
     "-o", "--output", "out", type=OUT, required=True, help="An .html report, or an .svg or .png chart."
 )
-@click.option("--chart", type=click.Choice(["time", "targets", "regions", "correlation"]), default="time")
+@click.option(
+    "--chart", type=click.Choice(["time", "trend", "targets", "regions", "correlation"]), default="time"
+)
 @click.option("--metric", help="Voting intention unless given.")
 @click.option(
     "--period", help="all, day, week, half-month, month or own; chosen by the time span unless given."

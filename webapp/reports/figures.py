@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from training.estimates.metrics import Metric
-from training.estimates.results import Estimates
+from training.estimates.results import TREND, Estimates
 from training.polls.correlation import Correlation
 from training.polls.poll import Poll
 from webapp.web.charts import INK, MUTED, PAPER, colour, new_chart
@@ -33,13 +33,13 @@ def _short_name(target: str | None) -> str:
 
 
 def over_time(
-    table: Estimates, metric: Metric, lasts: np.ndarray, polls: Sequence[Poll], width: float
+    table: Estimates, metric: Metric, lasts: np.ndarray, polls: Sequence[Poll], width: float, trend: bool
 ) -> Figure:
     """A line and a band per target, drawn at the middle of each period. `lasts` are their last days."""
     figure, axes = new_chart(width, 4.2)
     middle = table.period + (lasts - table.period).astype("timedelta64[h]") / 2
-    reading = _best_reading(table, metric)
-    value, low, high = (table.read(metric.name, name) for name in (reading, "low", "high"))
+    reading, *ends = TREND if trend else (_best_reading(table, metric), "low", "high")
+    value, low, high = (table.read(metric.name, name) for name in (reading, *ends))
     if np.isnan(value).all():
         return _message_only(figure, axes, "No figures yet")
     first, last = table.period.min() - _NEARBY, lasts.max() + _NEARBY
@@ -47,8 +47,8 @@ def over_time(
     handles = []
     for target in np.sort(np.argsort(-table.items.sum(0), kind="stable")[:MOST_LINES]):
         name, paint = table.targets[target], colour(target)
-        marker = "o" if len(middle) <= 60 else None
-        style = "-" if reading == "estimate" else "--"
+        marker = "o" if len(middle) <= 60 and not trend else None
+        style = "--" if reading == "counted" else "-"
         handles += axes.plot(
             middle, value[:, target], style, marker=marker, ms=4, color=paint, label=_short_name(name)
         )
@@ -85,7 +85,7 @@ def over_time(
 def by_target(table: Estimates, metric: Metric, width: float) -> Figure:
     """The targets of a table's one cell, ranked."""
     reading = _best_reading(table, metric)
-    figures = [table.read(metric.name, name)[0] for name in (reading, "low", "high", "counted")]
+    figures = _to_rank(table, metric, reading)[:, 0]
     paints = [colour(target) for target in range(len(table.targets))]
     names = [_short_name(target) for target in table.targets]
     return _ranked(names, figures, table.items[0], paints, metric, _title(metric, reading), width)
@@ -93,7 +93,7 @@ def by_target(table: Estimates, metric: Metric, width: float) -> Figure:
 
 def by_region(table: Estimates, metric: Metric, target: int, width: float) -> Figure:
     reading = _best_reading(table, metric)
-    figures = [table.read(metric.name, name)[:, target] for name in (reading, "low", "high", "counted")]
+    figures = _to_rank(table, metric, reading)[:, :, target]
     names = [_short_name(region) for _, region in table.places()]
     title = f"{_short_name(table.targets[target])}: {_title(metric, reading).lower()}"
     return _ranked(names, figures, table.items.sum(1), [colour(target)] * len(names), metric, title, width)
@@ -116,20 +116,33 @@ def _best_reading(table: Estimates, metric: Metric) -> str:
     return "counted" if np.isnan(table.read(metric.name)).all() else "estimate"
 
 
+def _to_rank(table: Estimates, metric: Metric, reading: str) -> np.ndarray:
+    """The readings that `_ranked` draws. Those that would only repeat the first are NaN."""
+    figures = np.array(
+        [table.read(metric.name, name) for name in (reading, "low", "high", "counted", *TREND)]
+    )
+    if table.is_census:
+        figures[1:] = np.nan
+    if not table.has_trend:
+        figures[-len(TREND) :] = np.nan
+    return figures
+
+
 def _ranked(
     names: list[str],
-    figures: list[np.ndarray],
+    figures: np.ndarray,
     sizes: np.ndarray,
     paints: list[str],
     metric: Metric,
     title: str,
     width: float,
 ) -> Figure:
-    value, low, high, counted = figures
+    value, low, high, counted, trend, trend_low, trend_high = figures
+    rank, with_trend = np.where(np.isnan(value), trend, value), not np.isnan(trend).all()
     largest = np.argsort(-sizes, kind="stable")
-    shown = largest[~np.isnan(value[largest])][:MOST_RANKED]
-    shown = shown[np.argsort(value[shown], kind="stable")]
-    figure, axes = new_chart(width, 1.3 + 0.32 * max(len(shown), 1))
+    shown = largest[~np.isnan(rank[largest])][:MOST_RANKED]
+    shown = shown[np.argsort(rank[shown], kind="stable")]
+    figure, axes = new_chart(width, 1.3 + (0.42 if with_trend else 0.32) * max(len(shown), 1))
     if not len(shown):
         return _message_only(figure, axes, "No figures yet")
     rows, colours = np.arange(len(shown)), [paints[row] for row in shown]
@@ -139,9 +152,12 @@ def _ranked(
     if not np.isnan(low).all():
         handles = [Line2D([], [], color=MUTED, marker="o", linewidth=1, label="Corrected, 95% interval")]
         handles += axes.plot(counted[shown], rows, "|", ms=11, mew=1.5, color=INK, label="Counted", zorder=4)
+    if with_trend:
+        axes.hlines(rows - 0.3, trend_low[shown], trend_high[shown], MUTED, linewidth=1)
+        handles += axes.plot(trend[shown], rows - 0.3, "D", ms=4, color=MUTED, label="Trend, its band")
     axes.set_yticks(rows, [names[row] for row in shown], color=INK)
     axes.set_ylim(-0.6, len(shown) - 0.4)
-    ceiling = max(2.5 * np.nanmax(value), 1) if metric.odds else 1
+    ceiling = max(2.5 * np.nanmax(rank), 1) if metric.odds else 1
     start, end = axes.get_xlim()
     axes.set_xlim(max(start - 0.02, 0), min(end + 0.02, ceiling))
     axes.xaxis.set_major_locator(MaxNLocator(int(width), steps=[1, 2, 5, 10]))
@@ -158,7 +174,7 @@ def _percent(share: float, position: float) -> str:
 
 
 def _title(metric: Metric, reading: str) -> str:
-    return metric.title if reading == "estimate" else f"{metric.title}, counted only"
+    return metric.title + {"estimate": "", "trend": ", trend", "counted": ", counted only"}[reading]
 
 
 def _date_axis(axes: Axes, width: float) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import ForeignKey
+from sqlalchemy import ForeignKey, false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from webapp.db.tables.base import NEVER_REUSE_IDS, Base, GivenKey, Key, ProjectId
@@ -32,3 +32,4 @@ class EstimateSettings(Base):
     out_of_race: Mapped[list[Any]]  # target ids, so that a new target is in the race
     every_post: Mapped[bool]
     own_dates: Mapped[str | None]
+    wider: Mapped[bool] = mapped_column(server_default=false())  # the corpus is a sample of a conversation
