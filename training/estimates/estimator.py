@@ -125,7 +125,7 @@ class Estimator:
         interval = ratio_interval(blocks, above, below, self._limits(blocks, above, below))
         bounds = 2 * np.stack(interval[:3], -1) - 1
         if not self.wider:  # in a census, to the last digit
-            bounds = np.where(totals.open.any(1)[:, None, None], bounds, bounds[..., :1])
+            bounds = np.where(totals.open.sum(1)[:, None, None] > 0, bounds, bounds[..., :1])
         found = []
         for cell, pair in np.argwhere((why[:, first] == Why.FINE) & ~np.isnan(bounds[..., 0])):
             leader, rival = self.population.targets[first[pair]], self.population.targets[second[pair]]

@@ -132,14 +132,9 @@ def _hint(share: np.ndarray, usual: np.ndarray, size: np.ndarray, explained: flo
     """How far each domain's log odds are from the usual, if the model sees only its usual part of a swing."""
     swing = np.log(share / (1 - share)) - np.log(usual / (1 - usual))
     # In a small domain the predictions also swing by chance.
-    chance = divide(explained / (usual * (1 - usual)), size, np.inf)
-    real = max(
-        float(
-            divide((size * swing**2).sum() - (size * np.where(size > 0, chance, 0)).sum(), size.sum(), 0.0)
-        ),
-        0,
-    )
-    return swing * divide(real, real + chance, 0.0) / max(explained, 0.1)
+    chance = divide(explained / (usual * (1 - usual)), size, 0.0)
+    real = np.maximum(np.average(swing**2 - chance, weights=size), 0)
+    return swing * (size > 0) * divide(real, real + chance, 0.0) / max(explained, 0.1)
 
 
 def _borrow(

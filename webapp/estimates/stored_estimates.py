@@ -276,8 +276,8 @@ def _facts(estimator: Estimator) -> dict[str, Any]:
         "unsampled": design.unsampled,
     }
     return {name: int((flags & counted).sum()) for name, flags in marked.items()} | {
-        "leads": estimator.leads(),
         "polar": estimator.population.polar,
+        "leads": estimator.leads(),
         "needs_sample": estimator.needs_sample,
         "left_out": int((~counted).sum()),
         "undated": len(days) - len(dated),

@@ -18,7 +18,7 @@ from webapp.web.routing import endpoint
     query=OPTIONS | {"measure": "For a correlation: intention or rejection."},
 )
 def estimate_chart(name: str) -> Response:
-    """A chart: `targets`, `time`, `regions` or `correlation`, followed by `.svg` or `.png`."""
+    """A chart: `targets`, `time`, `trend`, `regions` or `correlation`, followed by `.svg` or `.png`."""
     from webapp.web.charts import MEDIA_TYPES
 
     name, _, ending = name.partition(".")
