@@ -22,8 +22,9 @@ from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_limits
 
 from benchmarks import studies
+from training.estimates.influence import spread
 from training.recipes import make_recipe, summaries
-from training.selection import Candidates, rank
+from training.selection import Candidates, scores
 from training.text.tweets import Tweets
 from webapp.config import Settings
 
@@ -53,11 +54,13 @@ def plain_pipeline(gold, texts):
 
 
 def auto(gold, texts):
-    """Unlike the plain pipeline, this also cross-fits, calibrates and varies the batch."""
+    """Unlike the plain pipeline, this also cross-fits and calibrates."""
     tweets, model = Tweets.of(texts), make_recipe("auto").fit(gold.text, gold.label)
     y = np.searchsorted(model.classes_, gold.label)
-    candidates = Candidates(model.predict_proba(tweets), tweets.__getitem__, Tweets.of(gold), y)
-    return rank("mixed", candidates, np.random.default_rng(0))
+    chances = model.predict_proba(tweets)
+    spreads = spread(chances[:, :2], np.zeros(len(chances), int), np.ones(len(chances)))
+    candidates = Candidates(chances, spreads, tweets.__getitem__, np.arange(len(y)), y)
+    return np.argsort(scores("mixed", candidates, np.random.default_rng(0))["estimate"])
 
 
 def timed(work, *arguments):

@@ -1,11 +1,9 @@
-"""The assignment policy: random keys, the sample that they define, and which stream serves next."""
+"""The assignment policy: random keys, how many claims a page holds, and when to test the annotator."""
 
 from random import Random
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-
-from labeling.arrays import Flags
 
 # A hidden repeat comes at least this many claims after the first showing, and at most that many.
 REPEAT_GAP = 25
@@ -20,22 +18,6 @@ def random_keys(item_ids: ArrayLike, salt: int) -> NDArray[np.float64]:
     mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return ((mixed ^ (mixed >> np.uint64(31))) >> np.uint64(11)) / float(1 << 53)
-
-
-def sample_of(waiting: Flags, drawn: Flags, declared: Flags) -> Flags:
-    """Which of a stratum's items, given in key order, are in its random sample.
-
-    The draw passes through items that were labelled for another reason, so the sample runs past the last
-    item drawn, up to the next that waits to be handed out. A stratum in which nothing waits is a census.
-    """
-    if not waiting.any():
-        return np.ones_like(waiting)
-    sample = declared.copy()
-    if drawn.any() or declared.any():
-        reach = np.flatnonzero(drawn).max(initial=-1) + 1
-        ahead = np.append((waiting & ~declared)[reach:], True)
-        sample[: reach + ahead.argmax()] = True
-    return sample
 
 
 def claims_ahead(votes_wanted: int, annotators: int) -> int:
@@ -58,8 +40,3 @@ def repeat_ordinal(rng: Random, issued: int) -> int | None:
     """Which of an annotator's earlier claims to show again."""
     latest = issued - REPEAT_GAP
     return rng.randint(max(1, issued - REPEAT_REACH), latest) if latest >= 1 else None
-
-
-def new_item_streams(rng: Random, sample_share: float) -> tuple[str, ...]:
-    """Streams to try for a new item. The sample reaches every item, so no ranking can drop one."""
-    return ("sample",) if rng.random() < sample_share else ("uncertain", "sample")

@@ -1,4 +1,7 @@
-"""Which open items to label next. A strategy returns all of them, best first: it reorders and never drops."""
+"""How much each item deserves to be asked. `labeling.clocks` turns these scores into known chances.
+
+Labelled items are scored too, and by the same rule: a score that knew an item's label would bias estimates.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,115 +11,90 @@ from numpy.random import Generator
 from scipy.special import entr
 
 from training.recipes.auto import Auto
-from training.strategies import strategy_name
-from training.text.grams import inverse_frequency, tf_idf, word_grams
-from training.text.tokens import tokenize
+from training.strategies import PURPOSES, strategy_name
 from training.text.tweets import Tweets
 
-# Only a shortlist's texts are read, so ranking a million items costs little more than sorting them.
-_SHORTLIST = 3000
-_VARIED_PICKS = 600
-_NEAR_COPY = 0.7
+# In theory the spread itself is best for an estimate. The floor under the rates flattens it, and a higher
+# power makes up for that.
+_SPREAD_POWER = 1.5
+# Powers of the strategy's doubt. A sharp tilt trains better, and costs an estimate a quarter more error.
+_MILD, _SHARP = 1 / 3, 6.0
 # A label is rare below this part of an even share.
 _RARE = 0.5
-_COMMITTEE = 7
+# Only a shortlist's texts are read for the committee.
+_SHORTLIST = 10_000
+_FOLDS, _COMMITTEE = 3, 5
 
 
 @dataclass(frozen=True)
 class Candidates:
-    """The open items, and the gold so far. `y` holds column numbers of `probabilities`."""
+    """All items, and the gold so far. `y` holds column numbers of `probabilities`."""
 
-    probabilities: np.ndarray
+    probabilities: np.ndarray  # cross-fitted for the gold
+    spread: np.ndarray  # see `training.estimates.influence`
     fetch: Callable[[np.ndarray], Tweets]
-    gold: Tweets
+    gold_rows: np.ndarray
     y: np.ndarray
     language: str = "en"
 
 
-def rank(strategy: str, candidates: Candidates, random: Generator) -> np.ndarray:
-    order = _STRATEGIES[strategy_name(strategy)]
-    return order(candidates, random) if len(candidates.probabilities) else np.empty(0, int)
+def scores(strategy: str, candidates: Candidates, random: Generator) -> dict[str, np.ndarray]:
+    """For each purpose, a score for each item. Only their proportions matter."""
+    strategy, size = strategy_name(strategy), len(candidates.probabilities)
+    if strategy == "random" or not size:
+        return dict.fromkeys(PURPOSES, np.ones(size))
+    aims = [_to_mean_one(aim) for aim in _STRATEGIES[strategy](candidates, random)]
+
+    def doubt(power: float) -> np.ndarray:
+        """Each of a strategy's aims gets an equal part of the draws."""
+        return np.mean([_to_mean_one(aim**power) for aim in aims], axis=0)
+
+    has_sides = candidates.spread.any()
+    estimate = _to_mean_one(candidates.spread) ** _SPREAD_POWER * doubt(_MILD) if has_sides else doubt(1)
+    return {"estimate": estimate, "classifier": doubt(_SHARP)}
 
 
-def _margin(candidates: Candidates, random: Generator) -> np.ndarray:
-    return _best_first(_closeness(candidates.probabilities), random)
+def _margin(candidates: Candidates, random: Generator) -> list[np.ndarray]:
+    top = np.sort(candidates.probabilities, axis=1)
+    return [1 - (top[:, -1] - top[:, -2])]
 
 
-def _least_confidence(candidates: Candidates, random: Generator) -> np.ndarray:
-    return _best_first(-candidates.probabilities.max(axis=1), random)
+def _least_confidence(candidates: Candidates, random: Generator) -> list[np.ndarray]:
+    return [1 - candidates.probabilities.max(axis=1)]
 
 
-def _entropy(candidates: Candidates, random: Generator) -> np.ndarray:
-    return _best_first(entr(candidates.probabilities).sum(axis=1), random)
+def _entropy(candidates: Candidates, random: Generator) -> list[np.ndarray]:
+    return [entr(candidates.probabilities).sum(axis=1)]
 
 
-def _random(candidates: Candidates, random: Generator) -> np.ndarray:
-    return random.permutation(len(candidates.probabilities))
+def _mixed(candidates: Candidates, random: Generator) -> list[np.ndarray]:
+    """The smallest margin, and the likeliest examples of rare labels."""
+    counts = np.bincount(candidates.y, minlength=candidates.probabilities.shape[1])
+    rare = (counts > 0) & (counts < _RARE * counts.sum() / max((counts > 0).sum(), 1))
+    # The root keeps a few very likely examples from taking all of this aim's draws.
+    likely = [np.sqrt(candidates.probabilities[:, rare].sum(axis=1))] if rare.any() else []
+    return _margin(candidates, random) + likely
 
 
-def _committee(candidates: Candidates, random: Generator) -> np.ndarray:
-    """Query by bagging: vote entropy among sparse models, each fitted on a random two thirds of the gold."""
-    order, y = _entropy(candidates, random), candidates.y
-    if len(np.unique(y)) < 2:
-        return order
-    shortlist = order[:_SHORTLIST]
-    tweets = candidates.fetch(shortlist)
-    votes = np.zeros((len(shortlist), candidates.probabilities.shape[1]))
-    for _ in range(_COMMITTEE):
-        drawn = (random.permutation(np.flatnonzero(y == label)) for label in np.unique(y))
-        rows = np.concatenate([own[: round(len(own) * 2 / 3)] for own in drawn])
-        member = Auto(candidates.language, encoder="off").fit(candidates.gold[rows], y[rows])
-        votes[np.arange(len(shortlist)), member.predict(tweets)] += 1
-    disagreement = entr(votes / _COMMITTEE).sum(axis=1).round(9)
-    return np.concatenate([shortlist[np.argsort(-disagreement, kind="stable")], order[_SHORTLIST:]])
+def _committee(candidates: Candidates, random: Generator) -> list[np.ndarray]:
+    """Query by bagging: entropy, doubled where sparse models on random parts of the gold all disagree."""
+    (entropy,), y = _entropy(candidates, random), candidates.y
+    shortlist = np.sort(np.argsort(-entropy, kind="stable")[:_SHORTLIST])
+    tweets, gold = candidates.fetch(shortlist), candidates.fetch(candidates.gold_rows)
+    fold = random.integers(_FOLDS, size=len(entropy))
+    votes = np.zeros(candidates.probabilities.shape)
+    for judged in np.repeat(range(_FOLDS), _COMMITTEE):
+        rows = (fold[candidates.gold_rows] != judged) & (random.random(len(y)) < 2 / 3)
+        if len(np.unique(y[rows])) > 1 and (own := fold[shortlist] == judged).any():
+            member = Auto(candidates.language, encoder="off").fit(gold[rows], y[rows])
+            votes[shortlist[own], member.predict(tweets[own])] += 1
+    shares = votes / np.maximum(votes.sum(axis=1, keepdims=True), 1)
+    return [entropy * (1 + entr(shares).sum(axis=1) / np.log(votes.shape[1]))]
 
 
-def _mixed(candidates: Candidates, random: Generator) -> np.ndarray:
-    """Take turns between the smallest margin and the likeliest example of a rare label, and discount
-    each candidate by its likeness to what is already picked. Near-copies of a pick go to the back."""
-    probabilities = candidates.probabilities
-    closeness = _closeness(probabilities)
-    order = _best_first(closeness, random)
-    counts = np.bincount(candidates.y, minlength=probabilities.shape[1])
-    rare = np.flatnonzero((counts > 0) & (counts < _RARE * counts.sum() / max((counts > 0).sum(), 1)))
-    likeliest = [
-        _best_first(probabilities[:, label], random)[: _SHORTLIST // 3 // len(rare)] for label in rare
-    ]
-    shortlist = np.concatenate([order[:_SHORTLIST], *likeliest])
-    shortlist = shortlist[np.sort(np.unique(shortlist, return_index=True)[1])]
-    turns = [values[shortlist] for label in rare for values in (probabilities[:, label], closeness)]
-    turns = turns or [closeness[shortlist]]
-
-    words = word_grams(tokenize(candidates.fetch(shortlist).text)).count_all()[1]
-    words = tf_idf(words, inverse_frequency(words))
-    likeness = np.zeros(len(shortlist))
-    picks = []
-    for turn in range(_VARIED_PICKS):
-        if likeness.min() >= _NEAR_COPY:
-            break
-        worth = np.where(likeness < _NEAR_COPY, turns[turn % len(turns)] * (1 - likeness**2), -1)
-        pick = int(worth.argmax())
-        picks.append(pick)
-        own = slice(words.indptr[pick], words.indptr[pick + 1])
-        vector = np.zeros(words.shape[1], np.float32)
-        vector[words.indices[own]] = words.data[own]
-        likeness = np.maximum(likeness, words @ vector)
-        likeness[pick] = 1
-    place = np.ones(len(order), np.int8)
-    place[shortlist[likeness >= _NEAR_COPY]] = 2
-    place[shortlist[picks]] = 0
-    return np.concatenate([shortlist[picks], order[place[order] == 1], order[place[order] == 2]])
-
-
-def _closeness(probabilities: np.ndarray) -> np.ndarray:
-    top = np.sort(probabilities, axis=1)
-    return 1 - (top[:, -1] - top[:, -2])
-
-
-def _best_first(scores: np.ndarray, random: Generator) -> np.ndarray:
-    """Ties fall in random order, not in the order of the imported file."""
-    shuffled = random.permutation(len(scores))
-    return shuffled[np.argsort(-scores[shuffled], kind="stable")]
+def _to_mean_one(values: np.ndarray) -> np.ndarray:
+    values = np.maximum(values, 0, dtype=float)
+    return values / values.mean() if values.any() else np.ones(len(values))
 
 
 _STRATEGIES = {
@@ -125,5 +103,4 @@ _STRATEGIES = {
     "least-confidence": _least_confidence,
     "entropy": _entropy,
     "committee": _committee,
-    "random": _random,
 }

@@ -83,7 +83,7 @@ def _files(facts: Facts) -> list[str]:
         _table(["File", "Items", *facts.classes], rows),
         "The parts share no text: copies, and the items of one text about several targets, stay together.",
         "The test part comes from the random sample, and from imports that are at least 95% labelled. Its "
-        "`weight` is the inverse of the sampling rate, for scores that stand for the whole corpus. The other "
+        "`weight` is 1 / an item's chance of a draw, for scores that stand for the whole corpus. The other "
         "parts may hold items that active learning chose for being hard. "
         f"Items left out because they share a text with the test part: {facts.left_out:,}."
         if facts.test_is_sampled

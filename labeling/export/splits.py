@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from labeling.arrays import Flags, Floats, Ints
+from labeling.arrays import Flags, Ints
 
 PARTS = ("train", "validation", "test")
 TRAIN, VALIDATION, TEST, LEFT_OUT = range(4)
@@ -11,10 +11,10 @@ TEST_SHARE, VALIDATION_SHARE = 0.2, 0.1
 NEARLY_CENSUS = 0.95
 
 
-def standing_for_all(stratum: Ints, in_sample: Flags, settled: Flags) -> Flags:
-    """The items that may be tested: the random sample, and strata that are nearly all settled."""
+def nearly_census(stratum: Ints, settled: Flags) -> Flags:
+    """The items of strata that are nearly all settled. They may be tested like those of the random sample."""
     _, place, sizes = np.unique(stratum, return_inverse=True, return_counts=True)
-    return in_sample | (np.bincount(place, settled) >= NEARLY_CENSUS * sizes)[place]
+    return (np.bincount(place, settled) >= NEARLY_CENSUS * sizes)[place]
 
 
 def split(text_keys: Ints, in_sample: Flags) -> Ints:
@@ -32,9 +32,3 @@ def split(text_keys: Ints, in_sample: Flags) -> Ints:
     )
     parts = part_of_text[text_of]
     return np.where((parts == TEST) & ~in_sample, LEFT_OUT, parts)
-
-
-def sampling_weights(stratum: Ints, in_sample: Flags) -> Floats:
-    """For each item of the corpus, how many items one sampled item of its stratum stands for."""
-    _, place, sizes = np.unique(stratum, return_inverse=True, return_counts=True)
-    return (sizes / np.maximum(np.bincount(place, in_sample, len(sizes)), 1))[place]

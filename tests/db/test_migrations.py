@@ -5,15 +5,20 @@ import sqlite3
 import zipfile
 from contextlib import closing
 
+import numpy as np
 import pytest
 from alembic import command
-from sqlalchemy import JSON, MetaData, create_engine, insert, make_url, select, text
+from sqlalchemy import JSON, MetaData, create_engine, func, insert, make_url, select, text
 
 from labeling.errors import InputError
 from tests.fixtures import make
+from tests.support.site import Site
 from webapp.config import Settings
 from webapp.db import schema
-from webapp.installation import close_installation, open_installation
+from webapp.installation import close_installation, open_installation, opened_installation
+from webapp.projects import projects
+from webapp.quality import settling
+from webapp.sampling import stream
 
 DROP_A_COLUMN = "with op.batch_alter_table('projects') as table: table.drop_column('show_author')"
 
@@ -60,6 +65,9 @@ def stored(request, database, tmp_path):
                 column.type = JSON(none_as_null=True) if isinstance(column.type, JSON) else column.type
             if rows[table.name]:
                 connection.execute(insert(table), rows[table.name])
+                if "id" in table.c:
+                    sequence = func.pg_get_serial_sequence(table.name, "id")
+                    connection.execute(select(func.setval(sequence, func.max(table.c.id))))
     engine.dispose()
     return moved
 
@@ -87,9 +95,38 @@ def test_migrating_keeps_every_row_even_when_a_table_is_rebuilt(stored, next_mig
     close_installation(open_installation(stored))
     after = contents(stored)
     assert "show_author" not in after["projects"][0]
-    del before["projects"][0]["show_author"]
-    for name, rows in before.items():
-        assert [{column: row[column] for column in rows[0]} for row in after[name]] == rows, name
+    replaced = {"projects.show_author", "tallies.sampled", "strata.weight"}
+    for name in before.keys() - {"lineups", "lineup_chunks"}:  # The next test covers what became of these.
+        kept = [column for column in next(iter(before[name]), ()) if f"{name}.{column}" not in replaced]
+        old, new = ([[row[column] for column in kept] for row in rows[name]] for rows in (before, after))
+        assert new == old, name
+
+
+@pytest.mark.parametrize("stored", ["0001"], indirect=True)
+def test_a_study_of_two_streams_keeps_its_sample_and_goes_on_with_one(stored):
+    (stratum,) = contents(stored)["strata"]
+    in_order = (np.frombuffer(stratum["members"], "<u4").astype(int) + (stratum["project_id"] << 32)).tolist()
+    drawn, ranked = in_order[:10], [in_order[10], in_order[12], in_order[40]]
+    engine = engine_of(stored)
+    with engine.begin() as connection:
+        for table in ("tallies", "votes", "claims", "decisions", "known_answers"):
+            connection.execute(text(f"DELETE FROM {table} WHERE item_id NOT IN {(*drawn, *ranked)}"))
+        connection.execute(text(f"UPDATE tallies SET opened = TRUE, sampled = item_id IN {(*drawn,)}"))
+    engine.dispose()
+    with opened_installation(stored) as app:
+        project, site = projects.named("study"), Site(app)
+
+        def sample():
+            found = stream.sample(project)
+            return set(found.item_ids[found.in_sample]), set(found.item_ids[found.given])
+
+        kept, given = sample()
+        assert kept == set(in_order[:11]) - given
+        site.change(project, min_votes=1, max_votes=1, repeat_share=0, check_share=0)
+        settling.settle(project)
+        site.label(site.member(project, "Ann"), "positive", 5)
+        grown, _ = sample()
+        assert set(in_order[:13]) - given <= grown and in_order[40] not in grown
 
 
 @pytest.mark.parametrize("stored", ["0001"], indirect=True)

@@ -3,11 +3,13 @@ import json
 import re
 from random import Random
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from labeling.corpus.options import Options
 from tests.support.forms import form_on
+from training.estimates import frames
 from webapp.accounts import identities
 from webapp.db import blobs
 from webapp.estimates import estimates, stored_estimates
@@ -17,7 +19,7 @@ from webapp.imports import importing
 from webapp.models import training
 from webapp.quality import rulings, settling
 from webapp.runner import execution, job_queue
-from webapp.sampling import strata
+from webapp.sampling import stream
 from webapp.settings import project_settings
 from webapp.targets import targets
 
@@ -300,9 +302,33 @@ def test_steering_samples_the_widest_region_faster(site, study):
     site.label(boss, answer, 60)
     # A fifth of the items at four times the rate: about half of the sample, which it first catches up to.
     assert plan()["<South>"]["sample"] - before["<South>"]["sample"] > 25
-    site.client(boss).post(f"{PAGE}/estimates/steering", data={"share": 50, "toward": "evenly"})
+    site.client(boss).post(f"{PAGE}/estimates/steering", data={"toward": "evenly"})
     site.run_jobs()
-    assert (project.sample_share, strata.is_steered(project)) == (0.5, False)
+    assert (project.sample_share, stream.is_steered(project)) == (1, False)
+
+
+@pytest.mark.database("sqlite")
+def test_a_reader_reproduces_the_estimate_and_the_scores_from_the_exports(site, study):
+    table = tweets(448)
+    project = study(table.assign(label=table.label[:15]))
+    boss, random = site.member(project, "Boss", "coordinator"), Random(0)
+    for _ in range(3):
+        site.label(boss, lambda claim: answer(claim) if random.random() < 0.8 else "positive", 40)
+        model = training.train_now(project)
+    gold, rows = (
+        pd.read_csv(io.BytesIO(site.api(boss).get(f"{API}/exports/{kind}").data))
+        for kind in ("gold", "predictions")
+    )
+    rows = rows.rename(columns={"label": "predicted"}).merge(gold[["text", "label"]], how="left")
+    assert rows.sampled.sum() == 120 and rows.chance[15:].nunique() > 20
+    found = frames.estimate(
+        rows, probabilities=rows.filter(regex="^p_").rename(columns=lambda name: name[2:])
+    )
+    ours = {name: whole(project)[name] for name in ("estimate", "low", "high")}
+    assert found.iloc[0][list(ours)].to_dict() == pytest.approx(ours, abs=1e-4)
+    scored = rows.dropna(subset="label")
+    accuracy = np.average(scored.label == scored.predicted, weights=1 / scored.chance)
+    assert model["accuracy"]["value"] == pytest.approx(accuracy, abs=1e-4)
 
 
 def test_polls_are_imported_once_compared_correlated_and_removed(site, study):
@@ -395,7 +421,7 @@ def test_one_person_who_only_skips_widens_nothing_and_the_page_says_what_waits(s
     site.label(site.member(project, "Ann"), answer, 60)
     before = whole(project)
     site.label(site.member(project, "Skip"), None, 100)
-    assert whole(project) == before
+    assert whole(project) == pytest.approx(before)
     stored_estimates.current(project)
     page = site.client(site.member(project, "Ria", "researcher")).get(f"{PAGE}/estimates").text
     assert all("100 of them, are left out" in said for said in (page, command("estimate", "study")))

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import psutil
 import pytest
-from sqlalchemy import select, update
+from sqlalchemy import update
 
 from tests.fixtures import make
 from tests.models.made_up import label_of, made_up
@@ -17,7 +17,7 @@ from training.archives import unpack
 from training.recipe import FORMAT
 from webapp.db import blobs
 from webapp.db.database import db, writing
-from webapp.db.tables.labelling import Claim, Decision
+from webapp.db.tables.labelling import Decision
 from webapp.db.tables.server import Job
 from webapp.gold import tallies
 from webapp.models import fitting, models, prediction, retraining, training
@@ -52,7 +52,7 @@ def predicted(project):
     return [project.labels[label].name for label in predictions.load(project).best]
 
 
-def test_training_scores_on_the_sample_predicts_every_item_and_ranks_the_open_ones(site, study):
+def test_training_scores_on_every_label_predicts_every_item_and_tilts_the_draw(site, study):
     api = site.api(site.boss)
     first, second = (api.post(f"{API}/train").json["id"] for _ in range(2))
     site.run_jobs()
@@ -64,11 +64,9 @@ def test_training_scores_on_the_sample_predicts_every_item_and_ranks_the_open_on
     assert np.sum(api.get(f"{API}/models/1").json["confusion"]) == 40
     assert np.mean(np.array(predicted(study)) == [label_of(text) for text in site.texts]) > 0.9
     assert site.label(site.ana, truthful, 40) == 40
-    streams = db.session.scalars(select(Claim.stream).order_by(Claim.id)).all()
-    assert set(streams[:40]) == {"sample"}
-    assert set(streams[40:]) == {"sample", "uncertain"}
-    model = training.train_now(study)
-    assert model["scored"] < model["gold"] == 80
+    again = training.train_now(study)
+    assert (again["scored"], again["gold"], again["weighted"], model["weighted"]) == (80, 80, True, False)
+    assert "The scores are weighted" in site.client(site.boss).get("/p/study/models").text
 
 
 def test_scores_on_imported_labels_say_so_and_are_cross_fitted(site):

@@ -6,46 +6,61 @@ from sklearn.metrics import precision_recall_fscore_support
 
 from tests.models.made_up import CUES, made_up
 from training.cycle import choose_pool
+from training.estimates.influence import spread
+from training.estimates.metrics import headline
 from training.evaluation import learning_curve, score, telling_words
 from training.recipes import make_recipe
-from training.selection import Candidates, rank
+from training.selection import Candidates, scores
 from training.simulation import hold_out_quarter, replay
-from training.strategies import STRATEGIES
+from training.strategies import PURPOSES, STRATEGIES
 from training.text.tweets import Tweets
 
 
-def order(strategy, probabilities, texts, y=(0, 1, 2) * 4):
-    gold = Tweets.of(made_up(len(y))[0])
-    candidates = Candidates(np.array(probabilities), Tweets.of(texts).__getitem__, gold, np.array(y, int))
-    return rank(strategy, candidates, np.random.default_rng(0)).tolist()
+def scored(strategy, probabilities, purpose="classifier", y=(0, 1, 2) * 4, texts=None):
+    probabilities = np.array(probabilities).reshape(-1, 3)
+    size, y = len(probabilities), np.array(y[: len(probabilities)], int)
+    spreads = spread(probabilities[:, :2], np.zeros(size, int), np.ones(size))
+    fetch = Tweets.of(texts or made_up(size)[0]).__getitem__
+    candidates = Candidates(probabilities, spreads, fetch, np.arange(len(y)), y)
+    return scores(strategy, candidates, np.random.default_rng(0))[purpose]
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
 @pytest.mark.parametrize("texts", [[], [""], ["same"] * 5, made_up(40)[0]], ids=len)
-def test_every_strategy_reorders_and_never_drops(strategy, texts):
-    probabilities = np.random.default_rng(1).dirichlet(np.ones(3), len(texts))
-    assert sorted(order(strategy, probabilities, texts)) == list(range(len(texts)))
+def test_every_strategy_scores_every_item(strategy, texts):
+    unsure = np.random.default_rng(1).dirichlet(np.ones(3), len(texts))
+    for probabilities, purpose in zip((unsure, np.eye(3)[unsure.argmax(1)]), PURPOSES, strict=True):
+        found = scored(strategy, probabilities, purpose, texts=texts)
+        assert len(found) == len(texts) and (found > 0).all() and np.isfinite(found).all()
 
 
-def test_each_measure_of_uncertainty_puts_its_own_item_first():
+def test_each_measure_of_uncertainty_favours_its_own_item():
     probabilities = [[0.5, 0.5, 0], [0.46, 0.44, 0.1], [0.48, 0.26, 0.26]]
-    firsts = [
-        order(name, probabilities, list("abc"))[0] for name in ("margin", "least-confidence", "entropy")
-    ]
-    assert firsts == [0, 1, 2]
+    names = ("margin", "least-confidence", "entropy")
+    assert [scored(name, probabilities).argmax() for name in names] == [0, 1, 2]
 
 
-def test_a_mixed_batch_is_not_forty_near_copies():
-    texts = [f"vote for the bridge plan on sunday and tell all your friends {n % 3}" for n in range(40)]
-    probabilities = [[0.5, 0.5, 0]] * 40 + [[0.6, 0.4, 0]] * 40
-    assert max(order("margin", probabilities, texts + made_up(40)[0])[:20]) < 40
-    assert sum(item < 40 for item in order("mixed", probabilities, texts + made_up(40)[0])[:20]) == 1
+def test_an_estimate_favours_doubt_that_moves_it():
+    moves_it, may_not, sure = scored("margin", [[0.5, 0.5, 0], [0, 0.5, 0.5], [0.98, 0.01, 0.01]], "estimate")
+    assert moves_it > 2 * may_not > 4 * sure
+
+
+@given(st.integers(1, 4), st.integers(0, 1000))
+def test_an_items_spread_is_how_far_its_label_moves_the_headline(n_targets, seed):
+    rng = np.random.default_rng(seed)
+    chances, target = rng.dirichlet(np.ones(3), 40), np.arange(40) % n_targets
+    totals = np.column_stack([np.bincount(target, side) for side in chances.T[:2]])
+    nudged = np.repeat(totals[None], 3, axis=0)
+    nudged[[0, 1], target[0], [0, 1]] += 1e-6
+    effects = (headline(n_targets).of(nudged) - headline(n_targets).of(totals)) * totals.sum() / 1e-6
+    expected = np.sqrt((chances[0] @ (effects - chances[0] @ effects) ** 2).sum())
+    assert spread(chances[:, :2], target, np.ones(40))[0] == pytest.approx(expected, rel=1e-3)
 
 
 def test_mixed_seeks_out_a_label_only_while_it_is_rare():
-    probabilities, texts = [[0.5, 0.5, 0]] * 50 + [[0.1, 0.1, 0.8]] * 5, made_up(55)[0]
-    assert sum(item >= 50 for item in order("mixed", probabilities, texts, [0, 1] * 10 + [2])[:10]) >= 4
-    assert max(order("mixed", probabilities, texts)[:10]) < 50
+    probabilities = [[0.5, 0.5, 0]] * 50 + [[0.1, 0.1, 0.8]] * 5
+    rare, common = scored("mixed", probabilities, y=[0, 1] * 10 + [2]), scored("mixed", probabilities)
+    assert rare[50:].sum() > 0.4 * rare.sum() and common[50:].sum() < 0.01 * common.sum()
 
 
 @given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 2), st.integers(1, 9)), min_size=1, max_size=40))
@@ -105,7 +120,9 @@ def test_the_encoded_pool_is_bounded_and_only_grows():
 def test_a_replay_learns_and_repeats_with_its_seed():
     texts, labels = made_up(300, shares=(0.1, 0.8, 0.1))
     parts = hold_out_quarter(Tweets.of(texts), labels, 0)
-    first, second = (list(replay(make_recipe(), "mixed", *parts, [2, 20, 60], seed=1)) for _ in range(2))
+    first, second = (
+        list(replay(make_recipe(), "mixed", *parts, [2, 20, 60], 1, "classifier")) for _ in range(2)
+    )
     assert first == second
     assert [point["labels"] for point in first] == [2, 20, 60]
     assert first[0]["macro_f1"] < 0.6 < 0.9 < first[-1]["macro_f1"]

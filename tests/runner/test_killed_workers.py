@@ -21,7 +21,7 @@ from webapp.members import members
 from webapp.models import models, training
 from webapp.models.queries import predictions
 from webapp.runner import job_queue
-from webapp.sampling import strata
+from webapp.sampling import stream
 from webapp.voting import voting
 
 # Runs a job as a worker's child does, and dies by SIGKILL right after a chosen function has returned.
@@ -94,13 +94,13 @@ def test_an_import_survives_its_worker(site, installation, tweets, moment):
         count(Post)
         == count(Item)
         == corpus.live_items(project)
-        == len(strata.design(project).item_ids)
+        == len(stream.sample(project).item_ids)
         == 300
     )
 
 
 @pytest.mark.parametrize(
-    "moment", [("webapp.models.fitting", "fit"), ("webapp.sampling.lineups", "publish_ranking")], ids=str
+    "moment", [("webapp.models.fitting", "fit"), ("webapp.sampling.lineups", "put_in_place")], ids=str
 )
 def test_training_survives_its_worker(site, installation, moment):
     project = site.project(votes="1", repeat_share=0)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from alembic import command
-from sqlalchemy import select
+from sqlalchemy import select, text
 
 from tests.imports.test_importing import retarget
 from tests.imports.test_taking_back import contents, take_back
@@ -13,7 +13,7 @@ from webapp.db.database import db, writing
 from webapp.db.tables.labelling import Decision, Vote
 from webapp.estimates import estimates
 from webapp.imports.queries import imported_labels
-from webapp.sampling import strata
+from webapp.sampling import strata, stream
 
 RNG = np.random.default_rng(0)
 # A tenth of the texts are negative and posted eight times, so a sample of rows is far from one of texts.
@@ -79,7 +79,7 @@ def test_labels_reach_every_target_of_their_tweets_in_either_order_and_leave_aga
     assert contents(before) == contents(imported("labels", labels)[0])
     load(before, tweets[0])
     take_back(before, accounts[0])
-    assert not strata.design(before).declared.any()
+    assert not stream.sample(before).declared.any()
     assert not any(
         db.session.scalar(select(table).filter_by(project_id=before.id)) for table in (Vote, Decision)
     )
@@ -107,7 +107,7 @@ def test_the_upgrade_ends_only_the_samples_that_were_taken_for_more_than_their_f
     }
 
     def sample(project):
-        return np.flatnonzero(strata.design(project).in_sample).tolist()
+        return np.flatnonzero(stream.sample(project).in_sample).tolist()
 
     expected = {}
     for name, files in studies.items():
@@ -120,7 +120,9 @@ def test_the_upgrade_ends_only_the_samples_that_were_taken_for_more_than_their_f
     with writing():
         config = schema.alembic_config(db.session.connection())
         command.stamp(config, "0005")
+        db.session.execute(text("ALTER TABLE tallies ADD COLUMN sampled BOOLEAN"))  # as it was then
         command.upgrade(config, "0006")
+        db.session.execute(text("ALTER TABLE tallies DROP COLUMN sampled"))
         command.stamp(config, "head")
     assert {project: sample(project) for project in expected} == expected
 
@@ -131,12 +133,14 @@ def test_the_whole_table_declares_a_sample_that_was_imported_on_its_own(after):
     assert after(alone, TWEETS, IN_ONE_TABLE)[0] == pytest.approx(expected)
 
 
-def test_items_drawn_at_different_rates_are_no_sample_of_a_stratum_that_joins_them(site, load):
+def test_items_drawn_at_different_rates_keep_their_chances_in_a_stratum_that_joins_them(site, load):
     project = site.project(votes="1", repeat_share=0, salt=1)
     load(project, "text\n" + "\n".join(TEXTS.text[:200]))
     site.label(site.member(project, "Ann"), "positive", 40)
     load(project, TEXTS[200:230].to_csv(index=False), label="label")
     load(project, TEXTS.assign(label=TEXTS.label[200:230]).to_csv(index=False), **DECLARED)
-    design = strata.design(project)
+    design = stream.sample(project)
     assert len(set(design.stratum)) == 1
-    assert design.declared.sum() == 30 <= design.in_sample.sum() < 40
+    assert (design.declared.sum(), design.in_sample.sum()) == (30, 70)
+    assert design.chance[200:] == pytest.approx(30 / len(design.chance))
+    assert design.chance[:200] == pytest.approx(0.2 + 0.8 * design.chance[-1], rel=0.3)

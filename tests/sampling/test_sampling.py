@@ -6,19 +6,29 @@ from flask import current_app
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from sqlalchemy import delete, select
+from sqlalchemy import delete, func, select
 
-from labeling.assignment import random_keys, sample_of
+from labeling.assignment import random_keys
+from training.simulation import Draw
 from webapp.db.database import db, writing
 from webapp.db.tables.labelling import Claim, Decision
+from webapp.db.tables.projects import Project
+from webapp.db.tables.sampling import Lineup
+from webapp.estimates import estimates, steering
 from webapp.gold.tallies import rejudge_all
-from webapp.sampling import lineups, strata
+from webapp.sampling import lineups, strata, stream
 from webapp.voting import voting
 
 
 def served(member=None):
-    query = select(Claim.item_id, Claim.stream).order_by(Claim.id)
-    return db.session.execute(query.filter_by(member_id=member.id) if member else query).all()
+    query = select(Claim.item_id).order_by(Claim.id)
+    return db.session.scalars(query.filter_by(member_id=member.id) if member else query).all()
+
+
+def favour(project, ids, scores):
+    """As a new model would, with these scores for an estimate and the reverse for a classifier."""
+    scores = np.asarray(scores, float)
+    stream.line_up(project, stream.Scores(np.array(ids), {"estimate": scores, "classifier": scores[::-1]}))
 
 
 def in_key_order(project, ids):
@@ -26,7 +36,7 @@ def in_key_order(project, ids):
 
 
 def sample(project):
-    design = strata.design(project)
+    design = stream.sample(project)
     return set(design.item_ids[design.in_sample].tolist())
 
 
@@ -57,33 +67,73 @@ def test_keys_are_uniform_and_unrelated_to_the_order_of_import(salt, project):
     assert abs(np.corrcoef(keys[1:], keys[:-1])[0, 1]) < 0.12
 
 
-def test_items_labelled_for_another_reason_are_in_the_sample_as_often_as_the_rest():
-    rng, shares = np.random.default_rng(0), []
-    for _ in range(2000):
-        labelled = rng.permutation(200) < 120
-        drawn = ~labelled & (np.cumsum(~labelled) <= 8)
-        shares.append(labelled[sample_of(~labelled & ~drawn, drawn, np.zeros(200, bool))].mean())
-    assert np.mean(shares) == pytest.approx(0.6, abs=0.01)
+@given(st.integers(0, 2**32))
+def test_each_item_is_drawn_as_often_as_its_chance_says_although_the_rates_change(seed):
+    rng, draw = np.random.default_rng(seed), Draw(20_000, seed)
+    for size in (300, 1000, 4000):
+        draw.up_to(size, rng.exponential(size=20_000) ** 2)
+        assert draw.drawn.sum() == size and np.array_equal(draw.drawn, draw.keys <= draw.clock)
+    for group in np.array_split(np.argsort(draw.chance), 5):
+        expected = draw.chance[group].sum()
+        assert abs(draw.drawn[group].sum() - expected) < 4.5 * np.sqrt(expected)
 
 
 def test_until_there_is_a_model_everything_is_drawn_in_key_order(study):
     project, ids, member = study
     take(member, 40)
-    assert served() == [(item, "sample") for item in in_key_order(project, ids)[:40]]
-    assert sample(project) == {item for item, _ in served()}
+    assert served() == in_key_order(project, ids)[:40]
+    assert sample(project) == set(served())
+    assert stream.sample(project).chance == pytest.approx(40 / 300, rel=0.4)
 
 
-def test_a_ranking_is_mixed_with_the_sample_and_drops_nothing(site, study):
+def test_every_item_that_is_dealt_is_in_the_sample_with_the_chance_that_the_simulator_gives(site, study):
     project, ids, member = study
-    lineups.publish_ranking(project, ids[:200])
-    take(member, 150)
-    uncertain = [item for item, stream in served() if stream == "uncertain"]
-    assert uncertain == sorted(uncertain) and 90 < len(uncertain) < 120
-    order = in_key_order(project, ids)
-    assert sample(project) == set(order[: len(sample(project))])
-    assert sample(project) & set(uncertain)
+    rng, draw = np.random.default_rng(0), Draw(300, 0)
+    draw.keys = -np.log1p(-random_keys(ids, project.salt))
+    for size in (30, 70, 120):
+        favour(project, ids, scores := rng.exponential(size=300))
+        take(member, size - len(served()))
+        draw.up_to(size, scores)
+        assert sample(project) == set(served()) == set(np.array(ids)[draw.drawn])
+        assert stream.sample(project).chance == pytest.approx(draw.chance, rel=1e-4)
+    favour(project, ids, np.arange(300) < 10)
     site.label(member, "positive")
-    assert sorted(item for item, _ in served()) == ids
+    assert sorted(served()) == ids and (stream.sample(project).chance == 1).all()
+
+
+def test_the_purpose_and_the_plain_random_share_set_the_tilt(study):
+    project, ids, member = study
+    favour(project, ids, np.arange(300) < 60)
+    take(member, 40)
+    assert sum(item in ids[:60] for item in served()) >= 24
+    steering.steer(project, None, None, None, "Classifier")
+    take(member, 20)
+    assert sum(item in ids[-60:] for item in served()[40:]) >= 18
+    steering.steer(project, None, 1.0, None)
+    take(member, 20)
+    assert sum(item in ids[60:-60] for item in served()[60:]) == 20
+    assert sample(project) == set(served())
+
+
+def test_chances_follow_how_much_an_item_counts(site, load):
+    project = site.project(votes="1", repeat_share=0, salt=1)
+    rows = [f"{n},{'Fox' if n < 200 else 'Otter'},tweet {n}" for n in range(400)]
+    rows += [f"{n},Fox,tweet 0" for n in range(400, 900)]
+    load(project, "\n".join(["id,target,text", *rows]), target="target")
+    estimates.save_choices(project, None, ["Fox"], True, None)
+    take(site.member(project, "a"), 40)
+    drawn = stream.sample(project)
+    assert drawn.in_sample[0] and drawn.chance[0] > 0.99
+    assert drawn.chance[1:200].min() > 2 * drawn.chance[200:].max() > 0
+
+
+def test_items_dealt_while_the_rates_are_set_stay_in_the_sample(study, monkeypatch):
+    project, ids, member = study
+    stage = lineups.stage
+    monkeypatch.setattr(lineups, "stage", lambda *given: [stage(*given), take(member, 20)][0])
+    favour(project, ids, np.arange(300) < 30)
+    take(member, 20)
+    assert sample(project) == set(served()) and len(served()) == 40
 
 
 def test_a_later_import_catches_up_first(site, study):
@@ -92,7 +142,7 @@ def test_a_later_import_catches_up_first(site, study):
     earlier = sample(project)
     later = site.add_items(project, [f"later {number}" for number in range(300)])
     take(member, 40)
-    assert {item for item, _ in served()[60:]} <= set(later)
+    assert set(served()[60:]) <= set(later)
     assert earlier < sample(project)
 
 
@@ -100,18 +150,18 @@ def test_a_skipped_sample_item_stays_in_the_sample_and_is_served_first(site, stu
     project, ids, member = study
     (claim,) = take(member, 1)["claims"]
     voting.submit(member, [{"claim": claim["claim"], "label": None}], 0)
-    lineups.publish_ranking(project, ids)
+    favour(project, ids, np.arange(300))
     assert len(sample(project)) == 1
     assert take(site.member(project, "b"), 1)["claims"][0]["text"] == claim["text"]
 
 
-def test_gold_that_was_not_declared_random_is_no_sample_unless_it_covers_everything(study):
+def test_gold_that_was_not_declared_random_is_no_sample_and_stands_for_itself(study):
     project, ids, _ = study
     give_gold(project, ids[:290])
     assert sample(project) == set()
+    assert stream.sample(project).chance.tolist() == [1] * 290 + [0] * 10
     give_gold(project, ids[290:])
-    assert sample(project) == set(ids)
-    assert not strata.design(project).drawn.any()
+    assert stream.sample(project).given.all() and not stream.sample(project).drawn.any()
 
 
 @pytest.mark.parametrize("declared", [False, True])
@@ -121,43 +171,43 @@ def test_items_that_lose_their_imported_gold_are_drawn_at_random_again(study, de
     give_gold(project, labelled)
     if declared:
         strata.declare(project, np.array(labelled), [])
-    strata.refresh(project)
+    stream.refresh(project)
     with writing():
         db.session.execute(delete(Decision))
     rejudge_all(project, labelled)
-    strata.refresh(project)
+    stream.refresh(project)
     assert sample(project) >= set(labelled) if declared else sample(project) == set()
     strata.forget(project, [], labelled if declared else [])
-    strata.refresh(project)
+    stream.refresh(project)
     take(member, 20)
-    assert [item for item, _ in served()] == in_key_order(project, ids)[:20]
+    assert served() == in_key_order(project, ids)[:20]
     assert len(sample(project)) == 20
 
 
-def test_items_published_while_the_lineups_are_tidied_are_handed_out(study, monkeypatch):
+def test_items_and_scores_that_arrive_at_once_are_both_kept(site, study, monkeypatch):
     project, ids, member = study
-    strata.forget(project, ids)
-    prepared, remaining = strata.prepare(project, ids), lineups.remaining
+    stage, later = lineups.stage, []
 
-    def publish_first(project):
+    def import_meanwhile(*given):
+        monkeypatch.undo()
         with current_app.app_context():
-            strata.publish(project, prepared)
-        return remaining(project)
+            later.extend(site.add_items(db.session.get(Project, project.id), ["late one", "late two"]))
+        return stage(*given)
 
-    monkeypatch.setattr(lineups, "remaining", publish_first)
-    strata.refresh(project)
-    take(member, 3)
-    assert [item for item, _ in served()] == in_key_order(project, ids)[:3]
+    monkeypatch.setattr(lineups, "stage", import_meanwhile)
+    favour(project, ids, np.arange(300) < 30)
+    assert db.session.scalar(select(func.count(Lineup.id))) == 1
+    site.label(member, "positive")
+    assert sum(item in ids[:30] for item in served()[:20]) >= 10 and sorted(served()) == ids + later
 
 
 def test_steering_raises_a_cells_rate_and_keeps_what_was_drawn(study):
     project, ids, member = study
     take(member, 30)
-    earlier = sample(project)
-    strata.split(project, [np.array(ids[:100])], weight=5)
+    stream.line_up(project, steered=np.array(ids[:100]))
     take(member, 30)
-    assert earlier < sample(project)
-    assert sum(item in ids[:100] for item, _ in served()[30:]) >= 25
+    assert sample(project) == set(served())
+    assert sum(item in ids[:100] for item in served()[30:]) >= 22
     for part in (ids[:100], ids[100:]):
         drawn = sample(project) & set(part)
         assert drawn == set(in_key_order(project, part)[: len(drawn)])
@@ -166,7 +216,7 @@ def test_steering_raises_a_cells_rate_and_keeps_what_was_drawn(study):
 def test_the_last_open_items_are_found_among_settled_ones(site, study):
     project, ids, member = study
     give_gold(project, ids[3:])
-    strata.refresh(project)
+    stream.refresh(project)
     assert site.label(member, "positive") == 3
     assert voting.submit(member, [], 1)["state"] == "done"
 
@@ -179,5 +229,5 @@ def test_regions_decide_who_labels_an_item_and_never_which_is_drawn(site):
     for turn in range(100):
         take(members[turn % 2], 1, seed=turn)
     for member in members:
-        assert 0.75 < np.mean([regions[ids.index(item)] == member.region for item, _ in served(member)]) < 1
+        assert 0.75 < np.mean([regions[ids.index(item)] == member.region for item in served(member)]) < 1
     assert sample(project) == set(in_key_order(project, ids)[: len(sample(project))])

@@ -16,7 +16,7 @@ from webapp.db.tables.people import User
 from webapp.members import members
 from webapp.projects import creation, projects
 from webapp.runner import execution, job_queue
-from webapp.sampling import strata
+from webapp.sampling import strata, stream
 from webapp.voting import voting
 from webapp.web.app import add_web
 
@@ -76,8 +76,9 @@ class Site:
                 db.session.add(PostItem(post_id=post, item_id=item))
                 project.last_post_id, project.last_item_id = post, item
                 ids.append(item)
-            strata.publish(project, strata.prepare(project, ids))
+            strata.add(project, ids)
             projects.touch(project)
+        stream.refresh(project)
         return ids
 
     def user(self, name, admin=False):

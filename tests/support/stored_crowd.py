@@ -13,6 +13,7 @@ from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
 from webapp.projects import projects
 from webapp.sampling import strata
+from webapp.sampling.stream import line_up
 
 _ITEM = Query("""
     INSERT INTO items (id, fingerprint, post_id, target_id, retired, text)
@@ -44,8 +45,9 @@ def store_votes(
         rows = zip(votes.item.tolist(), votes.annotator.tolist(), votes.label.tolist(), strict=True)
         _VOTE.many([shared | {"item": items[i], "member": members[a], "label": k} for i, a, k in rows])
         project.last_item_id = items[-1]
-        strata.publish(project, strata.prepare(project, items))
+        strata.add(project, items)
         projects.touch(project)
+    line_up(project)
     return items, members
 
 

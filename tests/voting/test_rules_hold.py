@@ -4,6 +4,7 @@ import itertools
 from collections import Counter
 from random import Random
 
+import numpy as np
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -18,7 +19,7 @@ from sqlalchemy import select
 from webapp.db.database import db
 from webapp.db.tables.labelling import Claim, Tally, Vote
 from webapp.gold import tallies
-from webapp.sampling import lineups, strata
+from webapp.sampling import stream
 from webapp.voting import dealing, voting
 from webapp.voting.queries import claims
 
@@ -114,8 +115,8 @@ def test_the_rules_hold_whatever_happens(site):
 
         @rule(order=st.permutations(range(4)))
         def rank(self, order):
-            lineups.publish_ranking(self.project, [self.items[place] for place in order[:3]])
-            strata.refresh(self.project)
+            scores = {"estimate": np.array(order, float)}
+            stream.line_up(self.project, stream.Scores(np.array(self.items), scores))
 
         @invariant()
         def no_vote_is_lost_or_doubled(self):
@@ -149,7 +150,7 @@ def test_the_rules_hold_whatever_happens(site):
 
         @invariant()
         def the_sample_only_grows(self):
-            design = strata.design(self.project)
+            design = stream.sample(self.project)
             sample = set(design.item_ids[design.in_sample])
             assert self.sample <= sample
             self.sample = sample

@@ -11,6 +11,8 @@ from training.estimates.population import AS_TOTALS, UNKNOWN, Items
 MAX_SLOPE = 10.0
 # The end of a sample is set aside only if that narrows the interval to this share of its width, or less.
 WORTH_SETTING_ASIDE = 0.9
+# A stratum with fewer draws joins the main one, unless their rates are further apart than this factor.
+OWN_SAMPLE, LIKE_RATES = 10, 4
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Design:
     unsampled: np.ndarray  # open in a stratum that has no sample
     rest: np.ndarray
     set_aside: np.ndarray  # drawn, but so many around it were skipped that it counts among the rest
-    stands_for: np.ndarray  # items of the rest for each sampled item in this item's stratum
+    stands_for: np.ndarray  # how many items of the rest this one stands for, if it is sampled
     answer: np.ndarray  # (n, 2): gold, else the vote posterior, else 0
     likeliest: np.ndarray  # (n, 2): `answer`, all on its likeliest side
     fitted: np.ndarray  # (n, 2): the model's chances, weighted by how far the sample bears them out
@@ -38,18 +40,21 @@ def read_design(items: Items) -> Design:
     answer[undecided] = chances = items.posterior[undecided]
     likeliest[undecided] = np.column_stack([chances, 1 - chances.sum(1)]).argmax(1)
 
-    def per_stratum(marked: np.ndarray) -> np.ndarray:
-        return np.bincount(items.stratum, marked)[items.stratum]
-
     # A drawn item that nobody has seen yet is merely the next in a random order, so it is not counted as
     # drawn. One that was skipped is missing for a reason.
     answered = items.sampled & (settled | voted)
     drawn = answered | (items.sampled & items.skipped)
     set_aside = _much_skipped_end(items, drawn, answered)
     answered, drawn = answered & ~set_aside, drawn & ~set_aside
-    n_drawn = per_stratum(drawn)
-    extrapolates = (n_drawn > 0) & (per_stratum(~settled) > 0)
-    rest = extrapolates & ~drawn
+    chance = _chances(items, drawn)
+    stratum = _pooled(items.stratum, chance, drawn, settled)
+
+    def per_stratum(values: np.ndarray) -> np.ndarray:
+        return np.bincount(stratum, values)[stratum]
+
+    extrapolates = (per_stratum(drawn) > 0) & (per_stratum(~settled) > 0)
+    rest = extrapolates & ~drawn & (chance > 0)
+    odds = divide(np.maximum(1 - chance, 1e-9), chance, 0.0)
     slope, explained = _regress(items, answer, answered)
     modelled = ~np.isnan(items.predicted[:, 0])
     # Measured from the mean, so that an item which the model has not seen is an average one.
@@ -57,16 +62,33 @@ def read_design(items: Items) -> Design:
     return Design(
         answered=answered,
         only_skipped=drawn & ~answered,
-        certain=~extrapolates & settled & ~drawn,
-        unsampled=~extrapolates & ~settled,
+        certain=~rest & settled & ~drawn,
+        unsampled=~rest & ~drawn & ~settled,
         rest=rest,
         set_aside=set_aside,
-        stands_for=divide(per_stratum(rest), n_drawn, 0.0),
+        stands_for=odds * divide(per_stratum(rest), per_stratum(odds * drawn), 0.0),
         answer=answer,
         likeliest=take_rows(AS_TOTALS, likeliest),
         fitted=np.asfortranarray(np.where(modelled[:, None], (items.predicted - centre) * slope, 0.0)),
         explained=explained,
     )
+
+
+def _chances(items: Items, drawn: np.ndarray) -> np.ndarray:
+    """Each item's chance of being in the part of the sample that counts."""
+    n_drawn = np.bincount(items.stratum, drawn)
+    if items.chance is None:
+        return divide(n_drawn, np.bincount(items.stratum), 0.0)[items.stratum]
+    return items.chance * divide(n_drawn, np.bincount(items.stratum, items.sampled), 1.0)[items.stratum]
+
+
+def _pooled(stratum: np.ndarray, chance: np.ndarray, drawn: np.ndarray, settled: np.ndarray) -> np.ndarray:
+    """A small import that has kept up with the rest needs no sample of its own."""
+    n_drawn, sizes = np.bincount(stratum, drawn, 1), np.bincount(stratum, minlength=1)
+    is_open, rate = np.bincount(stratum, ~settled, 1) > 0, divide(np.bincount(stratum, chance, 1), sizes, 0.0)
+    main = (n_drawn * is_open).argmax()
+    alike = (rate * LIKE_RATES > rate[main]) & (rate < LIKE_RATES * rate[main]) & (rate < 1)
+    return np.where((alike & (n_drawn < OWN_SAMPLE))[stratum], main, stratum)
 
 
 def _much_skipped_end(items: Items, drawn: np.ndarray, answered: np.ndarray) -> np.ndarray:

@@ -1,7 +1,8 @@
 """Estimates from a pandas table with a row per post and target. Only `label` or `predicted` is required.
 
 label      the settled label, or empty
-sampled    true for the rows of a simple random sample (within each `stratum`, if there is that column)
+sampled    true for the rows of a random sample (within each `stratum`, if there is that column)
+chance     each row's chance of being sampled, where those are unequal
 skipped    true for sampled rows that nobody could label
 predicted  the model's label, from a model that did not train on the row
 target, time, region
@@ -90,10 +91,16 @@ def estimator_for(
         )
     chances = _chances(table, probabilities, labels)[first]
     guess = np.where(np.isnan(chances[:, 0]), -1, chances.argmax(1))
+    stratum, sampled = _numbered(table, "stratum")[0][first] + 2, on_any_copy(_flags(table, "sampled"))
+    chance = _sampling_chances(table)[first] if "chance" in table else None
+    if chance is not None:
+        if (impossible := sampled & (chance == 0)).any():
+            raise InputError(f"Row {table.index[first[impossible.argmax()]]} is sampled with a chance of 0.")
+        stratum[(chance == 1) & ~sampled & (gold >= 0)] = 0  # Given labels count as they are.
     items = Items(
         target=target[first],
-        stratum=_numbered(table, "stratum")[0][first] + 1,
-        sampled=on_any_copy(_flags(table, "sampled")),
+        stratum=stratum,
+        sampled=sampled,
         gold=sides.of(gold),
         posterior=np.full((len(first), 2), np.nan),
         # In a table, a sampled row without a label is missing for an unknown reason, unless it says not.
@@ -101,6 +108,7 @@ def estimator_for(
         predicted=sides.chances(chances),
         guess=sides.of(guess),
         turn=np.zeros(len(first)),
+        chance=chance,
     )
     posts = Posts(item, _days(table, time_zone), region)
     return Estimator(
@@ -141,6 +149,13 @@ def _label_indexes(table: pd.DataFrame, column: str, labels: Sequence[Label]) ->
 
 def _flags(table: pd.DataFrame, column: str) -> np.ndarray:
     return _looked_up(table, column, dict.fromkeys(_YES, 1) | dict.fromkeys(_NO, 0), 0).astype(bool)
+
+
+def _sampling_chances(table: pd.DataFrame) -> np.ndarray:
+    chance = pd.to_numeric(table["chance"], errors="coerce").to_numpy(float, na_value=np.nan)
+    if (wrong := ~((chance >= 0) & (chance <= 1))).any():
+        raise InputError(f"Row {table.index[wrong.argmax()]} needs a “chance” from 0 to 1.")
+    return chance
 
 
 def _chances(table: pd.DataFrame, probabilities: pd.DataFrame | None, labels: Sequence[Label]) -> np.ndarray:

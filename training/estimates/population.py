@@ -37,7 +37,7 @@ class Sides:
 
 @dataclass(frozen=True)
 class Items:
-    """A row per item. Within a stratum, the sampled items are a simple random sample."""
+    """A row per item. Sampled items were drawn at random, each with its `chance`."""
 
     target: np.ndarray  # index into the race; -1 leaves the item out
     stratum: np.ndarray  # 0, 1, 2...
@@ -48,6 +48,7 @@ class Items:
     predicted: np.ndarray  # (n, 2) chances by a model that did not train on the item; NaN without one
     guess: np.ndarray  # the side of the model's label, or UNKNOWN
     turn: np.ndarray  # the order of the draw within the stratum; equal for items that were drawn at once
+    chance: np.ndarray | None = None  # of being sampled; without it, the same throughout a stratum
 
 
 @dataclass(frozen=True)

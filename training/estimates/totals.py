@@ -2,7 +2,8 @@
 
 Sampled items count as labelled. The rest count as the model predicts, plus the model's mean error on the
 domain's sample (Särndal, Swensson and Wretman 1992; prediction-powered inference in Angelopoulos et al.
-2023). Labels that active learning chose correct nothing. They only bound what the totals can be.
+2023). Each error is weighted by the odds against its item's being drawn. Labels from outside the sample
+correct nothing. They only bound what the totals can be.
 """
 
 from collections.abc import Callable

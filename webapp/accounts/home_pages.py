@@ -4,6 +4,7 @@ from flask import Blueprint, g, redirect, render_template, request, session, url
 from flask.typing import ResponseReturnValue
 
 from labeling.labels import PRESETS
+from training.strategies import DEFAULT_PURPOSE, PURPOSES
 from webapp.accounts import accounts
 from webapp.accounts.pages import start_of
 from webapp.projects import creation, projects
@@ -40,7 +41,13 @@ def new() -> ResponseReturnValue:
             form.get("language", "en"),
             title=form["title"],
             creator=me(),
+            purpose=form.get("purpose", DEFAULT_PURPOSE),
         )
         session["guide"] = project.id
         return redirect(url_for("settings.guide", project=project.name))
-    return render_template("accounts/new_project.html", presets=PRESETS, tweet_languages=tweet_languages())
+    return render_template(
+        "accounts/new_project.html",
+        presets=PRESETS,
+        study_purposes=PURPOSES,
+        tweet_languages=tweet_languages(),
+    )

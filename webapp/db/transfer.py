@@ -18,7 +18,7 @@ Progress = Callable[[float, str], None]
 
 _ROWS_AT_ONCE = 5000
 # Rows of these hold megabytes each.
-_WIDE_TABLES = ("blobs", "strata", "summaries")
+_WIDE_TABLES = ("blobs", "lineup_clocks", "strata", "summaries")
 
 
 def holds_data() -> bool:

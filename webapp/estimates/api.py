@@ -71,14 +71,14 @@ def annotator_ranges() -> list[dict[str, Any]]:
     "POST",
     "/projects/<project>/estimates/steering",
     "coordinator",
-    body={"sample_share?": float, "toward?": str},
-    returns={"sample_share": float, "job": (JOB, None)},
+    body={"sample_share?": float, "purpose?": str, "toward?": str},
+    returns={"sample_share": float, "purpose": str, "job": (JOB, None)},
 )
 def steer_sample() -> dict[str, Any]:
-    """Set the sample's share of new items; draw it `evenly`, or toward the widest `region`, `week`, etc."""
-    arguments = steering.steer(g.project, g.member, g.body.get("sample_share"), g.body.get("toward"))
+    """Set the purpose and plain random share; draw `evenly`, or toward the widest `region`, or `week`."""
+    arguments = steering.steer(g.project, g.member, *map(g.body.get, ("sample_share", "toward", "purpose")))
     job = describe(execution.request("steer", g.project, **arguments)) if arguments else None
-    return {"sample_share": g.project.sample_share, "job": job}
+    return {"sample_share": g.project.sample_share, "purpose": g.project.purpose, "job": job}
 
 
 @endpoint("GET", "/projects/<project>/estimates/choices", "researcher", returns=_CHOICES)

@@ -133,15 +133,16 @@ def _print_leads(rows: list[dict], as_json: bool) -> None:
 
 @tagvote.command()
 @click.argument("name")
-@click.option("--sample-share", type=float, help="The random sample's share of new items, from 0.05 to 1.")
+@click.option("--sample-share", type=float, help="The plain random share of new items, from 0.05 to 1.")
+@click.option("--purpose", help="What the study is for: estimate or classifier.")
 @click.option("--toward", help="Sample the widest cells faster: region, or a period. `evenly` ends that.")
-def steer(name: str, sample_share: float | None, toward: str | None) -> None:
-    """Turn annotators toward the random sample, or toward its widest cells."""
+def steer(name: str, sample_share: float | None, purpose: str | None, toward: str | None) -> None:
+    """Choose which items are likelier to be asked: by the study's purpose, or in the widest cells."""
     with opened_project(name) as project:
         from webapp.estimates import steering
         from webapp.runner import execution
 
-        if arguments := steering.steer(project, None, sample_share, toward):
+        if arguments := steering.steer(project, None, sample_share, toward, purpose):
             cells = execution.run_now("steer", project, **arguments)["cells"]
             click.echo(f"Sampled {steering.BOOST:g} times as fast: {', '.join(cells)}.")
-        click.echo(f"The random sample gets {project.sample_share:.0%} of new items.")
+        click.echo(f"Purpose: {project.purpose}. {project.sample_share:.0%} of new items are plain random.")

@@ -26,6 +26,7 @@ from webapp.projects import audit, projects
 from webapp.quality import settling
 from webapp.runner import execution
 from webapp.runner.registry import Progress
+from webapp.sampling import stream
 
 _BATCH = 50_000
 T = TypeVar("T")
@@ -93,6 +94,7 @@ def save_choices(
         counting = "every post" if every_post else "distinct texts"
         counting += ", as a sample of the wider conversation" if wider else ""
         audit.record(project, actor, "settings", f"Estimates count {counting}; {len(out)} out of the race.")
+    stream.follow_choices(project)
 
 
 def catch_up(project: Project, progress: Progress | None = None) -> None:

@@ -7,7 +7,6 @@ from flask import Blueprint, Response, g, render_template, request
 from flask.typing import ResponseReturnValue
 
 from labeling import export
-from labeling.errors import InputError
 from training.estimates.metrics import METRICS
 from training.estimates.planner import notes
 from webapp.corpus import corpus
@@ -83,8 +82,6 @@ def choose() -> ResponseReturnValue:
 @bp.post("/steering")
 @allow("coordinator")
 def steer() -> ResponseReturnValue:
-    if (percent := request.form.get("share", type=float)) is None:
-        raise InputError("Give the sample's share as a number.")
-    if job := steering.steer(g.project, g.member, percent / 100, request.form.get("toward")):
+    if job := steering.steer(g.project, g.member, None, request.form.get("toward")):
         execution.request("steer", g.project, **job)
     return back("Annotators get their next items accordingly.", keep=["toward"])

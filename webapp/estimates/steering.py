@@ -1,7 +1,4 @@
-"""Turning annotators toward the sample.
-
-Only rates change. Within a stratum items are still drawn in their random order, so no estimate is biased.
-"""
+"""Tilting the draw: toward a purpose, and toward the widest cells. The chances stay known."""
 
 from typing import Any
 
@@ -10,23 +7,23 @@ import numpy as np
 from labeling.errors import InputError
 from training.estimates.estimator import Estimator
 from training.estimates.planner import widths
+from training.strategies import purpose_name
 from webapp.db.database import writing
 from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
 from webapp.estimates import estimates
 from webapp.estimates.queries import loading
 from webapp.estimates.views import View
-from webapp.projects import audit
-from webapp.sampling import strata
+from webapp.projects import audit, projects
+from webapp.sampling import stream
 
-# The widest third of the cells are sampled at this many times the usual rate.
-BOOST = 4.0
+BOOST = stream.BOOST
 LEAST_SHARE = 0.05
 
 
 def directions(view: View) -> dict[str, str]:
     """The ways to steer that suit this view, with their titles. The first is the present one."""
-    found = {"": "As steered now"} if strata.is_steered(view.project) else {}
+    found = {"": "As steered now"} if stream.is_steered(view.project) else {}
     found["evenly"] = "Evenly"
     if view.period != "all":
         found[view.period] = f"Toward the widest {'period' if view.period == 'own' else view.period}s"
@@ -35,24 +32,37 @@ def directions(view: View) -> dict[str, str]:
     return found
 
 
-def steer(project: Project, actor: Member | None, share: float | None, toward: str | None) -> dict[str, Any]:
-    """Set the sample's share of new items, and draw it "evenly" or toward the widest of a period or "region".
+def steer(
+    project: Project,
+    actor: Member | None,
+    share: float | None,
+    toward: str | None,
+    purpose: str | None = None,
+) -> dict[str, Any]:
+    """Set the purpose and the plain random share. Draw "evenly" or toward the widest period or "region".
 
     Finding the widest takes the job "steer", whose arguments are returned if it is needed.
     """
     if share is not None and not LEAST_SHARE <= share <= 1:
-        raise InputError(f"The random sample's share of new items is from {LEAST_SHARE:.0%} to 100%.")
+        raise InputError(f"The plain random share of new items is from {LEAST_SHARE:.0%} to 100%.")
     if toward and toward not in ("evenly", "region"):
         toward = estimates.choices_of(project).period(toward)
     if toward == "all":
         raise InputError("Steer by region, or by a period such as week.")
+    purpose = purpose and purpose_name(purpose)
     with writing():
         if share is not None and share != project.sample_share:
             project.sample_share = share
-            audit.record(project, actor, "settings", f"The random sample gets {share:.0%} of new items.")
-        if toward == "evenly" and strata.is_steered(project):
-            strata.sample_evenly(project)
-            audit.record(project, actor, "settings", "The sample is drawn evenly again.")
+            projects.touch(project)
+            audit.record(project, actor, "settings", f"{share:.0%} of new items are plain random.")
+        if purpose and purpose != project.purpose:
+            project.purpose = purpose
+            projects.touch(project)
+            audit.record(project, actor, "settings", f"The study's purpose is now “{purpose}”.")
+    if toward == "evenly" and stream.is_steered(project):
+        stream.line_up(project, steered=np.zeros(0, np.int64))
+        audit.record(project, actor, "settings", "The sample is drawn evenly again.")
+    stream.follow_choices(project)
     return {"toward": toward, "actor": actor.id if actor else None} if toward and toward != "evenly" else {}
 
 
@@ -70,8 +80,7 @@ def toward_widest(project: Project, actor: Member | None, toward: str) -> dict[s
     widest = np.lexsort((-table.items.sum(1), -wide))[: -(-np.count_nonzero(wide) // 3)]
     if not len(widest):
         raise InputError("No interval is left to narrow.")
-    strata.sample_evenly(project)
-    strata.split(project, [item_ids[cells.item[np.isin(cells.domain // cells.n_targets, widest)]]], BOOST)
+    stream.line_up(project, steered=item_ids[cells.item[np.isin(cells.domain // cells.n_targets, widest)]])
     names = [period or region or "" for period, region in table.only(np.sort(widest)).places()]
     audit.record(project, actor, "settings", f"The sample is steered toward {', '.join(names[:12])}.")
     return {"cells": names}

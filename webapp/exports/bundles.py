@@ -25,7 +25,6 @@ from webapp.errors import Conflict
 from webapp.exports import queries
 from webapp.exports.tables import Tables
 from webapp.projects import guidelines
-from webapp.sampling import strata
 
 
 def chile(project: Project, period: str, format: str) -> Iterator[bytes]:
@@ -65,7 +64,7 @@ class _Bundle:
         """The gold is read once into `kept`, so that the parts agree although people go on voting."""
         self._project, self._view, self._format, self._ids_only = project, view, format, ids_only
         self._tables = Tables(project, view, ids_only)
-        self._design = design = strata.design(project)
+        self._design = design = self._tables.sample
         self._kept, self._batches = kept, 0
         settled, shown, hashes = [], [], []
         for columns in queries.gold(project):
@@ -79,11 +78,12 @@ class _Bundle:
         if not len(places := np.concatenate(shown)):
             raise Conflict("No item is settled yet, so there is no gold to bundle.")
         is_settled = np.isin(design.item_ids, np.concatenate(settled))
-        sample = splits.standing_for_all(design.stratum, design.in_sample, is_settled)
+        census = splits.nearly_census(design.stratum, is_settled)
+        sample = design.in_sample | census
         self._unsettled_sample = int((sample & ~is_settled).sum())
         self._is_sampled = bool(sample[places].any())
         self._parts = splits.split(np.concatenate(hashes), sample[places] | (not self._is_sampled))
-        self._weights = splits.sampling_weights(design.stratum, sample)[places[self._parts == splits.TEST]]
+        self._weights = 1 / np.where(census, 1, design.chance)[places[self._parts == splits.TEST]]
 
         self._moment = queries.now(project)
         # The order depends on the project's secret, so a pseudonym says nothing about who joined when.
@@ -118,7 +118,7 @@ class _Bundle:
             if number == splits.TEST:
                 own = [next(weights) if self._is_sampled else None for _ in labels]
                 columns["weight"] = Column("number", own)
-            yield without(columns, "best", "retired")
+            yield without(columns, "best", "retired", "sampled")
 
     def _pseudonymous_votes(self) -> Iterator[Columns]:
         for columns in self._tables.votes(self._moment, self._pseudonyms):

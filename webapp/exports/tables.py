@@ -1,15 +1,18 @@
 """The columns of the gold, votes and predictions exports."""
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 
 import numpy as np
 
 from labeling.export.batches import Column, Columns, take, without
 from labeling.export.views import View
+from webapp.db.database import snapshot
 from webapp.db.tables.projects import Project
 from webapp.errors import Conflict
 from webapp.exports import queries
 from webapp.models.queries import predictions
+from webapp.sampling import stream
 
 
 class Tables:
@@ -21,12 +24,16 @@ class Tables:
             *(["text", "context"] if ids_only else []),
         ]
 
+    @cached_property
+    def sample(self) -> stream.Sample:
+        with snapshot():
+            return stream.sample(self._project)
+
     def gold(self, columns: Columns) -> Columns:
         """From a batch of `queries.gold`."""
         confidence = Column("number", [value and round(value, 4) for value in columns["confidence"].values])
-        return self._finished(
-            without(columns, "time") | {"confidence": confidence}, "best", "label", "majority"
-        )
+        columns = without(columns, "time") | {"confidence": confidence} | self._chances(columns)
+        return self._finished(columns, "best", "label", "majority")
 
     def votes(self, moment: queries.Moment, pseudonyms: Mapping[int, str] | None = None) -> Iterator[Columns]:
         names = pseudonyms or {voter.id: voter.name for voter in moment.voters}
@@ -52,9 +59,20 @@ class Tables:
             columns["label"] = Column("text", labels.tolist())
             for name, values in zip(classes, merged.round(4).T.tolist(), strict=True):
                 columns[f"p_{name}"] = Column("number", values)
+            columns |= self._chances(columns)
             if not (kept := is_shown[best[places]]).all():
                 columns = take(columns, np.flatnonzero(kept).tolist())
             yield without(columns, *self._left_out)
+
+    def _chances(self, columns: Columns) -> Columns:
+        """A retired item has none."""
+        sample, items = self.sample, np.array(columns["item"].values, np.int64)
+        places = np.searchsorted(sample.item_ids, items)
+        live = places < len(sample.item_ids)
+        live[live] = sample.item_ids[places[live]] == items[live]
+        sampled, chance = np.zeros(len(items), bool), np.full(len(items), np.nan)
+        sampled[live], chance[live] = sample.in_sample[places[live]], sample.chance[places[live]].round(12)
+        return {"sampled": Column("boolean", sampled.tolist()), "chance": Column("number", chance.tolist())}
 
     def _finished(self, columns: Columns, *label_columns: str) -> Columns:
         """Name the labels. The first of their columns decides whether the view keeps a row."""
@@ -62,7 +80,8 @@ class Tables:
             columns[name] = Column("text", self._view.name_all(columns[name].values))
         if None in self._view.names:
             columns = take(columns, [at for at, name in enumerate(columns[label_columns[0]].values) if name])
-        # These two come last, so that the others keep their places without them.
+        # These come last, so that the others keep their places with or without them.
         retired = list(map(bool, columns.pop("retired").values))  # SQLite gives 0 and 1.
         last = {"retired": Column("boolean", retired), "context": columns.pop("context")}
+        last |= {name: columns.pop(name) for name in ("sampled", "chance") if name in columns}
         return without(columns | last, *self._left_out)

@@ -33,7 +33,6 @@ def add(project: Project, item_ids: Ints, derived: Tallies) -> None:
         "item_id": ids,
         "project_id": [project.id] * len(ids),
         "opened": [0] * len(ids),
-        "sampled": [0] * len(ids),
         "free": list(map(free_slots, columns["wanted"], columns["votes"], retired)),
         "region": list(regions),
     }

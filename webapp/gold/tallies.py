@@ -41,7 +41,7 @@ _VOTES = Query(f"""
     WHERE v.item_id IN :items AND {standing("v")} AND NOT m.excluded ORDER BY v.id""")
 # Adding '' to the status keeps the planner on the item's few claims, and off the index of all held ones.
 _ITEMS = Query(f"""
-    SELECT i.id, i.retired, p.region, t.status, t.opened, t.sampled, t.free, t.queued,
+    SELECT i.id, i.retired, p.region, t.status, t.opened, t.free, t.queued,
            coalesce(d.label, -1) AS decided, coalesce(d.source, 'consensus') AS source,
            (SELECT count(*) FROM claims c JOIN members m ON m.id = c.member_id
             WHERE c.item_id = i.id AND c.status || '' = 'held' AND c.stream IN ('sample', 'uncertain')
@@ -51,7 +51,7 @@ _ITEMS = Query(f"""
     LEFT JOIN tallies t ON t.item_id = i.id
     LEFT JOIN decisions d ON d.item_id = i.id AND {in_force("d")}
     WHERE i.id IN :items""")
-_FIELDS = ("project_id", *Tallies._fields, "opened", "sampled", "free", "queued", "region")
+_FIELDS = ("project_id", *Tallies._fields, "opened", "free", "queued", "region")
 _SAVE = Query(f"""
     INSERT INTO tallies (item_id, {", ".join(_FIELDS)}) VALUES (:item_id, :{", :".join(_FIELDS)})
     ON CONFLICT (item_id) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in _FIELDS)}""")
@@ -76,18 +76,18 @@ def existing(item_ids: Sequence[int]) -> list[int]:
     return list(db.session.scalars(select(Tally.item_id).where(among(Tally.item_id, item_ids))))
 
 
-def rejudge_all(project: Project, item_ids: Iterable[int], opening: str | None = None) -> None:
+def rejudge_all(project: Project, item_ids: Iterable[int]) -> None:
     """`rejudge` any number of items, in transactions short enough for labelling to go on."""
     ordered = sorted({int(item) for item in item_ids})
     for start in range(0, len(ordered), BATCH):
         with writing(background=True):
-            rejudge(project, ordered[start : start + BATCH], opening)
+            rejudge(project, ordered[start : start + BATCH])
 
 
-def rejudge(project: Project, item_ids: Sequence[int], opening: str | None = None) -> list[dict[str, Any]]:
+def rejudge(project: Project, item_ids: Sequence[int], opening: bool = False) -> list[dict[str, Any]]:
     """Rewrite these items' tallies, inside the caller's transaction, and return them.
 
-    `opening` names the stream that is handing them out for the first time.
+    `opening` says that they are being handed out for the first time.
     """
     item_ids = [int(item) for item in item_ids]
     lock(item_ids)
@@ -135,12 +135,11 @@ def _derived(rule: Rule, weights: crowd_weights.Weights, ballots: Sequence[_Ball
 _remembered = functools.lru_cache(2048)(_derived)
 
 
-def _place_in_queue(item: Any, tally: dict[str, Any], opening: str | None, now: int) -> dict[str, Any]:
+def _place_in_queue(item: Any, tally: dict[str, Any], opening: bool, now: int) -> dict[str, Any]:
     opened = bool(item.opened or opening)
-    sampled = bool(item.sampled or opening == "sample")
     free = free_slots(tally["wanted"], tally["votes"], item.retired, item.held)
     queued = None
     if opened and free:
         # A new slot goes to the back of the queue, where annotators who have passed the item meet it again.
-        queued = item.queued if item.queued and free <= item.free and sampled == item.sampled else now
-    return {"opened": opened, "sampled": sampled, "free": free, "queued": queued}
+        queued = item.queued if item.queued and free <= item.free else now
+    return {"opened": opened, "free": free, "queued": queued}

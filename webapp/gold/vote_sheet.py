@@ -52,7 +52,6 @@ class Sheet:
     item_ids: Ints
     known: Ints  # the decided label, or -1
     known_source: Ints
-    sampled: Flags
     retired: Flags
     stored: dict[str, Any]  # columns of `Tallies`; status is -1 where there is no tally yet
 
@@ -121,8 +120,8 @@ def _read(project: Project) -> Sheet | None:
     _, item, member, label, ms, time, stream = scan(own_votes)
     own_decisions = select(*_DECISIONS).where(Decision.project_id == project.id, DECISION_IN_FORCE)
     _, decided, decided_label, decided_source = scan(own_decisions)
-    own_tallies = select(Tally.item_id, Tally.sampled, *COLUMNS.values()).where(Tally.item_id <= last)
-    tallied, was_sampled, *tally = scan(own_tallies, after=base)
+    own_tallies = select(Tally.item_id, *COLUMNS.values()).where(Tally.item_id <= last)
+    tallied, *tally = scan(own_tallies, after=base)
     # After the votes, so that everybody who cast one is here.
     members = select(Member.id, Member.excluded, Member.overruled).filter_by(project_id=project.id)
     member_ids, excluded, overruled = scan(members)
@@ -160,7 +159,6 @@ def _read(project: Project) -> Sheet | None:
         item_ids=item_ids,
         known=known,
         known_source=by_item(decided, decided_source, CONSENSUS),
-        sampled=by_item(tallied, was_sampled, False, bool),
         retired=np.isin(item_ids, retired),
         stored=stored | {"confidence": stored["confidence"] / MILLION},
         member_ids=member_ids,

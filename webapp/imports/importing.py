@@ -21,6 +21,7 @@ from webapp.imports.writer import Writer
 from webapp.quality import settling
 from webapp.runner import execution
 from webapp.runner.registry import Cancelled, Progress
+from webapp.sampling import stream
 
 
 def import_files(
@@ -91,3 +92,5 @@ def _run(
     if writer.intake.account.votes or writer.intake.account.gold:
         with suppress(Cancelled, JobFailed):  # It is published; a worker would settle the rest.
             settling.settle(project, lambda done, message: progress(0.9 + done / 10, message))
+            return
+    stream.refresh(project)

@@ -20,7 +20,7 @@ from webapp.imports.queries import imported_labels, post_cells, removal
 from webapp.projects import audit, projects
 from webapp.runner import execution
 from webapp.runner.registry import Progress
-from webapp.sampling import strata
+from webapp.sampling import strata, stream
 
 
 def request(project: Project, import_id: int, actor: Member) -> int:
@@ -186,5 +186,5 @@ def _remove_posts(project: Project, record: Import, plan: _Plan) -> None:
     for batch in batches(plan.kept_posts):
         changes = {post: plan.changed_cells(post, cells) for post, cells in post_cells.read(batch).items()}
         post_cells.change(project, {post: cells for post, cells in changes.items() if cells})
-    strata.refresh(project)
+    stream.line_up(project)
     removal.delete_posts(plan.going_posts, plan.loose_pairs)

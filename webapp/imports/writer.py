@@ -180,7 +180,6 @@ class Writer:
             "members": [row["id"] for row in self._new_members],
             "named_targets": import_records.names_targets(account),
         }
-        prepared = strata.prepare(project, np.arange(self._after_item, last_item) + 1)
         members = bulk.as_columns(Member, self._new_members)
         with writing():
             projects.touch(project)
@@ -192,7 +191,7 @@ class Writer:
                 regions.respell_members(project, spelled)
             self._write_waiting_pairs(with_new_items=True)
             import_records.change(self._import_id, status="done", account=account, added=added, preview=None)
-            strata.publish(project, prepared)
+            strata.add(project, np.arange(self._after_item, last_item) + 1)
             declared.publish(project, declaration)
             counts = ", ".join(f"{account[kind]:,} {kind}" for kind in ("posts", "items", "votes", "gold"))
             audit.record(project, actor, "import", f"Imported {self._name}: {counts}.")

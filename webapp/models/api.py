@@ -26,6 +26,7 @@ MODEL = {
     "scored": int,
     "basis": ("sample", "imported", "gold", None),
     "unsettled": int,
+    "weighted": bool,
     **SCORES,
 }
 PART = {"name": str, "items": int, **SCORES}

@@ -147,4 +147,5 @@ def _summary(model: dict[str, Any]) -> str:
         "{} {value:.1%} ({low:.1%} to {high:.1%})".format(title, **model[key])
         for title, key in (("macro-F1", "macro_f1"), ("accuracy", "accuracy"))
     )
-    return f"{opening}: {', '.join(scores)}, on {model['scored']:,} {_BASES[model['basis']]}."
+    basis = _BASES[model["basis"]] + ", each weighted by 1 / its chance" * model["weighted"]
+    return f"{opening}: {', '.join(scores)}, on {model['scored']:,} {basis}."

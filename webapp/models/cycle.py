@@ -1,12 +1,14 @@
-"""One round of active learning: fit a model, predict the items, rank the open ones, and publish."""
+"""One round of active learning: fit a model, predict the items, and set their rates."""
 
 import secrets
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from training.estimates.influence import spread
+from training.estimates.population import Sides
 from training.recipe import Progress, part_of
-from training.selection import Candidates, rank
+from training.selection import Candidates, scores
 from training.text.tweets import Tweets
 from webapp.db import blobs
 from webapp.db.database import db, writing
@@ -18,10 +20,8 @@ from webapp.models.queries import predictions, training_data
 from webapp.projects import stamps
 from webapp.quality import settling
 from webapp.runner.registry import Progress as JobProgress
-from webapp.sampling import lineups
+from webapp.sampling import stream, weights
 
-# Nobody labels this many between two rankings, and the sample stream reaches the rest.
-_RANKED = 50_000
 _PUBLISHING = "Predicting and ranking the items"
 
 
@@ -68,24 +68,30 @@ def put_in_use(project: Project, number: int | None, progress: JobProgress) -> M
 def _publish(
     project: Project, model: Model, fitted: fitting.Fitted, all_cores: bool, progress: Progress
 ) -> None:
-    """The predictions and the ranking replace the old ones in one transaction."""
     corpus = stamps.of(project, "corpus")
     db.session.refresh(project)
     name = models.blob_name(model, f"predictions-{secrets.token_hex(4)}")
     predicted = prediction.predict_items(project, model, fitted, name, all_cores, part_of(progress, 0, 0.9))
-    waiting = ~np.isin(predicted.item_ids, training_data.unavailable(project))
-    open_ids = predicted.item_ids[waiting]
-    candidates = Candidates(
-        predicted.probabilities[waiting],
-        lambda rows: Tweets.of(training_data.items(open_ids[rows])),
-        fitted.tweets,
-        fitted.labels,
-        project.language,
-    )
-    random = np.random.default_rng([model.seed, model.number])
-    order = rank(models.settings_of(project).strategy, candidates, random)
     blobs.put(project.id, name, predictions.encode(project, predicted))
+    stream.line_up(project, _scores(project, model, fitted, predicted))
     progress(1)
     with writing(background=True, keep_loaded=True):
         models.activate(model, name, corpus)
-        lineups.publish_ranking(project, open_ids[order[:_RANKED]])
+
+
+def _scores(
+    project: Project, model: Model, fitted: fitting.Fitted, predicted: predictions.Predictions
+) -> stream.Scores:
+    item_ids, probabilities = predicted
+    present = np.isin(fitted.item_ids, item_ids)
+    sides = Sides(project.labels[: probabilities.shape[1]])
+    candidates = Candidates(
+        probabilities,
+        spread(sides.chances(probabilities), *weights.of(project, item_ids)),
+        lambda rows: Tweets.of(training_data.items(item_ids[rows])),
+        np.searchsorted(item_ids, fitted.item_ids[present]),
+        fitted.labels[present],
+        project.language,
+    )
+    random = np.random.default_rng([model.seed, model.number])
+    return stream.Scores(item_ids, scores(models.settings_of(project).strategy, candidates, random))

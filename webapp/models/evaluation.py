@@ -10,7 +10,7 @@ from training.evaluation import HEADLINES, score
 from webapp.db.database import snapshot
 from webapp.db.tables.projects import Project
 from webapp.models.queries import training_data
-from webapp.sampling import strata
+from webapp.sampling import stream
 
 SMALLEST_SAMPLE = 10
 # The longest span, in days, for which a period is used.
@@ -22,18 +22,17 @@ Facts = dict[str, Any]
 def plan(project: Project, gold: training_data.Gold, settled_ids: np.ndarray) -> tuple[np.ndarray, Facts]:
     """A weight for each gold item, and the basis: "sample", "imported" or "gold" (all of it)."""
     with snapshot():
-        design = strata.design(project)
-    rows = np.flatnonzero(np.isin(gold.item_ids, design.item_ids[design.in_sample]))
-    place = np.searchsorted(design.item_ids, gold.item_ids[rows])
-    if design.drawn[place].sum() < SMALLEST_SAMPLE:
+        sample = stream.sample(project)
+    rows = np.flatnonzero(np.isin(gold.item_ids, sample.item_ids[sample.in_sample | sample.given]))
+    place = np.searchsorted(sample.item_ids, gold.item_ids[rows])
+    if sample.drawn[place].sum() < SMALLEST_SAMPLE:
         basis = "imported" if gold.imported.any() else "gold"
         return np.ones(len(gold.labels)), {"basis": basis if len(gold.labels) else None, "unsettled": 0}
-    _, stratum, sizes = np.unique(design.stratum, return_inverse=True, return_counts=True)
-    own = stratum[place]
     weights = np.zeros(len(gold.labels))
-    weights[rows] = sizes[own] / np.bincount(own)[own]
-    unsettled = design.in_sample & ~np.isin(design.item_ids, settled_ids)
-    return weights, {"basis": "sample", "unsettled": int(unsettled.sum())}
+    weights[rows] = 1 / sample.chance[place]
+    unsettled = sample.in_sample & ~np.isin(sample.item_ids, settled_ids)
+    weighted = bool(weights.max() > 1.01 * weights[rows].min())
+    return weights, {"basis": "sample", "unsettled": int(unsettled.sum()), "weighted": weighted}
 
 
 def scores(project: Project, cases: pd.DataFrame, n_labels: int, seed: int) -> tuple[Facts, Facts]:

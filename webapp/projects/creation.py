@@ -10,6 +10,7 @@ from sqlalchemy.exc import IntegrityError
 from labeling.consensus.verdict import Rule
 from labeling.errors import InputError
 from labeling.labels import parse_labels
+from training.strategies import DEFAULT_PURPOSE, purpose_name
 from webapp.db.database import db, writing
 from webapp.db.tables.people import Member, User
 from webapp.db.tables.projects import Project
@@ -49,6 +50,7 @@ def create(
     votes: str = "2-5",
     title: str = "",
     creator: User | None = None,
+    purpose: str = DEFAULT_PURPOSE,
 ) -> Project:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}", name):
         raise InputError(
@@ -63,6 +65,7 @@ def create(
         title=title.strip() or name,
         language=parse_language(language),
         label_list=[asdict(label) for label in parse_labels(labels)],
+        purpose=purpose_name(purpose),
         consensus=rule.method,
         min_votes=rule.min_votes,
         max_votes=rule.max_votes,

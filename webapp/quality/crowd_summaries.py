@@ -15,11 +15,13 @@ from labeling.quality.review import AUTOMATIC, Review
 from labeling.quality.timeline import measure_timeline
 from labeling.votes import Votes
 from webapp.db import summaries
+from webapp.db.database import snapshot
 from webapp.db.tables.projects import Project
 from webapp.gold import vote_sheet
 from webapp.gold.deriving import CONSENSUS, CONTESTED, OPEN, SETTLED, Tallies
 from webapp.gold.tally_sheet import TallySheet
-from webapp.gold.vote_sheet import IMPORTED, SAMPLE, Sheet
+from webapp.gold.vote_sheet import IMPORTED, Sheet
+from webapp.sampling import stream
 
 RECENT_SECONDS = 600
 WEEK = 7 * 86_400
@@ -31,7 +33,7 @@ def store(project: Project, sheet: Sheet, review: Review, tallies: Tallies, stam
     progress = _progress(sheet, review, tallies) | {"leaning": np.unique(leans["member"][leans["marked"]])}
     # The stamp of "progress" stands for all of them, so it goes last.
     for kind, data in (
-        ("agreement", _agreement(sheet, review.excluded)),
+        ("agreement", _agreement(sheet, review.excluded, evenly_drawn(project, sheet))),
         ("annotators", _annotators(sheet, review)),
         ("annotator-details", _details(sheet, review)),
         ("leans", leans),
@@ -103,23 +105,30 @@ def _pace(sheet: Sheet, excluded: Flags) -> dict[str, Any] | None:
     }
 
 
-def unbiased_votes(sheet: Sheet, excluded: Flags) -> Votes:
-    """Without the votes that doubt asked for, or on items that the model chose for being hard."""
+def evenly_drawn(project: Project, sheet: Sheet) -> Flags:
+    """The items that would have been handed out without any tilt toward hard ones."""
+    with snapshot():
+        sample = stream.sample(project)
+    return np.isin(sheet.item_ids, sample.item_ids[sample.even], kind="table")
+
+
+def unbiased_votes(sheet: Sheet, excluded: Flags, even: Flags) -> Votes:
+    """Without the votes that doubt asked for, or on items that came sooner for being hard."""
     among = ~excluded[sheet.votes.annotator]
-    votes, stream = sheet.votes.select(among), sheet.stream[among]
-    planned = (stream == IMPORTED) | (votes.turns() < max(sheet.rule.min_votes, 2))
-    fair = sheet.sampled.copy()
-    fair[votes.item[(stream == SAMPLE) | (stream == IMPORTED)]] = True
+    votes, imported = sheet.votes.select(among), sheet.stream[among] == IMPORTED
+    planned = imported | (votes.turns() < max(sheet.rule.min_votes, 2))
+    fair = even.copy()
+    fair[votes.item[imported]] = True
     chosen = votes.select(planned & fair[votes.item])
     return chosen if np.bincount(chosen.item, minlength=1).max() >= 2 else votes.select(planned)
 
 
-def _agreement(sheet: Sheet, excluded: Flags) -> dict[str, Any]:
+def _agreement(sheet: Sheet, excluded: Flags, even: Flags) -> dict[str, Any]:
     counted = ~excluded[sheet.votes.annotator]
-    report = measure_agreement(unbiased_votes(sheet, excluded), scale_of(sheet.labels))
+    report = measure_agreement(unbiased_votes(sheet, excluded, even), scale_of(sheet.labels))
     figures = {name: getattr(report, name) for name in ("alpha", "ordinal_alpha", "fleiss_kappa")}
     nobody = np.zeros_like(excluded)
-    everyone = alpha(unbiased_votes(sheet, nobody).counts()) if excluded.any() else report.alpha
+    everyone = alpha(unbiased_votes(sheet, nobody, even).counts()) if excluded.any() else report.alpha
     own = ~excluded[sheet.repeats.annotator]
     pooled = Answers(np.zeros(own.sum(), int), sheet.repeats.label[own], sheet.repeats.reference[own])
     repeats = pooled.score(1)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from labeling.agreement.alpha import alpha
-from labeling.arrays import Ints
+from labeling.arrays import Flags, Ints
 from labeling.consensus.verdict import Rule
 from labeling.quality.review import AUTOMATIC, DISCARD, KEEP
 from webapp.db.tables.people import Member
@@ -47,22 +47,25 @@ def run_for_ruling(
     sheet = vote_sheet.read(project)
     own = sheet.member_ids == member
     overrule = np.where(own, _OVERRULES[ruling], sheet.overrule)
-    return _effect(sheet, replace(sheet, overrule=overrule, excluded=sheet.excluded & ~own), progress)
+    return _effect(
+        project, sheet, replace(sheet, overrule=overrule, excluded=sheet.excluded & ~own), progress
+    )
 
 
 def run_for_settings(project: Project, progress: Progress, settings: Mapping[str, Any]) -> dict[str, Any]:
     sheet = vote_sheet.read(project)
     changed = replace(sheet, rule=rule_in(settings), auto_discard=settings["auto_discard"])
-    return _effect(sheet, changed, progress)
+    return _effect(project, sheet, changed, progress)
 
 
 def rule_in(settings: Mapping[str, Any]) -> Rule:
     return Rule(settings["consensus"], settings["min_votes"], settings["max_votes"], settings["threshold"])
 
 
-def _effect(sheet: Sheet, changed: Sheet, progress: Progress) -> dict[str, Any]:
+def _effect(project: Project, sheet: Sheet, changed: Sheet, progress: Progress) -> dict[str, Any]:
     progress(0.3, "Weighing annotators")
-    (before, alpha_before), (after, alpha_after) = _gold_and_alpha(sheet), _gold_and_alpha(changed)
+    even = crowd_summaries.evenly_drawn(project, sheet)
+    (before, alpha_before), (after, alpha_after) = (_gold_and_alpha(each, even) for each in (sheet, changed))
     had, has = before >= 0, after >= 0
     return {
         "gold_before": int(had.sum()),
@@ -75,7 +78,7 @@ def _effect(sheet: Sheet, changed: Sheet, progress: Progress) -> dict[str, Any]:
     }
 
 
-def _gold_and_alpha(sheet: Sheet) -> tuple[Ints, float | None]:
+def _gold_and_alpha(sheet: Sheet, even: Flags) -> tuple[Ints, float | None]:
     review = sheet.review()
-    compared = crowd_summaries.unbiased_votes(sheet, review.excluded)
+    compared = crowd_summaries.unbiased_votes(sheet, review.excluded, even)
     return sheet.tallies(review).label[~sheet.retired], alpha(compared.counts()).value

@@ -21,7 +21,7 @@ from webapp.projects import projects, stamps
 from webapp.quality import crowd_reports, crowd_summaries, rulings
 from webapp.runner import execution, job_queue
 from webapp.runner.registry import Progress
-from webapp.sampling import strata
+from webapp.sampling import stream
 
 # Every vote moves the weights a little. A stored confidence is left alone while it is this close.
 CONFIDENCE_DRIFT = 0.005
@@ -88,7 +88,7 @@ def run(project: Project, progress: Progress) -> dict[str, Any]:
 
     derived = sheet.tallies(review)
     rejudged = _write_tallies(project, sheet, derived, progress)
-    strata.refresh(project)
+    stream.refresh(project)
     progress(0.9, "Measuring agreement")
     tally_sheet.keep(project, len(sheet.item_ids))
     crowd_summaries.store(project, sheet, review, derived, stamp)

@@ -59,10 +59,10 @@ def read(
         return Declaration(labelled, [])
     if not np.isin(rows[:, 1], labelled).all():
         return Declaration(labelled, _bands(*_copies(rows)))
-    design = strata.design(project)
-    is_labelled = np.isin(design.item_ids, labelled)
-    partly_labelled = np.intersect1d(design.stratum[is_labelled], design.stratum[~is_labelled])
-    wider = design.item_ids[np.isin(design.stratum, partly_labelled)]
+    item_ids, stratum, _ = strata.read(project)
+    is_labelled = np.isin(item_ids, labelled)
+    partly_labelled = np.intersect1d(stratum[is_labelled], stratum[~is_labelled])
+    wider = item_ids[np.isin(stratum, partly_labelled)]
     if not has_texts and len(wider):
         known = corpus.post_items(project).T
         return Declaration(labelled, _bands(*_copies(known[np.isin(known[:, 1], wider)])))
@@ -71,7 +71,7 @@ def read(
 
 
 def publish(project: Project, declaration: Declaration) -> None:
-    """Call it in the transaction that publishes the import, after `strata.publish`."""
+    """Call it in the transaction that publishes the import, after `strata.add`."""
     if len(declaration.sample):
         strata.declare(project, declaration.sample, declaration.bands)
 
@@ -80,13 +80,13 @@ def _with_earlier_labels(
     project: Project, rows: Ids, labelled: Ids, late_texts: Mapping[int, LateText], siblings: Ids
 ) -> Declaration:
     """These are the tweets of labels that came first. If those were declared, they are a sample of them."""
-    design, first = strata.design(project), corpus.first_id(project)
+    (item_ids, stratum, is_declared), first = strata.read(project), corpus.first_id(project)
     late = [
         (post, *item, each.fingerprint) for post, each in late_texts.items() for item in each.items.items()
     ]
     posts, targets, items, fingerprints = np.array(late, np.int64).reshape(-1, 4).T
-    only_labels = ~np.isin(design.stratum, design.stratum[~design.declared])
-    earlier = np.intersect1d(design.item_ids[only_labels], items + first)
+    only_labels = ~np.isin(stratum, stratum[~is_declared])
+    earlier = np.intersect1d(item_ids[only_labels], items + first)
     if not len(earlier) and not len(labelled):
         return Declaration(labelled, [])
     earlier = np.union1d(earlier, siblings[np.isin(siblings[:, 0], earlier)])

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from flask import Blueprint, flash, g, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
+from training.strategies import PURPOSES
 from webapp.corpus import corpus
 from webapp.db.tables.corpus import Target
 from webapp.db.tables.people import Member
@@ -76,6 +77,7 @@ def page() -> ResponseReturnValue:
     known = tweet_languages()
     return render_template(
         "settings/page.html",
+        purposes=PURPOSES,
         effect=effect,
         rule=rule,
         tweet_languages=known | {g.project.language: known.get(g.project.language, g.project.language)},

@@ -6,12 +6,14 @@ from typing import Any
 from zoneinfo import available_timezones
 
 from labeling.errors import InputError
+from training.strategies import purpose_name
 from webapp.db.database import writing
 from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
 from webapp.members import members
 from webapp.projects import audit, creation, projects
 from webapp.quality import previews
+from webapp.sampling import stream
 
 
 @cache
@@ -63,7 +65,8 @@ _SETTINGS: dict[str, tuple[str, Callable[[str], Any]]] = {
     "practice_required": ("Practice required", bool),
     "repeat_share": ("Share of hidden repeats", _share("The share of hidden repeats", 0, 40)),
     "check_share": ("Share of checks", _share("The share of checks", 0, 40)),
-    "sample_share": ("Share of the random sample", _share("The random sample's share", 5, 100)),
+    "purpose": ("Purpose", purpose_name),
+    "sample_share": ("Plain random share", _share("The plain random share", 5, 100)),
     "min_votes": ("Fewest votes", _votes),
     "max_votes": ("Most votes", _votes),
     "consensus": ("Consensus", str),
@@ -95,3 +98,4 @@ def update(project: Project, actor: Member | None, typed: Mapping[str, str]) -> 
                 setattr(project, name, value)
                 text = f"{_SETTINGS[name][0]}: {_shown(old)} → {_shown(value)}."
                 audit.record(project, actor, "settings", text)
+    stream.follow_choices(project)

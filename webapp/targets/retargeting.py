@@ -16,7 +16,7 @@ from webapp.db.tables.projects import Project
 from webapp.imports.queries import additions, removal
 from webapp.projects import audit, projects
 from webapp.runner.registry import Progress
-from webapp.sampling import strata
+from webapp.sampling import strata, stream
 from webapp.targets import queries, targets
 
 
@@ -59,7 +59,7 @@ def apply(project: Project, progress: Progress, remove: str | None = None) -> di
     queries.set_unmatched(project, leaving, True)
     with writing():
         projects.touch(project)
-    strata.refresh(project)
+    stream.line_up(project)
     targets.item_counts(project, afresh=True)
     return {"added": len(arriving), "retired": len(leaving), "labelled": queries.count_labelled(leaving)}
 
@@ -68,11 +68,10 @@ def _add_items(project: Project, originals: Ids, places: Ids, known: list[Target
     first, target_ids = project.last_item_id + 1, [*(target.id for target in known), None]
     queries.copy_items(originals, [target_ids[place] for place in places.tolist()], first)
     new_ids = first + np.arange(len(originals))
-    prepared = strata.prepare(project, new_ids)
     with writing():
         projects.touch(project)
         project.last_item_id = first + len(new_ids) - 1
-        strata.publish(project, prepared)
+        strata.add(project, new_ids)
     return new_ids
 
 

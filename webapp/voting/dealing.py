@@ -1,7 +1,7 @@
 """Chooses an annotator's next item: one that others have started if there is any, else a new one.
 
-Started items wait in two queues, the sample's first. Each annotator keeps a bookmark in each and only moves
-forward, so a click never passes the same items twice, however far ahead of the others they are.
+Started items wait in a queue. Each annotator keeps a bookmark in it and only moves forward, so a click never
+passes the same items twice, however far ahead of the others they are.
 """
 
 from random import Random
@@ -61,74 +61,59 @@ class Dealer:
         return (item, stream) if item else None
 
     def _work_remains(self) -> bool:
-        return lineups.any_left(self.project) or any(
-            claims.first_in_queue(
-                self.project, self.progress.id, sampled, self._bookmark(sampled, None), None
-            )
-            for sampled in (True, False)
-        )
+        return lineups.any_left(self.project) or bool(self._first_in_queue(self._bookmark(None), None))
 
-    def _bookmark(self, sampled: bool, region: str | None) -> int:
-        return self.progress.bookmarks.get(_queue_name(sampled, region), 0)
+    def _bookmark(self, region: str | None) -> int:
+        return self.progress.bookmarks.get(_queue_name(region), 0)
+
+    def _first_in_queue(self, after: int, region: str | None) -> Any:
+        return claims.first_in_queue(self.project, self.progress.id, after, region)
 
     def _work(self, thorough: bool) -> tuple[int, str] | None:
         """An item and its stream. `thorough` also looks behind the bookmarks, and among overdue claims."""
-        dealt = None
+        item = None
         if self.progress.region and self.rng.random() >= assignment.CROSS_REGION_SHARE:
-            dealt = self._from_queue(self.progress.region) or self._new_from_own_region()
-        dealt = dealt or self._from_queue(None) or self._new()
-        if dealt is None and thorough:
+            item = self._from_queue(self.progress.region) or self._new_from_own_region()
+        item = item or self._from_queue(None) or self._new()
+        if item is None and thorough:
             free_overdue(self.project, self.now)
             self.progress.bookmarks.clear()
-            dealt = self._from_queue(None)
-        return dealt
+            item = self._from_queue(None)
+        return (item, "sample") if item else None
 
-    def _from_queue(self, region: str | None) -> tuple[int, str] | None:
-        for sampled in (True, False):
-            after = self._bookmark(sampled, region)
-            bookmark = tallies.queue_time() - _TRAIL
-            dealt = None
-            while not dealt and (
-                entry := claims.first_in_queue(self.project, self.progress.id, sampled, after, region)
-            ):
-                # Stay before the first candidate, in case somebody else has it locked just now.
-                bookmark = min(bookmark, entry.queued - 1)
-                after = entry.queued
-                dealt = self._take(entry.item_id)
-            self.progress.bookmarks[_queue_name(sampled, region)] = bookmark
-            if dealt:
-                return dealt
-        return None
+    def _from_queue(self, region: str | None) -> int | None:
+        after, bookmark = self._bookmark(region), tallies.queue_time() - _TRAIL
+        item = None
+        while not item and (entry := self._first_in_queue(after, region)):
+            # Stay before the first candidate, in case somebody else has it locked just now.
+            bookmark = min(bookmark, entry.queued - 1)
+            after = entry.queued
+            item = self._take(entry.item_id)
+        self.progress.bookmarks[_queue_name(region)] = bookmark
+        return item
 
-    def _new(self) -> tuple[int, str] | None:
+    def _new(self) -> int | None:
         for _ in range(_MOST_OPENED):
-            if (tally := self._open()) is None:
+            if (tally := lineups.open_next(self.project)) is None:
                 break
-            if dealt := self._take(tally["item_id"]):
-                return dealt
+            if item := self._take(tally["item_id"]):
+                return item
         return None
 
-    def _new_from_own_region(self) -> tuple[int, str] | None:
-        # Items are still opened in their stream's order. Those of other regions wait in the queue.
+    def _new_from_own_region(self) -> int | None:
+        # Items are still opened in the order of the draw. Those of other regions wait in the queue.
         room = _REGION_BACKLOG - claims.queue_length(self.project, _REGION_BACKLOG)
         for _ in range(min(_REGION_TRIES, room)):
-            tally = self._open()
+            tally = lineups.open_next(self.project)
             if tally is None or tally["region"] is None:
                 break
-            if tally["region"] == self.progress.region and (dealt := self._take(tally["item_id"])):
-                return dealt
+            if tally["region"] == self.progress.region and (item := self._take(tally["item_id"])):
+                return item
         return None
 
-    def _open(self) -> dict[str, Any] | None:
-        for stream in assignment.new_item_streams(self.rng, self.project.sample_share):
-            if tally := lineups.open_next(self.project, stream):
-                return tally
-        return None
-
-    def _take(self, item_id: int) -> tuple[int, str] | None:
-        stream = claims.take_slot(self.progress.id, item_id)
-        return (item_id, stream) if stream else None
+    def _take(self, item_id: int) -> int | None:
+        return item_id if claims.take_slot(self.progress.id, item_id) else None
 
 
-def _queue_name(sampled: bool, region: str | None) -> str:
-    return f"{int(sampled)}{region or ''}"
+def _queue_name(region: str | None) -> str:
+    return f"in {region}" if region else "all"

@@ -102,10 +102,10 @@ class Tally(Base):
 
     __tablename__ = "tallies"
     __table_args__ = (
-        partial_index("ix_tallies_queue", "project_id", "sampled", "queued", where="queued IS NOT NULL"),
+        partial_index("ix_tallies_queue", "project_id", "queued", where="queued IS NOT NULL"),
         partial_index(
             "ix_tallies_regional_queue",
-            *("project_id", "region", "sampled", "queued"),
+            *("project_id", "region", "queued"),
             where="queued IS NOT NULL AND region IS NOT NULL",
         ),
         partial_index("ix_tallies_contested", "item_id", where="status = 'contested'"),
@@ -125,9 +125,7 @@ class Tally(Base):
     skips: Mapped[int]
     wanted: Mapped[int]
 
-    # Unlike the rest, these two are facts and not derived: it was handed out; it belongs to the sample.
-    opened: Mapped[bool]
-    sampled: Mapped[bool]
+    opened: Mapped[bool]  # It was handed out. Unlike the rest, this is a fact and not derived.
     free: Mapped[int]  # claims that may still be issued
     queued: Mapped[int | None]  # microseconds; set while an opened item has a free slot
     region: Mapped[str | None]

@@ -7,8 +7,10 @@ from typing import Any
 
 from sqlalchemy.orm import Mapped, mapped_column
 
+from labeling.clocks import DEFAULT_FLOOR
 from labeling.consensus.verdict import Rule
 from labeling.labels import Label
+from training.strategies import DEFAULT_PURPOSE
 from webapp.db.tables.base import NEVER_REUSE_IDS, Base, Key, ProjectId
 
 ID_BITS = 32
@@ -37,7 +39,8 @@ class Project(Base):
     max_votes: Mapped[int]
     threshold: Mapped[float]
     auto_discard: Mapped[bool] = mapped_column(default=True)
-    sample_share: Mapped[float] = mapped_column(default=0.3)
+    purpose: Mapped[str] = mapped_column(server_default=DEFAULT_PURPOSE)
+    sample_share: Mapped[float] = mapped_column(default=DEFAULT_FLOOR)  # of the draws, spread evenly
     repeat_share: Mapped[float] = mapped_column(default=0.05)
     check_share: Mapped[float] = mapped_column(default=0.05)
     lease_seconds: Mapped[int] = mapped_column(default=600)

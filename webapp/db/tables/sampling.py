@@ -1,4 +1,6 @@
-"""Strata, and the orders in which new items are handed out. Item ids are packed as uint32 offsets."""
+"""Strata, and the order in which new items are handed out. Item ids are packed as uint32 offsets."""
+
+import time
 
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
@@ -12,25 +14,24 @@ class Stratum(Base):
 
     id: Mapped[Key]
     project_id: Mapped[ProjectId]
-    weight: Mapped[float]  # sampling rate, relative to the other strata
     declared: Mapped[bytes]  # items that an import declared to be a random sample
-    members: Mapped[bytes]  # in key order
+    members: Mapped[bytes]
 
 
 class Lineup(Base):
-    """Items not yet handed out, in order: a stratum's by key or, with no stratum, the model's ranking."""
+    """The items that waited when the rates were last set, in the order of the draw."""
 
     __tablename__ = "lineups"
     __table_args__ = NEVER_REUSE_IDS
 
     id: Mapped[Key]
     project_id: Mapped[ProjectId]
-    stratum_id: Mapped[int | None] = mapped_column(ForeignKey("strata.id", ondelete="CASCADE"))
+    live: Mapped[bool]  # One is. Another may be on its way in or out.
     size: Mapped[int]
     position: Mapped[int]
-    weight: Mapped[float]
-    drawn: Mapped[int]
-    next_key: Mapped[float]
+    basis: Mapped[str]  # the corpus and the choices that the rates follow
+    steered: Mapped[bool]
+    made_at: Mapped[float] = mapped_column(default=time.time)
 
 
 class LineupChunk(Base):
@@ -41,3 +42,13 @@ class LineupChunk(Base):
     lineup_id: Mapped[GivenKey] = mapped_column(ForeignKey("lineups.id", ondelete="CASCADE"))
     number: Mapped[GivenKey]
     items: Mapped[bytes]
+
+
+class LineupClocks(Base):
+    """Every item's clock and rate, in pieces that are quick to write. See `lineups.RECORD`."""
+
+    __tablename__ = "lineup_clocks"
+
+    lineup_id: Mapped[GivenKey] = mapped_column(ForeignKey("lineups.id", ondelete="CASCADE"))
+    number: Mapped[GivenKey]
+    records: Mapped[bytes]

@@ -4,10 +4,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import ColumnElement, case, func, select
+from sqlalchemy import ColumnElement, func, select
 
-from labeling.arrays import distinct
-from labeling.assignment import random_keys
 from labeling.consensus.crowd import Crowd
 from labeling.votes import Votes
 from training.estimates.population import UNKNOWN, Items, Population, Posts, Sides
@@ -21,7 +19,7 @@ from webapp.estimates.queries import outlines
 from webapp.gold import crowd_weights
 from webapp.gold.counting import VOTE_STANDING
 from webapp.models.queries import predictions
-from webapp.sampling import strata
+from webapp.sampling import stream
 
 # A column of self-reported places has thousands of values. The rarer ones count only toward the whole.
 MAX_REGIONS = 200
@@ -38,9 +36,9 @@ def load(project: Project, race: Sequence[Target]) -> Loaded:
     with snapshot():
         base, sides = project.id_base, Sides(project.labels)
         outline, was_kept = outlines.read(project)
-        design = strata.design(project)
+        design = stream.sample(project)
         counted = ~np.isin(design.item_ids, base + outline.twins)
-        design = strata.Design._make(column[counted] for column in design)
+        design = stream.Sample._make(column[counted] for column in design)
         size = len(design.item_ids)
         # Retired items get the spare row past the end, which is cut off.
         row_of = np.full(max(project.last_item_id - base, 0) + 1, size)
@@ -52,11 +50,9 @@ def load(project: Project, race: Sequence[Target]) -> Loaded:
             column[row_of[ids[known] - base]] = values[known]
             return column[:size]
 
-        came_settled = case(((Tally.source == "imported") & (Tally.votes == 0), 1), else_=0)
-        tallies = select(Tally.item_id, func.coalesce(Tally.label, -1), Tally.skips, came_settled)
-        ids, label, skips, only_imported = scan(tallies.where(Tally.item_id <= project.last_item_id), base)
+        tallies = select(Tally.item_id, func.coalesce(Tally.label, -1), Tally.skips)
+        ids, label, skips = scan(tallies.where(Tally.item_id <= project.last_item_id), base)
         gold, skipped = by_item(ids, sides.of(label), UNKNOWN), by_item(ids, skips > 0, False)
-        imported = by_item(ids, only_imported > 0, False)
         ids, chances = _posteriors(project)
         posterior = by_item(ids, sides.chances(chances), np.nan)
         predicted, guess = np.full((size, 2), np.nan), np.full(size, UNKNOWN)
@@ -72,15 +68,14 @@ def load(project: Project, race: Sequence[Target]) -> Loaded:
         places = {target.id: place for place, target in enumerate(race)}
         in_race = np.array([places.get(each, -1) for each in outline.target_ids.tolist()], int)
         target = by_item(base + np.arange(len(outline.target)), in_race[outline.target], -1)
-    stratum = np.searchsorted(distinct(design.stratum), design.stratum) + 1
-    # Imported gold that was not sampled is counted as it is: in stratum 0, which is a census.
-    given = imported & ~_has_declared_sample(stratum, design.declared)
     # A drawn item that nobody has seen is usually just next in line. That is not so where items wait for
-    # annotators of their region, or where the ranking has opened all that the draw had not reached.
-    skipped |= any(member.region for member in members) | ~_in_stratum(stratum, ~design.in_sample)
-    turn = np.where(design.declared, -1, random_keys(design.item_ids, project.salt))
-    sampled, stratum = design.in_sample & ~given, np.where(given, 0, stratum)
-    items = Items(target, stratum, sampled, gold, posterior, skipped, predicted, guess, turn)
+    # annotators of their region, or where all have been handed out.
+    skipped |= any(member.region for member in members) | design.census
+    # Imported gold that was not sampled is counted as it is: in stratum 0, which is a census.
+    stratum, chance = np.where(design.given, 0, design.stratum), design.chance
+    items = Items(
+        target, stratum, design.in_sample, gold, posterior, skipped, predicted, guess, design.turn, chance
+    )
 
     rows = row_of[outline.item]
     live = rows < size
@@ -105,17 +100,6 @@ def votes_on(project: Project, item_ids: np.ndarray) -> tuple[Votes, Crowd]:
     votes = Votes(np.searchsorted(item_ids, item), annotator, label, len(item_ids), len(members), n_labels)
     excluded = np.array([row.excluded for row in members], bool)
     return votes.select(np.isin(item, item_ids) & ~np.isin(item, decided) & ~excluded[annotator]), crowd
-
-
-def _in_stratum(stratum: np.ndarray, marked: np.ndarray) -> np.ndarray:
-    """For each item, whether its stratum has a marked one."""
-    return np.bincount(stratum, marked)[stratum] > 0
-
-
-def _has_declared_sample(stratum: np.ndarray, declared: np.ndarray) -> np.ndarray:
-    """By item. Declared labels that fill their strata stand for no other item, so they are no sample."""
-    has_any = _in_stratum(stratum, declared)
-    return has_any & (declared.all() or (has_any & ~declared).any())
 
 
 def _in_project(project: Project) -> ColumnElement[bool]:

@@ -21,7 +21,6 @@ from webapp.db.tables.projects import ID_BITS, Project
 from webapp.gold import tallies
 from webapp.imports.queries import additions, imported_labels
 from webapp.imports.queries.project_index import IS_TEXTLESS
-from webapp.sampling import strata
 
 _BATCH = 1000
 
@@ -42,7 +41,6 @@ def sweep(project: Project) -> None:
     ):
         table = all_tables().tables[name]
         bulk.delete_in_batches(table, column, table.c[column].between(last + 1, end))
-    strata.sweep(project)
     for record in import_records.listed(project):
         if record.status == "running":
             delete_labels(project, record.id)

@@ -51,13 +51,6 @@ def gold_state(project: Project) -> GoldState:
     return GoldState(*(int(count or 0) for count in counts))
 
 
-def unavailable(project: Project) -> np.ndarray:
-    """Items that the ranking has no say over: handed out already, settled or retired."""
-    last = project.last_item_id
-    query = select(Tally.item_id).where(Tally.item_id <= last, or_(Tally.opened, Tally.status != "open"))
-    return np.concatenate([*scan(query, after=project.id_base), corpus.retired_ids(project, last)])
-
-
 def live_ids(project: Project) -> np.ndarray:
     item_ids = np.arange(corpus.first_id(project), project.last_item_id + 1)
     return item_ids[~np.isin(item_ids, corpus.retired_ids(project, project.last_item_id))]

@@ -27,7 +27,7 @@ def _unseen(item: str) -> str:
 def _first_in_queue(condition: str) -> Query:
     return Query(f"""
         SELECT t.item_id, t.queued FROM tallies t
-        WHERE t.project_id = :project AND t.sampled = :sampled AND t.queued > :after {condition}
+        WHERE t.project_id = :project AND t.queued > :after {condition}
           AND {_unseen("t.item_id")}
         ORDER BY t.queued LIMIT 1""")
 
@@ -37,7 +37,7 @@ _ANY_REGION = _first_in_queue("")
 _OWN_REGION = _first_in_queue("AND t.region = :region")
 _TAKE_SLOT = Query(f"""
     UPDATE tallies SET free = free - 1, queued = CASE WHEN free > 1 THEN queued END
-    WHERE item_id = :item AND free > 0 AND {_unseen(":item")} RETURNING sampled""")
+    WHERE item_id = :item AND free > 0 AND {_unseen(":item")} RETURNING item_id""")
 # The inner LIMIT stops the count early.
 _QUEUE_LENGTH = Query("""
     SELECT count(*)
@@ -87,18 +87,15 @@ _EXPIRE = Query("""
     WHERE id IN :claims AND status || '' = 'held' AND expires_at <= :now""")
 
 
-def first_in_queue(project: Project, member_id: int, sampled: bool, after: int, region: str | None) -> Any:
+def first_in_queue(project: Project, member_id: int, after: int, region: str | None) -> Any:
     """The item queued soonest after `after` that the member has not had."""
     query = _OWN_REGION if region else _ANY_REGION
-    return query.row(project=project.id, member=member_id, sampled=sampled, after=after, region=region)
+    return query.row(project=project.id, member=member_id, after=after, region=region)
 
 
-def take_slot(member_id: int, item_id: int) -> str | None:
-    """Reserve one of the item's free slots and return its stream, if the member can have one."""
-    if not tallies.try_lock(item_id):
-        return None
-    taken = _TAKE_SLOT.rows(item=item_id, member=member_id)
-    return ("sample" if taken[0].sampled else "uncertain") if taken else None
+def take_slot(member_id: int, item_id: int) -> bool:
+    """Reserve one of the item's free slots, if the member can have one."""
+    return tallies.try_lock(item_id) and bool(_TAKE_SLOT.rows(item=item_id, member=member_id))
 
 
 def queue_length(project: Project, most: int) -> int:
