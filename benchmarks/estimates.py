@@ -1,29 +1,37 @@
-"""Do the intervals hold? Hides the labels of real tweets, draws a sample, estimates, and repeats.
+"""Do the intervals hold? Hides the labels of real tweets, deals a sample, estimates, and repeats.
 
-    python -m benchmarks.estimates --data FOLDER [--draws 200]
+    python -m benchmarks.estimates --data FOLDER [--draws 200] [--only SCENARIO]...
 
-FOLDER holds tweets/gop-debate-2015.csv and tweets/covid-pt/. In every draw the papers' classifier (TF-IDF
-and a linear SVM) is trained afresh on that draw's labels alone.
+FOLDER holds tweets/gop-debate-2015.csv, tweets/tweeteval-predicted.csv and tweets/covid-pt/. In every draw
+a quick classifier (TF-IDF and a linear SVM) is trained afresh on that draw's labels alone.
 """
 
 import argparse
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import brentq
 from scipy.sparse import csr_matrix
 from scipy.special import softmax
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import LinearSVC
 
+from labeling import clocks
 from training.estimates.estimator import Estimator
 from training.estimates.frames import estimator_for
+from training.estimates.influence import spread
 from training.estimates.metrics import headline
 from training.estimates.planner import widths
 from training.estimates.population import AS_TOTALS, UNKNOWN, Items, Population
+from training.selection import Candidates, scores
+from training.simulation import Draw
+from training.text.tweets import Tweets
+from webapp.sampling.stream import BOOST
 
 CANDIDATES = ["Donald Trump", "Ted Cruz", "Jeb Bush", "Ben Carson"]
 FOLDS = 5
@@ -68,6 +76,11 @@ def covid(data: Path) -> Study:
     return study(pd.DataFrame({"text": text, "target": "vaccines", "label": label, "time": posts.post_date}))
 
 
+def tweeteval(data: Path) -> Study:
+    posts = pd.read_csv(data / "tweets/tweeteval-predicted.csv")
+    return study(posts[["text", "label"]].assign(target="all"))
+
+
 def predict(of: Study, labelled: np.ndarray, folds: int = FOLDS) -> np.ndarray:
     """Chances of the three sides, cross-fitted for the labelled items."""
 
@@ -96,57 +109,94 @@ def revealed(of: Study, sampled: np.ndarray, labelled: np.ndarray, model: np.nda
     )
 
 
-def plain(of: Study, size: int, rng: Generator) -> Items:
+def plain(of: Study, size: int, rng: Generator, model: np.ndarray | None = None) -> Items:
     sampled = choose(rng, of.truth >= 0, size)
-    return revealed(of, sampled, sampled)
+    return revealed(of, sampled, sampled, model)
+
+
+def dealt(
+    of: Study,
+    size: int,
+    rng: Generator,
+    model: np.ndarray | None = None,
+    weight: np.ndarray | float = 1.0,
+    purpose: str = "estimate",
+    last_round: Callable[[Draw, np.ndarray], None] | None = None,
+) -> Items:
+    """By the server's clocks and scores, with a new model after an eighth, a quarter and a half."""
+    draw, score = Draw(len(of.truth), int(rng.integers(2**62))), np.ones(len(of.truth))
+    for part in (8, 4, 2):
+        draw.up_to(max(size // part, 30), score * weight)
+        chances = predict(of, draw.drawn) if model is None else model
+        spreads = spread(chances[:, :2], of.population.items.target, weight * np.ones(len(score)))
+        candidates = Candidates(chances, spreads, Tweets.of, np.flatnonzero(draw.drawn), of.truth[draw.drawn])
+        score = scores("mixed", candidates, rng)[purpose]
+    if last_round:
+        last_round(draw, score)
+    else:
+        draw.up_to(size, score * weight)
+    return replace(revealed(of, draw.drawn, draw.drawn, model), chance=draw.chance)
+
+
+def every_post(of: Study, size: int, rng: Generator) -> Items:
+    return dealt(of, size, rng, weight=np.bincount(of.population.posts.item))
 
 
 def useless_model(of: Study, size: int, rng: Generator) -> Items:
-    sampled = choose(rng, of.truth >= 0, size)
-    return revealed(of, sampled, sampled, rng.dirichlet(np.ones(3), len(sampled)))
+    """Sure of itself, too, so that it tilts the draw for nothing."""
+    return dealt(of, size, rng, rng.dirichlet(np.ones(3), len(of.truth)))
+
+
+def good_model(of: Study, size: int, rng: Generator, draw: Callable[..., Items] = dealt) -> Items:
+    """Right on 85% of the items. It sees each label through noise, and its probabilities are honest."""
+    own, noise = np.eye(3)[of.truth], np.random.default_rng(0).normal(size=(len(of.truth), 3))
+
+    def chances(signal: float) -> np.ndarray:
+        return softmax(signal * (signal * own + noise) + np.log(own.mean(0)), axis=1)
+
+    signal = brentq(lambda each: np.mean(chances(each).argmax(1) == of.truth) - 0.85, 0, 9, xtol=0.01)
+    return draw(of, size, rng, chances(signal))
 
 
 def excellent_model(of: Study, size: int, rng: Generator) -> Items:
     """Wrong on 3% of items, always toward positive, so that a small sample often shows no error."""
-    sampled = choose(rng, of.truth >= 0, size)
-    return revealed(of, sampled, sampled, np.eye(3)[np.where(rng.random(len(sampled)) < 0.03, 0, of.truth)])
+    return dealt(of, size, rng, np.eye(3)[np.where(rng.random(len(of.truth)) < 0.03, 0, of.truth)])
 
 
 def second_import(of: Study, size: int, rng: Generator, caught_up: float = 0.1) -> Items:
     """A third of the corpus arrives late, is far more positive, and has little or no sample yet."""
     late = rng.random(len(of.truth)) < np.where(of.truth == 0, 0.6, 0.2)
-    sampled = choose(rng, late, int(size * caught_up)) | choose(rng, ~late, size - int(size * caught_up))
-    return replace(revealed(of, sampled, sampled), stratum=late.astype(int))
+    first = dealt(of, size - int(size * caught_up), rng, weight=~late)
+    draw = Draw(late.sum(), int(rng.integers(2**62)))
+    # What the floor drew of the late items before they came is undone.
+    sampled, chance = first.sampled & ~late, np.where(late, 0, first.chance)
+    draw.up_to(int(size * caught_up), np.ones(late.sum()))
+    sampled[late], chance[late] = draw.drawn, draw.chance
+    return replace(revealed(of, sampled, sampled), stratum=late.astype(int), chance=chance)
 
 
 def hard_ones_skipped(of: Study, size: int, rng: Generator) -> Items:
     """Positive tweets are skipped five times as often as others, and never get a vote."""
-    sampled = choose(rng, of.truth >= 0, size)
-    skipped = sampled & (rng.random(len(sampled)) < np.where(of.truth == 0, 0.15, 0.03))
-    return replace(revealed(of, sampled, sampled & ~skipped), skipped=skipped)
-
-
-def active_learning(of: Study, size: int, rng: Generator) -> Items:
-    """In three rounds, seven items are chosen by uncertainty for every three that are drawn."""
-    order, labelled = rng.permutation(len(of.truth)), np.zeros(len(of.truth), dtype=bool)
-    for done in (1, 2, 3):
-        sampled = order < size * done // 3
-        labelled |= sampled
-        top = np.sort(predict(of, labelled, folds=0), axis=1)
-        labelled[np.argsort(np.where(labelled, 2, top[:, -1] - top[:, -2]))[: size * 7 // 9]] = True
-    return revealed(of, sampled, labelled)
+    items = dealt(of, size, rng)
+    skipped = items.sampled & (rng.random(len(of.truth)) < np.where(of.truth == 0, 0.15, 0.03))
+    return replace(
+        revealed(of, items.sampled, items.sampled & ~skipped), skipped=skipped, chance=items.chance
+    )
 
 
 def steered(of: Study, size: int, rng: Generator) -> Items:
-    """Half of the labels go to the third of the months whose intervals were widest after the first half."""
-    first = plain(of, size // 2, rng)
-    estimator = Estimator(replace(of.population, items=first))
-    cells = estimator.cells("month")
-    widest = np.argsort(-widths(estimator.estimate(cells)))[: len(cells.period) // 3]
-    stratum = np.zeros(len(of.truth), dtype=int)
-    stratum[cells.item[np.isin(cells.domain // cells.n_targets, widest)]] = 1
-    sampled = first.sampled | choose(rng, (stratum == 1) & ~first.sampled, size // 2)
-    return replace(revealed(of, sampled, sampled), stratum=stratum)
+    """After half of the labels, the third of the months with the widest intervals are drawn faster."""
+
+    def steer(draw: Draw, score: np.ndarray) -> None:
+        items = replace(revealed(of, draw.drawn, draw.drawn), chance=draw.chance)
+        estimator = Estimator(replace(of.population, items=items))
+        cells, boost = estimator.cells("month"), np.ones(len(score))
+        widest = np.argsort(-widths(estimator.estimate(cells)))[: len(cells.period) // 3]
+        boost[cells.item[np.isin(cells.domain // cells.n_targets, widest)]] = BOOST
+        rates, draw.floor = clocks.rates(score, draw.floor) * boost, 0
+        draw.up_to(size, rates)
+
+    return dealt(of, size, rng, last_round=steer)
 
 
 @dataclass(frozen=True)
@@ -161,7 +211,7 @@ class View:
 
 
 def judge(of: Study, draws: list[Items], view: View) -> str:
-    """Coverage, mean half-width, and the errors of three methods where all three have an answer."""
+    """Coverage, mean half-width, error, bias, and the error of counting the model's labels."""
     complete = Estimator(of.population, every_post=view.every_post)
     cells = complete.cells(view.period, by_region=view.by_region)
     metric = view.metric or headline(cells.n_targets).name
@@ -169,18 +219,15 @@ def judge(of: Study, draws: list[Items], view: View) -> str:
     figures = []
     for items in draws:
         found = Estimator(replace(of.population, items=items), every_post=view.every_post).estimate(cells)
-        only_sample = replace(items, gold=np.where(items.sampled, items.gold, UNKNOWN))
-        alone = Estimator(replace(of.population, items=only_sample), every_post=view.every_post).estimate(
-            cells
+        figures.append(
+            [found.read(metric, name) - truth for name in ("low", "high", "estimate", "counted_model")]
         )
-        ours = [found.read(metric, reading) for reading in ("low", "high", "estimate", "counted_model")]
-        figures.append(np.array([*ours, alone.read(metric, "counted_gold")]) - truth)
-    low, high, *errors = np.stack(figures, 1)
-    given, comparable = ~np.isnan(low), ~np.isnan(sum(errors))
-    coverage = np.mean((low[given] <= 1e-9) & (high[given] >= -1e-9))
-    corrected, classified, sample = (100 * np.sqrt(np.mean(error[comparable] ** 2)) for error in errors)
-    width = 50 * np.mean((high - low)[given])
-    return f"{coverage:.1%} | ±{width:.1f} | {corrected:.2f} | {sample:.2f} | {classified:.2f}"
+    low, high, error, counted = 100 * np.stack(figures, 1)
+    given = ~np.isnan(low + counted)
+    coverage, width = np.mean((low[given] <= 1e-7) & (high[given] >= -1e-7)), np.mean((high - low)[given]) / 2
+    bias = (np.where(given, error, 0).sum(0) / np.maximum(given.sum(0), 1))[given.any(0)]
+    typical = " | ".join(f"{np.sqrt(np.mean(each**2)):.2f}" for each in (error[given], bias, counted[given]))
+    return f"{coverage:.1%} | ±{width:.1f} | {typical}"
 
 
 def judge_leads(of: Study, draws: list[Items]) -> str:
@@ -201,23 +248,25 @@ def scenarios(data: Path) -> Iterator[Scenario]:
     tweets, vaccines = debate(data), covid(data)
     whole, months = View("debate"), View("covid by month", "month")
     shares = View("debate, positive share", metric="positive_share")
-    small = [
-        View("debate by region", by_region=True),
-        replace(shares, name="debate, positive share by region", by_region=True),
-    ]
+    posts, regions = View("debate, every post", every_post=True), View("debate by region", by_region=True)
+    sets = [(tweets, whole), (vaccines, View("covid")), (tweeteval(data), View("TweetEval"))]
+    thin = {"debate": [shares, regions], "covid": [months, View("covid by week", "week")]}
+    for size, (of, view) in product((300, 1000), sets):
+        yield "Default", of, dealt, size, [view, *thin.get(view.name, [])]
+        yield "All random", of, plain, size, [view, posts] if of is tweets else [view]
+        yield "85% right", of, good_model, size, [view]
+        yield "85% right, all random", of, partial(good_model, draw=plain), size, [view]
     for size in (300, 1000):
-        views = [whole, shares, View("debate, every post", every_post=True), *small]
-        yield "Plain", tweets, plain, size, views
-        yield "Plain", vaccines, plain, size, [months, View("covid by week", "week")]
+        yield "Every post counts", tweets, every_post, size, [posts]
     for size in (100, 300):
-        yield "Thin candidates", debate(data, everyone=True), plain, size, [View("debate, all ten")]
+        yield "Thin candidates", debate(data, everyone=True), dealt, size, [View("debate, all ten")]
     for name, draw in {
         "Useless model": useless_model,
         "Excellent model": excellent_model,
         "Second import": second_import,
         "Second import, no sample yet": partial(second_import, caught_up=0),
         "Hard tweets skipped": hard_ones_skipped,
-        "Active learning": active_learning,
+        "For a classifier": partial(dealt, purpose="classifier"),
     }.items():
         yield name, tweets, draw, 300, [whole]
         yield name, vaccines, draw, 1000, [months]
@@ -229,17 +278,20 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--draws", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--only", action="append")
     arguments = parser.parse_args()
-    print("| Scenario | Figures | Labels | Coverage | Interval | Error | Sample alone | Classify and count |")
+    print("| Scenario | Figures | Labels | Coverage | Interval | Error | Bias | Classify and count |")
     print("|---|---|--:|--:|--:|--:|--:|--:|")
     for name, of, draw, size, views in scenarios(arguments.data):
+        if arguments.only and name not in arguments.only:
+            continue
         rng = np.random.default_rng(arguments.seed)
         # A draw by month judges 48 intervals at once, so fewer draws tell as much.
-        n_draws = arguments.draws if len(of.population.targets) > 1 else arguments.draws // 2
+        n_draws = arguments.draws // 4 if views[0].period != "all" else arguments.draws
         draws = [draw(of, size, rng) for _ in range(n_draws)]
         for view in views:
             print(f"| {name} | {view.name} | {size:,} | {judge(of, draws, view)} |", flush=True)
-        if name == "Plain" and len(of.population.targets) > 1:
+        if name == "Default" and len(of.population.targets) > 1:
             print(f"| {name} | debate, leads | {size:,} | {judge_leads(of, draws)} |", flush=True)
 
 
