@@ -85,6 +85,8 @@ def predict(of: Study, labelled: np.ndarray, folds: int = FOLDS) -> np.ndarray:
     """Chances of the three sides, cross-fitted for the labelled items."""
 
     def scores(train: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
+        if len(np.unique(of.truth[train])) < 3:
+            return np.full((len(of.truth[rows]), 3), 1 / 3)
         model = LinearSVC(tol=0.01, random_state=0).fit(of.features[train], of.truth[train])
         return softmax(2 * model.decision_function(of.features[rows]), axis=1)
 
