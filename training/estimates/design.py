@@ -29,6 +29,8 @@ class Design:
     answer: np.ndarray  # (n, 2): gold, else the vote posterior, else 0
     likeliest: np.ndarray  # (n, 2): `answer`, all on its likeliest side
     fitted: np.ndarray  # (n, 2): the model's chances, weighted by how far the sample bears them out
+    predicted: np.ndarray  # (n, 2): the model's chances as it gives them, or NaN
+    foresight: float  # the share of the model's squared errors that follows its own doubt
     explained: float  # the share of the labels' variance that the model accounts for
 
 
@@ -70,6 +72,8 @@ def read_design(items: Items) -> Design:
         answer=answer,
         likeliest=take_rows(AS_TOTALS, likeliest),
         fitted=np.asfortranarray(np.where(modelled[:, None], (items.predicted - centre) * slope, 0.0)),
+        predicted=items.predicted,
+        foresight=_foresight(items, answer, answered),
         explained=explained,
     )
 
@@ -129,3 +133,13 @@ def _regress(items: Items, answer: np.ndarray, answered: np.ndarray) -> tuple[np
     # James-Stein shrinkage by 1 - 4 / t squared: nothing below two standard errors.
     trust = np.clip(1 - divide(4 * (1 - explained), freedom * explained, 1.0), 0, 1)
     return np.minimum(trust * divide(xy, xx, 0.0), MAX_SLOPE), float((trust * explained).max())
+
+
+def _foresight(items: Items, answer: np.ndarray, answered: np.ndarray) -> float:
+    rows = np.flatnonzero(answered & ~np.isnan(items.predicted[:, 0]))
+    predicted = take_rows(items.predicted, rows)
+    doubt, squares = (predicted * (1 - predicted)).sum(1), ((take_rows(answer, rows) - predicted) ** 2).sum(1)
+    if len(rows) < 30 or doubt.std() < 1e-6 or not squares.any():
+        return 0.0
+    slope = np.cov(doubt, squares)[0, 1] / doubt.var(ddof=1)
+    return float(np.clip(slope * doubt.mean() / squares.mean(), 0, 1))

@@ -130,9 +130,7 @@ class _Sample:
         self.answer = take_rows(design.answer, self.item)
         self.error = self.answer - take_rows(design.fitted, self.item)
         # The variance of an unsettled item's side, given its votes.
-        self.doubt = -self.answer[:, :, None] * self.answer[:, None, :]
-        for side in range(2):
-            self.doubt[:, side, side] += self.answer[:, side]
+        self.doubt = _covariance(self.answer)
         self.rest_rows = np.flatnonzero(design.rest[cells.item])
         self.rest_squared = cells.total(cells.weight[self.rest_rows] ** 2, self.rest_rows)
 
@@ -172,14 +170,25 @@ class _Sample:
         """The covariance of one item's error."""
         off = self.error - take_rows(mean_error.reshape(-1, 2), self.cells.domain[self.rows])
         squares = off[:, :, None] * off[:, None, :] + self.doubt
-        weighted, plain = (
-            divide(
-                self.cells.total(weights[:, None, None] * squares, self.rows),
-                self.cells.total(weights, self.rows)[..., None, None],
-                0.0,
-            )
-            for weights in (self.represents**2, np.sign(self.represents))
-        )
-        # A few heavy items decide the weighted one, and make it far too small if they happen to agree.
-        too_small = np.einsum("...ii", weighted - plain) < 0
-        return np.where(too_small[..., None, None], plain, weighted)
+        evenly = np.sign(self.represents)
+
+        def mean_of(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+            sums = self.cells.total(weights[:, None, None] * values, self.rows)
+            return divide(sums, self.cells.total(weights, self.rows)[..., None, None], 0.0)
+
+        def size(covariance: np.ndarray) -> np.ndarray:
+            return np.einsum("...ii", covariance)[..., None, None]
+
+        weighted, plain = mean_of(squares, self.represents**2), mean_of(squares, evenly)
+        # A few heavy items decide the weighted one, and make it far too small if they happen to agree. The
+        # plain one is steadier. But items are heavy where the model is sure, so it is moved by the model's
+        # doubt, as far as the sample bears that out.
+        doubt = _covariance(np.nan_to_num(take_rows(self.design.predicted, self.item), nan=1 / 3))
+        shift = divide(size(plain), size(mean_of(doubt, evenly)), 0.0) * mean_of(doubt, self.represents**2)
+        steady = plain + self.design.foresight * (shift - plain) * (size(shift) > 0)
+        return np.where(size(weighted) < size(steady) * (1 - 1e-9), steady, weighted)
+
+
+def _covariance(chances: np.ndarray) -> np.ndarray:
+    """Of an item's side, from its (n, 2) chances."""
+    return chances[:, :, None] * (np.eye(2) - chances[:, None, :])
