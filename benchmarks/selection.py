@@ -28,7 +28,7 @@ def curves(data: LabelledSet, rare: bool, seed: int, encoder: str | None) -> lis
     recipe = make_recipe("auto", language=data.language, encoder=encoder)
     parts = [(Tweets.of(part), part.label.to_numpy(str)) for part in (train, test)]
     return [
-        [100 * point["macro_f1"] for point in replay(recipe, strategy, *parts, SIZES, seed)]
+        [100 * point["macro_f1"] for point in replay(recipe, strategy, *parts, SIZES, seed, "classifier")]
         for strategy in ("mixed", "random")
     ]
 
