@@ -16,6 +16,7 @@ DEFAULT_POINTS = 2.0
 _TELLING_SAMPLE = 30
 # A gap is worth naming once the interval is this much wider than sampling makes it: a twentieth of a point.
 _NOTICEABLE = 0.0005
+_NO_POLARITY = "No label is marked as positive or negative, so there is no estimate to plan for."
 _GAP_NOTES = {
     "unsampled": "Open items from an import that has no random sample yet: {:,}. "
     "Intervals allow for any label on them. Annotators get a sample of them first.",
@@ -28,35 +29,61 @@ _GAP_NOTES = {
 }
 
 
-def labels_needed(estimates: Estimates, points: float = DEFAULT_POINTS) -> np.ndarray:
-    """For each cell, about how many more sample labels bring its widest interval to ± `points`.
+class Forecast:
+    """What each cell's sample and margin become once its items are sampled at a higher rate.
 
-    They go where the sample is thinnest, as they are handed out. The model is taken to stay as good as it is.
+    Labels go where the sample is thinnest, as they are handed out. The model is taken to get no better.
     """
+
+    def __init__(self, estimates: Estimates) -> None:
+        if (estimates.why == Why.NO_POLARITY).any():
+            raise InputError(_NO_POLARITY)
+        self.size, self.sample = size, sample = np.moveaxis(estimates.by_rate, -1, 0)
+        margin, now = _margin_and_width(estimates)[0], _variance_factor(size, sample)
+        measured = (margin > 0) & (now > 0) & (sample.sum(1) >= _TELLING_SAMPLE) & ~_is_uneven(size, sample)
+        self.per_item = np.where(measured, divide(margin**2, now), Z**2 * estimates.item_variance)
+        # However large the sample, those of its items that are still open keep the interval wide.
+        _, skipped, self.unsettled, _ = estimates.gaps.T
+        self.open_labels = skipped + self.unsettled
+
+    def labels_at(self, rate: np.ndarray | float) -> np.ndarray:
+        return (self._filled_to(rate) - self.sample).sum(1)
+
+    def margin_at(self, rate: np.ndarray | float) -> np.ndarray:
+        return np.sqrt(self.per_item * _variance_factor(self.size, self._filled_to(rate)))
+
+    def rate_for(self, points: float) -> np.ndarray:
+        check_points(points)
+        low, high = np.zeros(len(self.size)), np.ones(len(self.size))
+        for _ in range(30):
+            rate = (low + high) / 2
+            enough = self.margin_at(rate) <= points / 100
+            low, high = np.where(enough, low, rate), np.where(enough, rate, high)
+        return high
+
+    def _filled_to(self, rate: np.ndarray | float) -> np.ndarray:
+        return np.maximum(self.sample, np.asarray(rate)[..., None] * self.size)
+
+
+def labels_needed(estimates: Estimates, points: float = DEFAULT_POINTS) -> np.ndarray:
+    """For each cell, about how many more sample labels bring its widest interval to ± `points`."""
+    forecast = Forecast(estimates)
+    more = np.maximum(forecast.labels_at(forecast.rate_for(points)), np.maximum(forecast.open_labels, 1))
+    more = np.minimum(roughly(more), forecast.labels_at(1) + forecast.unsettled)
+    return np.where(_margin_and_width(estimates)[1] / 2 <= points / 100, 0, more).astype(int)
+
+
+def check_points(points: float, polar: bool = True) -> None:
     if not 0.1 <= points <= 50:
         raise InputError("The goal is a number of points from 0.1 to 50.")
-    if (estimates.why == Why.NO_POLARITY).any():
-        raise InputError("No label is marked as positive or negative, so there is no estimate to plan for.")
-    goal, (size, sample) = points / 100, np.moveaxis(estimates.by_rate, -1, 0)
-    (margin, width), now = _margin_and_width(estimates), _variance_factor(size, sample)
-    measured = (margin > 0) & (now > 0) & (sample.sum(1) >= _TELLING_SAMPLE) & ~_is_uneven(size, sample)
-    per_item = np.where(measured, divide(margin**2, now), Z**2 * estimates.item_variance)
+    if not polar:
+        raise InputError(_NO_POLARITY)
 
-    def filled_to(rate: np.ndarray) -> np.ndarray:
-        return np.maximum(sample, rate[:, None] * size)
 
-    low, high = np.zeros(len(size)), np.ones(len(size))
-    for _ in range(30):
-        rate = (low + high) / 2
-        enough = per_item * _variance_factor(size, filled_to(rate)) <= goal**2
-        low, high = np.where(enough, low, rate), np.where(enough, rate, high)
-    # However large the sample, those of its items that are still open keep the interval wide.
-    _, skipped, unsettled, _ = estimates.gaps.T
-    more = np.maximum((filled_to(high) - sample).sum(1), np.maximum(skipped + unsettled, 1))
-    # Two significant digits: it is a forecast.
-    step = 10 ** np.maximum(np.floor(np.log10(more)) - 1, 0)
-    more = np.minimum(np.ceil(more / step) * step, (size - sample).sum(1) + unsettled)
-    return np.where(width / 2 <= goal, 0, more).astype(int)
+def roughly(count: np.ndarray | float) -> np.ndarray:
+    """Rounded up to two significant digits, as befits a forecast."""
+    step = 10 ** np.maximum(np.floor(np.log10(np.maximum(count, 1))) - 1, 0)
+    return np.ceil(count / step) * step
 
 
 def widths(estimates: Estimates) -> np.ndarray:

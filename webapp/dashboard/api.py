@@ -5,6 +5,7 @@ from typing import Any
 from flask import g
 
 from webapp.dashboard import progress
+from webapp.goals.api import STANDING
 from webapp.quality import settling
 from webapp.quality.api import FIGURE, HEADLINE
 from webapp.web.routing import endpoint
@@ -15,8 +16,9 @@ STATUS = {
     **dict.fromkeys(("sources", "gold", "majority", "review"), dict),
     **dict.fromkeys(("confidence", "votes_per_item", "as_of"), FIGURE),
     "agreement": HEADLINE,
+    "goal": STANDING,
     "forecast": {
-        "goal": ("items", "quotas"),
+        "goal": ("items", "quotas", "points", "clicks"),
         "votes": int,
         "basis": str | None,
         "active": int,

@@ -13,12 +13,17 @@ def status(name: str, as_json: bool) -> None:
     """Show how far labelling is and what awaits a coordinator."""
     with settled_project(name) as project:
         from webapp.dashboard import progress
+        from webapp.goals import standing
 
-        report = progress.status(project)
+        report = progress.status(project, wait=True)
     if as_json:
         print_json(report)
         return
-    click.echo("{settled:,} of {items:,} items settled; about {votes_left:,} votes to go".format(**report))
+    settled = "{settled:,} of {items:,} items settled".format(**report)
+    if report["goal"]["kind"] == "items":
+        click.echo(f"{settled}; about {report['votes_left']:,} votes to go")
+    else:
+        click.echo(f"{settled}\n{' '.join(standing.in_words(report['goal']))}")
     click.echo("{votes:,} votes from {annotators:,} annotators, {excluded:,} discarded".format(**report))
     click.echo(f"Gold: {listed_counts(report['gold'])}\nTo review: {listed_counts(report['review'])}")
     echo_alpha(report["agreement"])

@@ -1,6 +1,5 @@
 """How far labelling is, and when it will finish."""
 
-import time
 from typing import Any
 
 from sqlalchemy import func, select
@@ -8,53 +7,52 @@ from sqlalchemy import func, select
 from webapp.db.database import db
 from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
+from webapp.goals import effort, standing
 from webapp.gold.deriving import SOURCES
 from webapp.quality import crowd_reports
-from webapp.quality.crowd_summaries import RECENT_SECONDS, WEEK
 from webapp.review import queues
 
 _ALPHA = ("alpha", "alpha_low", "alpha_high", "grade", "meaning")
 _HEADLINE = (*_ALPHA, "raw_agreement", "self_agreement", "repeats")
 
 
-def status(project: Project) -> dict[str, Any]:
+def status(project: Project, wait: bool = False) -> dict[str, Any]:
     progress, figures = (
         crowd_reports.progress(project),
         crowd_reports.stored_summary(project, "agreement").data,
     )
     names = [label.name for label in project.labels]
-    pace = progress.pop("pace")
+    pace = effort.pace_of(progress.pop("pace"))
+    goal = standing.against_goal(project, progress["votes_left"], wait)
     # Partisan lean is for coordinators' pages only.
     del progress["leaning"]
     return progress | {
         "sources": dict(zip(SOURCES, progress["sources"], strict=True)),
         "gold": dict(zip(names, progress["gold"], strict=False)),
         "majority": dict(zip(names, progress["majority"], strict=False)),
-        "forecast": _forecast(project, progress["votes_left"], pace),
+        "forecast": _forecast(project, progress["votes_left"], pace, goal),
+        "goal": goal,
         "agreement": {key: figures[key] for key in _HEADLINE},
         "review": queues.sizes(project),
     }
 
 
-def _forecast(project: Project, votes_left: int, pace: dict[str, Any] | None) -> dict[str, Any]:
-    """Until every item is settled or, if that comes first, every quota is met."""
-    quota_left = _quota_left(project)
-    left = votes_left if quota_left is None else min(votes_left, quota_left)
-    idle = time.time() - pace["last_vote"] if pace else WEEK
-    basis, per_second = None, 0.0
-    if pace and idle < RECENT_SECONDS and pace["per_hour"]:
-        basis, per_second = "now", pace["per_hour"] / 3600
-    elif pace and idle < WEEK and pace["per_day"]:
-        basis, per_second = "week", pace["per_day"] / 86_400
-    median_ms = pace and pace["median_ms"]
+def _forecast(project: Project, votes_left: int, pace: effort.Pace, goal: dict[str, Any]) -> dict[str, Any]:
+    """Until the goal is met or, without one, every item is settled. The quotas may end it sooner."""
+    until, left, per_second = "items", votes_left, pace.votes_per_second
+    if not goal["suggested"] and goal["kind"] != "items" and goal["more_clicks"] is not None:
+        until, left = goal["kind"], goal["more_clicks"]
+        per_second = left / goal["seconds"] if goal["seconds"] else per_second
+    if (quota_left := _quota_left(project)) is not None and quota_left < left:
+        until, left = "quotas", quota_left
     return {
-        "goal": "items" if left == votes_left else "quotas",
+        "goal": until,
         "votes": left,
-        "basis": basis,
-        "votes_per_hour": 3600 * per_second,
+        "basis": pace.basis,
+        "votes_per_hour": 3600 * pace.votes_per_second,
         "seconds": left / per_second if per_second else None,
-        "work_seconds": left * median_ms / 1000 if median_ms else None,
-        "active": pace["active"] if pace and basis == "now" else 0,
+        "work_seconds": left * pace.seconds_per_click if pace.seconds_per_click else None,
+        "active": pace.active,
     }
 
 

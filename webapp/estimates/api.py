@@ -47,7 +47,7 @@ TABLE_QUERY = _COUNTING | {"regions": Parameter("0 leaves out the rows by region
 )
 def list_estimates() -> list[dict[str, Any]]:
     """Every metric by period, region and target, as `tagvote estimate --json` prints them."""
-    return list(asked_table().rows(list(dict.fromkeys(g.query["metric"]))))
+    return list(_table().rows(list(dict.fromkeys(g.query["metric"]))))
 
 
 @endpoint("GET", "/projects/<project>/estimates/leads", "researcher", returns=[_LEAD], query=_COUNTING)
@@ -105,5 +105,5 @@ def _choices() -> Choices:
     return estimates.choices_of(g.project, g.query["race"], g.query["every_post"], g.query["wider"])
 
 
-def asked_table() -> Estimates:
+def _table() -> Estimates:
     return stored_estimates.table(g.project, g.query["period"], _choices(), g.query["regions"])

@@ -1,23 +1,68 @@
-"""The planner."""
+"""A project's goal, and the planner."""
 
 from typing import Any
 
 from flask import g
 
 from training.estimates.planner import DEFAULT_POINTS
-from webapp.estimates.api import TABLE_QUERY, asked_table
-from webapp.goals import planning
+from webapp.estimates import estimates, stored_estimates
+from webapp.estimates.api import TABLE_QUERY
+from webapp.goals import goals, planning, standing
 from webapp.web.routing import Parameter, endpoint
 
+_GOAL = "/projects/<project>/goal"
+_COURSE = [{"clicks": int, "margin": float}]
+STANDING = {
+    "kind": ("points", "clicks", "items"),
+    **dict.fromkeys(("title", "period"), str),
+    **dict.fromkeys(("suggested", "regions", "stop", "met"), bool),
+    **dict.fromkeys(
+        ("points", "margin", "work_hours", "seconds", "seconds_per_click", "as_of"), float | None
+    ),
+    **dict.fromkeys(("clicks", "more_clicks"), int | None),
+    **dict.fromkeys(("clicks_done", "cells", "cells_met", "cells_left_out"), int),
+    "clicks_per_label": float,
+    "past": _COURSE,
+    "ahead": _COURSE,
+    "notes": [str],
+    "problem": str | None,
+}
 _PLAN = {
-    "period": str | None,
-    "region": str | None,
-    "items": int,
-    "sample": int,
-    "width": float,
-    "more_labels": int,
+    **dict.fromkeys(("period", "region"), str | None),
+    **dict.fromkeys(("items", "sample", "more_labels", "more_clicks"), int),
+    **dict.fromkeys(("width", "work_hours"), float),
     "notes": [str],
 }
+_SETTINGS = {"points": float, "period": str, "regions": bool, "clicks": int, "every_item": bool, "stop": bool}
+
+
+@endpoint("GET", _GOAL, "researcher", returns=STANDING)
+def show_goal() -> dict[str, Any]:
+    """The goal, or a suggested one: whether it is met, and the clicks and hours to go."""
+    return standing.current(g.project)
+
+
+@endpoint(
+    "PUT", _GOAL, "coordinator", returns=STANDING, body={f"{key}?": shape for key, shape in _SETTINGS.items()}
+)
+def set_goal() -> dict[str, Any]:
+    """Aim for ± `points` (by `period`, `regions`), so many `clicks`, or `every_item`. `stop` pauses then."""
+    goals.set_goal(g.project, g.member, **{key: g.body[key] for key in _SETTINGS if key in g.body})
+    return standing.current(g.project)
+
+
+@endpoint("DELETE", _GOAL, "coordinator", returns=STANDING)
+def clear_goal() -> dict[str, Any]:
+    """Remove the goal."""
+    goals.clear(g.project, g.member)
+    return standing.current(g.project)
+
+
+@endpoint("PUT", "/projects/<project>/paused", "coordinator", returns={"paused": bool}, body={"paused": bool})
+def pause_labelling() -> dict[str, Any]:
+    """Pause labelling, or resume it."""
+    goals.set_paused(g.project, g.member, g.body["paused"])
+    return {"paused": g.project.status == "paused"}
 
 
 @endpoint(
@@ -28,5 +73,7 @@ _PLAN = {
     query=TABLE_QUERY | {"points": Parameter("The goal, ± points; 2 unless given.", float, DEFAULT_POINTS)},
 )
 def plan_sample() -> list[dict[str, Any]]:
-    """About how many more sample labels each period and region needs."""
-    return planning.plan(asked_table(), g.query["points"])
+    """About how many more labels, clicks and hours each period and region needs."""
+    choices = estimates.choices_of(g.project, g.query["race"], g.query["every_post"])
+    table = stored_estimates.table(g.project, g.query["period"], choices, g.query["regions"])
+    return planning.plan(g.project, table, choices, g.query["points"])

@@ -1,24 +1,88 @@
-"""The planner."""
+"""The goal's page and chart, and the planner's card."""
 
 from typing import Any
 
-from flask import Blueprint, g, request
+from flask import Blueprint, Response, g, render_template, request
+from flask.typing import ResponseReturnValue
 
 from labeling.errors import InputError
 from training.estimates.planner import DEFAULT_POINTS
-from webapp.estimates.views import View
-from webapp.goals import planning
+from training.estimates.population import Sides
+from webapp.errors import NotFound
+from webapp.estimates import estimates, steering
+from webapp.estimates.views import PERIOD_TITLES, View
+from webapp.goals import effort, goals, planning, standing
+from webapp.runner import execution
+from webapp.web.access import allow
+from webapp.web.forms import back
 
 bp = Blueprint("goals", __name__, url_prefix="/p/<project>/goal")
+bp.add_app_template_global(effort.ASSUMED_SECONDS, "assumed_seconds")
+
+
+@bp.get("")
+@allow("researcher")
+def page() -> str:
+    if not (found := standing.soon(g.project)):
+        return render_template("quality/waiting.html", title="Goal")
+    periods = {name: title for name, title in PERIOD_TITLES.items() if name != "own"}
+    for dates in filter(None, (estimates.choices_of(g.project).own_dates, found["period"])):
+        periods.setdefault(dates, f"From {dates.replace(',', ', ')}")
+    return render_template(
+        "goals/page.html",
+        goal=found,
+        aim=goals.of(g.project),
+        periods=periods,
+        polar=Sides(g.project.labels).polar,
+    )
+
+
+@bp.post("")
+@allow("coordinator")
+def choose() -> ResponseReturnValue:
+    form, aim = request.form, dict[str, Any]()
+    if form.get("kind") == "points":
+        aim = {"points": form.get("points", 0.0, type=float), "period": form.get("period", "all")}
+        aim["regions"] = "regions" in form
+    elif form.get("kind") == "clicks":
+        aim = {"clicks": form.get("clicks", 0, type=int)}
+    goals.set_goal(g.project, g.member, **aim, every_item=form.get("kind") == "items", stop="stop" in form)
+    return back("The goal is set.")
+
+
+@bp.post("/clear")
+@allow("coordinator")
+def clear() -> ResponseReturnValue:
+    goals.clear(g.project, g.member)
+    return back("The goal is removed.")
+
+
+@bp.post("/steering")
+@allow("coordinator")
+def steer() -> ResponseReturnValue:
+    if not (goal := goals.of(g.project)) or not goal.toward:
+        raise InputError("Only a goal by period or region can be steered toward.")
+    execution.request("steer", g.project, **steering.steer(g.project, g.member, None, goal.toward))
+    return back("Annotators will get more items from where the intervals are widest.")
+
+
+@bp.get("/narrowing.svg")
+@allow("researcher")
+def narrowing() -> Response:
+    from webapp.goals import chart
+
+    if not (found := standing.soon(g.project)) or not found["past"]:
+        raise NotFound("There is no interval to draw yet.")
+    return Response(chart.draw(found, "narrow" in request.args), mimetype="image/svg+xml")
 
 
 @bp.app_template_global()
 def plan_for(view: View) -> dict[str, Any]:
     """For the estimates page, which has the planner's card."""
-    points = request.args.get("points", DEFAULT_POINTS, type=float)
+    usual = (goals.of(g.project) or goals.Goal()).points or DEFAULT_POINTS
+    points, whole = request.args.get("points", usual, type=float), view.results.table()
     try:
-        plan = planning.plan(view.whole, points) if view.results.summary["polar"] else []
+        plan = planning.rows(g.project, view.whole, whole, points) if view.results.summary["polar"] else []
     except InputError as error:
-        g.form_status = 400
         return {"points": points, "error": str(error)}
     return {"points": points, "row": plan[0] if plan else None}

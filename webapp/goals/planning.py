@@ -1,18 +1,39 @@
-"""What a narrower interval takes."""
+"""What a narrower interval takes, in labels, clicks and hours."""
 
 from typing import Any
 
-from training.estimates.planner import labels_needed, notes, widths
+import numpy as np
+
+from training.estimates.planner import Forecast, labels_needed, notes, widths
 from training.estimates.results import Estimates
+from webapp.db.tables.projects import Project
+from webapp.estimates import stored_estimates
+from webapp.estimates.estimates import Choices
+from webapp.goals import effort
 
 
-def plan(table: Estimates, points: float) -> list[dict[str, Any]]:
-    """For each cell, about how many more sample labels give ± `points`."""
+def plan(project: Project, table: Estimates, choices: Choices, points: float) -> list[dict[str, Any]]:
+    whole = table.only(np.isnat(table.period) & (table.region < 0))
+    if not len(whole.period):
+        whole = stored_estimates.table(project, "all", choices, regions=False)
+    return rows(project, table, whole, points, choices)
+
+
+def rows(
+    project: Project, table: Estimates, whole: Estimates, points: float, choices: Choices | None = None
+) -> list[dict[str, Any]]:
+    """For each cell, the labels that ± `points` takes, and the whole study's clicks until it has them."""
+    labels, everything = labels_needed(table, points), Forecast(whole)
+    cost = effort.measure(project, choices)
+    in_all = np.array([everything.labels_at(rate).sum() for rate in Forecast(table).rate_for(points)])
+    clicks = [cost.clicks_for(each) for each in np.maximum(in_all, labels) * (labels > 0)]
     columns = {
         "items": table.items.sum(1).tolist(),
         "sample": table.sample.sum(1).tolist(),
         "width": widths(table).tolist(),
-        "more_labels": labels_needed(table, points).tolist(),
+        "more_labels": labels.tolist(),
+        "more_clicks": clicks,
+        "work_hours": [cost.hours_for(each) for each in clicks],
         "notes": notes(table),
     }
     return [

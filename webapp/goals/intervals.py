@@ -1,0 +1,144 @@
+"""How wide a goal's intervals are, were and will be. A job stores that, so that pages only read it."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+from sqlalchemy import case, select
+
+from labeling.errors import InputError
+from training.estimates import stopping
+from training.estimates.cells import Cells
+from training.estimates.estimator import Estimator
+from training.estimates.planner import DEFAULT_POINTS
+from webapp.db import summaries
+from webapp.db.scanning import scan
+from webapp.db.tables.labelling import Vote
+from webapp.db.tables.projects import Project
+from webapp.estimates import estimates
+from webapp.estimates.queries import loading
+from webapp.estimates.wide_intervals import why_wide
+from webapp.goals import effort, goals
+from webapp.goals.goals import Goal
+from webapp.projects import projects, stamps
+from webapp.quality import settling
+from webapp.runner import execution, job_queue
+
+KIND = "goal"
+# Below these sizes the job fits in a page load, and needs no worker.
+QUICK_VOTES, QUICK_ITEMS = 10_000, 20_000
+_REST_PER_SECOND_OF_WORK, _LEAST_REST_SECONDS = 10, 5
+# The past is worked out at these shares of the clicks, and again once the clicks have grown this much.
+_PAST_SHARES = (0, 0.1, 0.2, 0.35, 0.5, 0.75)
+_GROWTH = 1.5
+
+
+def watched(goal: Goal | None) -> Goal:
+    """The intervals to follow: the goal's own, or else those of the whole corpus."""
+    return replace(goal, stop=False) if goal and goal.points else Goal(DEFAULT_POINTS)
+
+
+def current(project: Project) -> summaries.Stored | None:
+    if not _is_current(project):
+        execution.run_now(KIND, project)
+    return _stored(project)
+
+
+def soon(project: Project) -> summaries.Stored | None:
+    """Current for a small project. A large one gets the last figures, if any, and a worker updates them."""
+    if projects.is_small(project, QUICK_VOTES, QUICK_ITEMS):
+        return current(project)
+    stored = _stored(project)
+    if not stored and not job_queue.rests(project.id, KIND, 0):
+        execution.request(KIND, project)
+    else:
+        request_when_due(project)
+    return stored
+
+
+def request_when_due(project: Project) -> None:
+    resting = job_queue.rests(project.id, KIND, _REST_PER_SECOND_OF_WORK, least=_LEAST_REST_SECONDS)
+    if not resting and not _is_current(project):
+        execution.request(KIND, project)
+
+
+def refresh(project: Project) -> None:
+    """The job's work."""
+    settling.settle(project)
+    goal = goals.of(project)
+    stamp, clicks = _stamp(project, goal), effort.clicks_so_far(project)
+    try:
+        figures = _measure(project, watched(goal), clicks)
+    except InputError as error:
+        figures = {"problem": str(error)}
+    summaries.put(project, KIND, figures | {"goal": asdict(watched(goal)), "clicks": clicks}, stamp)
+    if goal and goal.points and figures.get("met"):
+        goals.stop_if_asked(project, goal)
+
+
+def _stamp(project: Project, goal: Goal | None) -> str:
+    return f"{stamps.of(project, 'changes', 'votes', 'model')} {goal!r} {project.status}"
+
+
+def _is_current(project: Project) -> bool:
+    return summaries.stamp_of(project, KIND) == _stamp(project, goals.of(project))
+
+
+def _stored(project: Project) -> summaries.Stored | None:
+    """However old, but never of another goal."""
+    stored = summaries.get(project, KIND)
+    return stored if stored and stored.data["goal"] == asdict(watched(goals.of(project))) else None
+
+
+def _measure(project: Project, goal: Goal, clicks: int) -> dict[str, Any]:
+    choices = estimates.choices_of(project)
+    loaded = loading.load(project, choices.race)
+    estimator = Estimator(loaded.population, every_post=choices.every_post)
+    if not (loaded.population.items.target >= 0).any():
+        raise InputError("No tweet is about anybody in the race, so there is no interval yet.")
+    cells = estimator.cells(goal.period, by_region=goal.regions)
+    if not len(cells.period):
+        raise InputError(f"No post has a {'region' if goal.period == 'all' else 'date in a ' + goal.cell}.")
+    every_cell = estimator.estimate(cells)
+    judged = stopping.judged_cells(every_cell)
+    table, whole = every_cell.only(judged), estimator.estimate(estimator.cells()) if goal.cell else every_cell
+    outlook = stopping.look_ahead(table, whole, goal.points or DEFAULT_POINTS)
+
+    basis, before = (
+        stamps.of(project, "corpus") + repr(([each.id for each in choices.race], choices.every_post)),
+        _stored(project),
+    )
+    known = before.data if before and before.data.get("basis") == basis else {}
+    if known and clicks <= _GROWTH * known["past_at"]:
+        past = {"past": known["past"], "past_at": known["past_at"]}
+    else:
+        past = {"past": _past(project, estimator, loaded.item_ids, cells, judged), "past_at": clicks}
+    return (
+        asdict(outlook)
+        | past
+        | {
+            "basis": basis,
+            "met": outlook.cells_met == len(judged),
+            "cells": len(judged),
+            "cells_left_out": int((every_cell.items.sum(1) > 0).sum()) - len(judged),
+            "notes": why_wide(whole),
+        }
+    )
+
+
+def _past(
+    project: Project, estimator: Estimator, item_ids: np.ndarray, cells: Cells, judged: np.ndarray
+) -> list[tuple[int, float]]:
+    """Clicks, and the ± that the items labelled by then give. It needs nobody to have looked at the time."""
+    clicked = case((Vote.stream == "imported", 0), else_=1)
+    _, item, by_click = scan(select(Vote.id, Vote.item_id, clicked).filter_by(project_id=project.id))
+    touched, first = np.unique(item, return_index=True)
+    # An item that came with votes was there before any click.
+    at_click = (np.cumsum(by_click) * by_click)[first]
+    found = []
+    for clicks in sorted({int(share * by_click.sum()) for share in _PAST_SHARES} - {by_click.sum()}):
+        later = np.isin(item_ids, touched[at_click > clicks])
+        then = replace(estimator.population, items=stopping.without(estimator.population.items, later))
+        table = Estimator(then, every_post=estimator.every_post).estimate(cells).only(judged)
+        found.append((clicks, float(stopping.margins(table).max())))
+    return found

@@ -1,0 +1,129 @@
+"""Where a study stands against its goal, and what is left in clicks and hours."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from training.estimates.planner import DEFAULT_POINTS, roughly
+from training.estimates.population import Sides
+from webapp.corpus import corpus
+from webapp.db.tables.projects import Project
+from webapp.goals import effort, goals, intervals
+from webapp.goals.effort import Effort
+from webapp.goals.goals import Goal
+from webapp.quality import crowd_reports, settling
+
+# With no goal set, a study that is this near to the end is taken to be labelling every item.
+FEW_VOTES = 10_000
+# Suggested where there is nothing to estimate. Learning curves have mostly flattened by then.
+_LABELS_TO_TRAIN_ON = 2000
+
+
+def current(project: Project) -> dict[str, Any]:
+    settling.settle(project)
+    return against_goal(project, _votes_left(project), wait=True)
+
+
+def soon(project: Project) -> dict[str, Any] | None:
+    """For a page. None while a large project is being settled for the first time."""
+    return against_goal(project, _votes_left(project), wait=False) if settling.settle_soon(project) else None
+
+
+def _votes_left(project: Project) -> int:
+    return crowd_reports.progress(project)["votes_left"]
+
+
+def against_goal(project: Project, votes_left: int, wait: bool) -> dict[str, Any]:
+    """For the project's goal, or a suggested one. Unless told to wait, a large project's ± may be older."""
+    chosen, polar = goals.of(project), Sides(project.labels).polar
+    goal = chosen or (Goal() if votes_left <= FEW_VOTES else Goal(DEFAULT_POINTS) if polar else None)
+    stored = None
+    if polar and goal and goal.kind != "items":
+        stored = intervals.current(project) if wait else intervals.soon(project)
+        # The job may just have paused the project.
+        chosen = goals.of(project)
+        goal = chosen or goal
+    figures, clicks = stored.data if stored else {}, effort.clicks_so_far(project)
+    cost = effort.measure(project)
+    goal = goal or Goal(clicks=int(roughly(clicks + _LABELS_TO_TRAIN_ON * cost.clicks_per_label)))
+
+    more = _clicks_to_go(goal, figures, cost, clicks, votes_left)
+    per_second = cost.pace.votes_per_second * cost.clicks_per_vote
+    course = _course(figures, cost, clicks + more) if "margin" in figures and more is not None else {}
+    no_sides = goal.points and not polar and "No label is marked as positive or negative."
+    return {
+        "kind": goal.kind,
+        "title": str(goal),
+        "suggested": chosen is None,
+        **vars(goal),
+        "met": more == 0 and corpus.live_items(project) > 0,
+        "problem": no_sides or (figures.get("problem") if goal.points else None),
+        "clicks_done": clicks,
+        "more_clicks": more,
+        "clicks_per_label": round(cost.clicks_per_label, 2),
+        "work_hours": None if more is None else cost.hours_for(more),
+        "seconds_per_click": cost.pace.seconds_per_click,
+        "seconds": more / per_second if more is not None and per_second else None,
+        "margin": _points(figures["margin"]) if "margin" in figures else None,
+        "past": course.get("past", []),
+        "ahead": course.get("ahead", []),
+        **{
+            name: figures.get(name, 0) if goal.cell else 0
+            for name in ("cells", "cells_met", "cells_left_out")
+        },
+        "notes": figures.get("notes", []),
+        "as_of": stored.made_at if stored else None,
+    }
+
+
+def _clicks_to_go(
+    goal: Goal, figures: dict[str, Any], cost: Effort, clicks: int, votes_left: int
+) -> int | None:
+    """None while the intervals are not known."""
+    if goal.clicks:
+        return max(goal.clicks - clicks, 0)
+    if not goal.points:
+        return round(votes_left * cost.clicks_per_vote)
+    return cost.clicks_for(figures["more_labels"]) if "margin" in figures else None
+
+
+def _course(figures: dict[str, Any], cost: Effort, end: int) -> dict[str, list[dict[str, float]]]:
+    """The ± at some numbers of clicks: up to now, and as forecast from now to `end`."""
+    now, margin = figures["clicks"], figures["margin"]
+    labels, margins = np.array([(0, margin), *figures["ahead"]]).T
+    clicks = now + np.sign(labels) * cost.clicks_owed + labels * cost.clicks_per_label
+    ahead = [(at, each) for at, each in zip(clicks, margins, strict=True) if at < end]
+    ahead += [(end, np.interp(end, clicks, margins))] if end > now else []
+    return {
+        name: [{"clicks": round(at), "margin": _points(each)} for at, each in pairs]
+        for name, pairs in (("past", [*figures["past"], (now, margin)]), ("ahead", ahead))
+    }
+
+
+def _points(share: float) -> float:
+    """Rounded up, so that an interval never reads as narrow enough before it is."""
+    return math.ceil(10_000 * share) / 100
+
+
+def in_words(standing: dict[str, Any]) -> list[str]:
+    """For the commands."""
+    lines = [f"{'No goal is set. Suggested' if standing['suggested'] else 'Goal'}: {standing['title']}."]
+    if standing["margin"] is not None and standing["margin"] < 50:
+        lines.append(f"The widest interval is ±{standing['margin']:.1f} points.")
+    if standing["cells"]:
+        lines.append("Periods or regions that meet it: {cells_met:,} of {cells:,}.".format(**standing))
+    if standing["met"]:
+        lines.append("It is met.")
+    elif standing["more_clicks"] is not None:
+        lines.append(f"About {work_in_words(standing['more_clicks'], standing['work_hours'])}.")
+    if standing["kind"] == "clicks" and standing["ahead"]:
+        lines.append(f"That should give ±{standing['ahead'][-1]['margin']:.1f} points.")
+    if standing["stop"]:
+        lines.append("Labelling pauses when the goal is met.")
+    return [*lines, *filter(None, [standing["problem"]])]
+
+
+def work_in_words(clicks: int, hours: float) -> str:
+    time = f"{hours:,.1f} hours" if hours >= 1.5 else f"{max(round(60 * hours), 1)} min"
+    return f"{clicks:,} more clicks, or {time} of work"
