@@ -12,8 +12,11 @@ from labeling.errors import InputError
 from labeling.labels import PRESETS
 from labeling.names import comparable
 from training.cycle import MIN_LABELS, choose_pool, predict_corpus, predict_gold
+from training.estimates.estimator import Estimator
 from training.estimates.influence import spread
-from training.estimates.population import Sides
+from training.estimates.metrics import headline
+from training.estimates.periods import NO_DAY
+from training.estimates.population import NEGATIVE, POSITIVE, UNKNOWN, Items, Population, Posts, Sides
 from training.evaluation import macro_f1
 from training.recipe import Recipe, copy_groups
 from training.selection import Candidates, scores
@@ -110,6 +113,67 @@ def sides_of(names: Sequence[str] | np.ndarray) -> Sides:
     return Sides([known.get(comparable(str(name)), known["neutral"]) for name in names])
 
 
+class Figures:
+    """What is estimated of a corpus: the headline metric or, unless labels take both sides, their shares."""
+
+    def __init__(self, tweets: Tweets, y: np.ndarray) -> None:
+        names, self.codes = np.unique(y, return_inverse=True)
+        sides, size = sides_of(names), len(y)
+        race, self.target = [None], np.zeros(size, int)
+        if np.isin((POSITIVE, NEGATIVE), sides.of(np.arange(len(names)))).all():
+            named = np.asarray(tweets.target, str)
+            if race := sorted(set(named.tolist()) - {""}):
+                self.target = np.where(named == "", -1, np.searchsorted(race, named))
+            self.metric, self.views = headline(len(race)), [sides]
+            self.title = self.metric.title.lower()
+        else:
+            # A label's share is the positive share if all others count as negative.
+            yes, no = (
+                next(each for each in PRESETS["sentiment"] if each.polarity == sign) for sign in (1, -1)
+            )
+            self.views = [Sides([yes if name == own else no for name in names]) for own in names]
+            self.metric, self.title = headline(1), "each label's share"
+        self.race, self.weight = race or [None], (self.target >= 0).astype(float)
+        everything = Round(np.ones(size, bool), np.ones(size), None, np.full((size, len(names)), np.nan))
+        self.truth = self._read(everything)[0]
+
+    def judge(self, study: Round) -> dict[str, float]:
+        """Over the figures that have an estimate: its error, its ±, and how many intervals hold."""
+        found = self._read(study) - self.truth
+        error, low, high = found[:, ~np.isnan(found).any(0)]
+        if not len(error):
+            return {}
+        return {
+            "estimate_error": float(np.sqrt(np.mean(error**2))),
+            "estimate_margin": float(np.mean(high - low) / 2),
+            "coverage": float(np.mean((low <= 1e-9) & (high >= -1e-9))),
+        }
+
+    def population(self, study: Round, sides: Sides) -> Population:
+        size, unknown = len(self.codes), np.full(len(self.codes), UNKNOWN)
+        items = Items(
+            self.target,
+            stratum=np.zeros(size, int),
+            sampled=study.labelled,
+            gold=np.where(study.labelled, sides.of(self.codes), UNKNOWN),
+            posterior=np.full((size, 2), np.nan),
+            skipped=np.zeros(size, bool),
+            predicted=sides.chances(study.probabilities),
+            guess=unknown,
+            turn=np.zeros(size),
+            chance=study.chance,
+        )
+        return Population(items, Posts(np.arange(size), np.full(size, NO_DAY), unknown), self.race)
+
+    def _read(self, study: Round) -> np.ndarray:
+        """(estimate, low or high; figure)"""
+        tables = [Estimator(self.population(study, sides)).table() for sides in self.views]
+        readings = ("estimate", "low", "high")
+        return np.array(
+            [np.ravel([table.read(self.metric.name, each) for table in tables]) for each in readings]
+        )
+
+
 def replay(
     recipe: Recipe,
     strategy: str,
@@ -119,16 +183,19 @@ def replay(
     seed: int,
     purpose: str = DEFAULT_PURPOSE,
 ) -> Iterator[dict[str, float]]:
-    """The scores on the test set after each round."""
+    """After each round: the scores on the test set, and how well the corpus is estimated."""
     classes = np.unique(np.concatenate([corpus[1], test[1]]))
     truth = np.searchsorted(classes, test[1])
-    for labelled, _, model, _ in rounds(recipe, strategy, corpus, sizes, seed, purpose):
+    figures = Figures(*corpus)
+    for study in rounds(recipe, strategy, corpus, sizes, seed, purpose, figures.weight):
+        labelled, model = study.labelled, study.model
         named = model.predict(test[0]) if model else np.full(len(truth), corpus[1][labelled][0])
         predicted = np.searchsorted(classes, named.astype(classes.dtype))
         yield {
             "labels": int(labelled.sum()),
             "macro_f1": macro_f1(truth, predicted, len(classes)),
             "accuracy": float((truth == predicted).mean()),
+            **figures.judge(study),
         }
 
 
@@ -140,9 +207,14 @@ def label_budgets(available: int, most: int, rounds: int) -> list[int]:
 
 
 def summarize(runs: pd.DataFrame) -> pd.DataFrame:
-    """The mean over seeds, and its standard error, for each recipe, strategy and number of labels."""
-    groups = runs.groupby(["recipe", "strategy", "labels"], sort=False)
-    means = groups.agg(
-        macro_f1=("macro_f1", "mean"), error=("macro_f1", "sem"), accuracy=("accuracy", "mean")
+    """Over seeds, by recipe, strategy and number of labels. `error` is macro-F1's standard error."""
+    runs = runs.reindex(columns=runs.columns.union(["estimate_error", "estimate_margin", "coverage"]))
+    means = runs.groupby(["recipe", "strategy", "labels"], sort=False).agg(
+        macro_f1=("macro_f1", "mean"),
+        error=("macro_f1", "sem"),
+        accuracy=("accuracy", "mean"),
+        estimate_error=("estimate_error", lambda errors: np.sqrt((errors**2).mean())),
+        estimate_margin=("estimate_margin", "mean"),
+        coverage=("coverage", "mean"),
     )
-    return means.fillna(0).reset_index()
+    return means.fillna({"error": 0}).reset_index()

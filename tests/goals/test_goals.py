@@ -117,8 +117,8 @@ def test_a_label_costs_the_clicks_that_it_has_cost_in_this_study(site, load, ans
     project = site.project(votes="2", repeat_share=0.1, check_share=0, auto_discard=False)
     rows = (f"Made-up tweet {number},{'Ada' * (number % 4 < 2)}" for number in range(600))
     load(project, "\n".join(["text,target", *rows]), target="target")
-    # Two votes an item, a tenth of the clicks on repeats, and half of the items about nobody.
-    assert effort.measure(project).clicks_per_label == pytest.approx(2 / 0.9 / 0.5, rel=0.01)
+    # Two votes an item, a tenth of the clicks on repeats, and the 30% that are plain random half about nobody.
+    assert effort.measure(project).clicks_per_label == pytest.approx(2 / 0.9 / 0.85, rel=0.01)
     random, labelled = Random(0), set()
 
     def skip_a_third(claim):

@@ -90,9 +90,7 @@ class Estimator:
             sample=totals.sample.astype(np.int64),
             readings=np.stack(readings, 2),
             why=np.stack(reasons, 2),
-            by_rate=planner.by_rate(self.population.items, self.design, cells),
-            gaps=planner.gaps(self.population.items, self.design, cells),
-            item_variance=planner.item_variance(self.design, cells, totals),
+            **planner.inputs(self.population.items, self.design, cells, totals, self.wider),
         )
 
     def counts(self, cells: Cells) -> list[np.ndarray]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from labeling import clocks
 from labeling.errors import InputError
 from training.estimates.cells import Cells
 from training.estimates.design import Design
@@ -41,7 +42,10 @@ class Forecast:
         self.size, self.sample = size, sample = np.moveaxis(estimates.by_rate, -1, 0)
         margin, now = _margin_and_width(estimates)[0], _variance_factor(size, sample)
         measured = (margin > 0) & (now > 0) & (sample.sum(1) >= _TELLING_SAMPLE) & ~_is_uneven(size, sample)
-        self.per_item = np.where(measured, divide(margin**2, now), Z**2 * estimates.item_variance)
+        self.least, self.tilt = np.fmin(Z * np.sqrt(estimates.corpus_variance), margin), estimates.tilt
+        self.per_item = np.where(
+            measured, divide(margin**2 - self.least**2, now), Z**2 * estimates.item_variance
+        )
         # However large the sample, those of its items that are still open keep the interval wide.
         _, skipped, self.unsettled, _ = estimates.gaps.T
         self.open_labels = skipped + self.unsettled
@@ -50,7 +54,11 @@ class Forecast:
         return (self._filled_to(rate) - self.sample).sum(1)
 
     def margin_at(self, rate: np.ndarray | float) -> np.ndarray:
-        return np.sqrt(self.per_item * _variance_factor(self.size, self._filled_to(rate)))
+        return np.sqrt(self.least**2 + self.per_item * _variance_factor(self.size, self._filled_to(rate)))
+
+    def rate_beside(self, other: "Forecast", rate: np.ndarray) -> np.ndarray:
+        """The rate here by the time that `other` is sampled at `rate`. One of the two has a single cell."""
+        return 1 - (1 - rate) ** divide(self.tilt, other.tilt, 1.0)
 
     def rate_for(self, points: float) -> np.ndarray:
         check_points(points)
@@ -106,25 +114,41 @@ def notes(estimates: Estimates) -> list[list[str]]:
             thin = divide(size[cell] * (size[cell] - sample[cell]), sample[cell], 0.0).argmax()
             own.append(
                 f"The sample is uneven: {size[cell, thin]:,} items have only {sample[cell, thin]:,} of its "
-                "labels, as happens after an import or steering."
+                "labels, as happens after an import."
             )
         found.append(own)
     return found
 
 
-def by_rate(items: Items, design: Design, cells: Cells) -> np.ndarray:
-    """`Estimates.by_rate`. Strata whose rates are within a factor of two go together, to keep it small."""
+def inputs(items: Items, design: Design, cells: Cells, totals: Totals, wider: bool) -> dict[str, np.ndarray]:
+    """The fields of `Estimates` that the planner works from."""
     needing = ~design.certain
-    rate = divide(np.bincount(items.stratum, design.answered, 1), np.bincount(items.stratum, needing, 1), 1.0)
+    drawn = design.answered if items.chance is None else items.chance * needing
+    rate = divide(np.bincount(items.stratum, drawn, 1), np.bincount(items.stratum, needing, 1), 1.0)
+    rows, n_rows = np.ones(len(cells.item)), cells.total(np.ones(len(cells.item))).sum(1)
+    chances = rows if items.chance is None else divide(items.chance, rate[items.stratum], 1.0)[cells.item]
+    # Much copied items are drawn sooner, which makes up for much of their weight.
+    squares = cells.weight**2 / clocks.rates(cells.weight, clocks.DEFAULT_FLOOR)
+    left = _variance(cells, totals, cells.weight**2) if wider else np.zeros(len(n_rows))
+    return {
+        "by_rate": _by_rate(items, design, cells, rate),
+        "gaps": _gaps(items, design, cells),
+        "item_variance": divide(_variance(cells, totals, squares) * (1 - design.explained), n_rows, 0.0),
+        "corpus_variance": left,
+        "tilt": divide(*(cells.total(each * needing[cells.item]).sum(1) for each in (chances, rows)), 1.0),
+    }
+
+
+def _by_rate(items: Items, design: Design, cells: Cells, rate: np.ndarray) -> np.ndarray:
+    """Strata whose rates are within a factor of two go together, to keep it small."""
     rates, group = np.unique(np.floor(np.log2(np.maximum(rate, 1e-9))), return_inverse=True)
     size, sample = (
-        cells.count(group[items.stratum], len(rates), each) for each in (needing, design.answered)
+        cells.count(group[items.stratum], len(rates), each) for each in (~design.certain, design.answered)
     )
     return np.stack([size, sample], -1)
 
 
-def gaps(items: Items, design: Design, cells: Cells) -> np.ndarray:
-    """`Estimates.gaps`."""
+def _gaps(items: Items, design: Design, cells: Cells) -> np.ndarray:
     marks = [
         design.unsampled,
         design.only_skipped,
@@ -134,15 +158,15 @@ def gaps(items: Items, design: Design, cells: Cells) -> np.ndarray:
     return cells.count(np.select(marks, range(len(GAPS))), len(GAPS), np.any(marks, axis=0))
 
 
-def item_variance(design: Design, cells: Cells, totals: Totals) -> np.ndarray:
-    """`Estimates.item_variance`, judged by the gold. Without any, an item's sides are equally likely."""
-    size, rows = cells.total(cells.weight)[..., None], cells.total(np.ones(len(cells.item))).sum(1)
+def _variance(cells: Cells, totals: Totals, squared_weights: np.ndarray) -> np.ndarray:
+    """The headline's, if each item's side were drawn anew by the gold's shares, or else by equal ones."""
+    size = cells.total(cells.weight)[..., None]
     shares = (totals.settled + 0.5) / (size - totals.open[..., None] + 1.5)
-    covariance = shares[..., None] * (np.eye(2) - shares[..., None, :]) * (1 - design.explained)
-    covariance *= cells.total(cells.weight**2)[..., None, None]
+    covariance = shares[..., None] * (np.eye(2) - shares[..., None, :])
+    covariance *= cells.total(squared_weights)[..., None, None]
     weights = headline(cells.n_targets).weights(cells.n_targets)
     variance = ratio_variance(own_and_rivals(size * shares), own_and_rivals(covariance), *weights)
-    return divide(np.fmax.reduce(variance, axis=1, initial=0), rows, 0.0)
+    return np.fmax.reduce(variance, axis=1, initial=0)
 
 
 def _margin_and_width(estimates: Estimates) -> tuple[np.ndarray, np.ndarray]:

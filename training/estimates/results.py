@@ -67,6 +67,8 @@ class Estimates:
     by_rate: np.ndarray  # (cell, sampling rate, 2): the items that need a sample, and those answered in it
     gaps: np.ndarray  # (cell, gap): items in each of `GAPS`
     item_variance: np.ndarray  # (cell,): the variance that one unknown item gives the headline metric
+    corpus_variance: np.ndarray  # (cell,): what is left of its variance once every item is labelled
+    tilt: np.ndarray  # (cell,): its items' mean chance of being drawn, over that of their strata
 
     def read(self, metric: str, reading: str = "estimate") -> np.ndarray:
         return self.readings[:, :, list(METRICS).index(metric), READINGS.index(reading)]

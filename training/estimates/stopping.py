@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from training.estimates.estimator import NEARLY_CENSUS
-from training.estimates.metrics import divide
+from training.estimates.metrics import divide, headline
 from training.estimates.planner import Forecast, widths
 from training.estimates.population import UNKNOWN, Items
 from training.estimates.results import Estimates
@@ -23,6 +23,7 @@ _STEPS_AHEAD = 80
 @dataclass(frozen=True)
 class Outlook:
     margin: float  # the ± of the widest interval, as a share
+    least: float  # what it will be with every item labelled
     cells_met: int
     more_labels: int  # on the whole race, since a cell gets only its part of what is handed out
     ahead: list[tuple[float, float]]  # more labels, and the margin that they are expected to give
@@ -40,7 +41,8 @@ def margins(table: Estimates) -> np.ndarray:
     """Each cell's ±. One that has no interval yet, and items left to draw, could be anywhere."""
     half = widths(table) / 2
     size, sample = table.by_rate.sum(1).T
-    return np.where((half == 0) & (size > sample) & table.why.all((1, 2)), 0.5, half)
+    missing = np.isnan(table.read(headline(len(table.targets)).name)).all(1)
+    return np.where(missing & (size > sample), 0.5, half)
 
 
 def is_met(table: Estimates, points: float) -> np.ndarray:
@@ -54,13 +56,15 @@ def look_ahead(table: Estimates, whole: Estimates, points: float) -> Outlook:
     """`table` has the cells that the goal is about, and `whole` the one cell of everything."""
     cells, everything, met = Forecast(table), Forecast(whole), is_met(table, points)
     least = np.minimum(divide(np.array(LEAST_LABELS), cells.size.sum(1), 1.0), 1)
-    rate = np.maximum(cells.rate_for(points), least)[~met].max(initial=0)
+    rate = everything.rate_beside(cells, np.maximum(cells.rate_for(points), least))[~met].max(initial=0)
     more = max(everything.labels_at(rate)[0], cells.open_labels[~met].sum(), not met.all())
-    now = margins(table)
-    rates = np.geomspace(1 / max(everything.size.sum(), 2), 1, _STEPS_AHEAD)
-    ahead = [(everything.labels_at(each)[0], np.fmin(cells.margin_at(each), now).max()) for each in rates]
+    now, ahead = margins(table), []
+    for each in np.geomspace(1 / max(everything.size.sum(), 2), 1, _STEPS_AHEAD):
+        margin = cells.margin_at(cells.rate_beside(everything, each))
+        ahead.append((everything.labels_at(each)[0], np.fmin(margin, now).max()))
     return Outlook(
         float(now.max()),
+        float(cells.least.max()),
         int(met.sum()),
         int(np.ceil(more)),
         [(float(labels), float(margin)) for labels, margin in ahead if labels >= 1],
@@ -71,7 +75,6 @@ def without(items: Items, later: np.ndarray) -> Items:
     """The items as they stood before those marked `later` were labelled, with the same model."""
     return replace(
         items,
-        sampled=items.sampled & ~later,
         skipped=items.skipped & ~later,
         gold=np.where(later, UNKNOWN, items.gold),
         posterior=np.where(later[:, None], np.nan, items.posterior),

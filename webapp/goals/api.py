@@ -74,6 +74,6 @@ def pause_labelling() -> dict[str, Any]:
 )
 def plan_sample() -> list[dict[str, Any]]:
     """About how many more labels, clicks and hours each period and region needs."""
-    choices = estimates.choices_of(g.project, g.query["race"], g.query["every_post"])
+    choices = estimates.choices_of(g.project, g.query["race"], g.query["every_post"], g.query["wider"])
     table = stored_estimates.table(g.project, g.query["period"], choices, g.query["regions"])
     return planning.plan(g.project, table, choices, g.query["points"])

@@ -80,7 +80,7 @@ def measure(project: Project, choices: estimates.Choices | None = None) -> Effor
     assumed = _ASSUMED_ITEMS * per_item
     hidden = min(project.repeat_share + project.check_share, 0.9)
     per_vote = (len(recent) + assumed / (1 - hidden)) / (len(votes) + assumed)
-    race_share = (in_race + assumed * _share_of_items(project, race)) / (len(votes) + assumed)
+    race_share = (in_race + assumed * _share_dealt(project, race)) / (len(votes) + assumed)
     return Effort(per_vote, per_vote * per_item / race_share, per_vote * owed, pace_of(progress.get("pace")))
 
 
@@ -97,14 +97,16 @@ def _votes_per_item(project: Project, progress: dict[str, Any]) -> tuple[float, 
     return (finished * seen + _ASSUMED_ITEMS * assumed) / (finished + _ASSUMED_ITEMS), owed
 
 
-def _share_of_items(project: Project, race: set[int]) -> float:
-    """About how many of the items are about somebody in the race."""
+def _share_dealt(project: Project, race: set[int]) -> float:
+    """About what part of the new items will be about somebody in the race."""
     if not race:
         return 1.0
     numbers = range(project.id_base + 1, project.last_item_id + 1)
     looked_at = Random(0).sample(numbers, min(len(numbers), _ITEMS_LOOKED_AT))
     targets = db.session.scalars(select(Item.target_id).where(among(Item.id, looked_at), ~Item.retired)).all()
-    return (sum(target in race for target in targets) + 1) / (len(targets) + 1)
+    share = (sum(target in race for target in targets) + 1) / (len(targets) + 1)
+    # For an estimate, only the plain random part of the draw goes to the others.
+    return 1 - (1 - share) * (project.sample_share if project.purpose == "estimate" else 1)
 
 
 def _recent_clicks(project: Project) -> Sequence[Any]:

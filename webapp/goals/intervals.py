@@ -11,6 +11,7 @@ from training.estimates import stopping
 from training.estimates.cells import Cells
 from training.estimates.estimator import Estimator
 from training.estimates.planner import DEFAULT_POINTS
+from training.estimates.population import UNKNOWN
 from webapp.db import summaries
 from webapp.db.scanning import scan
 from webapp.db.tables.labelling import Vote
@@ -93,7 +94,7 @@ def _stored(project: Project) -> summaries.Stored | None:
 def _measure(project: Project, goal: Goal, clicks: int) -> dict[str, Any]:
     choices = estimates.choices_of(project)
     loaded = loading.load(project, choices.race)
-    estimator = Estimator(loaded.population, every_post=choices.every_post)
+    estimator = choices.estimator(loaded.population)
     if not (loaded.population.items.target >= 0).any():
         raise InputError("No tweet is about anybody in the race, so there is no interval yet.")
     cells = estimator.cells(goal.period, by_region=goal.regions)
@@ -105,7 +106,8 @@ def _measure(project: Project, goal: Goal, clicks: int) -> dict[str, Any]:
     outlook = stopping.look_ahead(table, whole, goal.points or DEFAULT_POINTS)
 
     basis, before = (
-        stamps.of(project, "corpus") + repr(([each.id for each in choices.race], choices.every_post)),
+        stamps.of(project, "corpus")
+        + repr(([each.id for each in choices.race], choices.every_post, choices.wider)),
         _stored(project),
     )
     known = before.data if before and before.data.get("basis") == basis else {}
@@ -135,10 +137,14 @@ def _past(
     touched, first = np.unique(item, return_index=True)
     # An item that came with votes was there before any click.
     at_click = (np.cumsum(by_click) * by_click)[first]
-    found = []
+    found, never = [], ~np.isin(item_ids, touched) & (estimator.population.items.gold == UNKNOWN)
     for clicks in sorted({int(share * by_click.sum()) for share in _PAST_SHARES} - {by_click.sum()}):
-        later = np.isin(item_ids, touched[at_click > clicks])
+        later = np.isin(item_ids, touched[at_click > clicks]) | never
         then = replace(estimator.population, items=stopping.without(estimator.population.items, later))
-        table = Estimator(then, every_post=estimator.every_post).estimate(cells).only(judged)
+        table = (
+            Estimator(then, every_post=estimator.every_post, wider=estimator.wider)
+            .estimate(cells)
+            .only(judged)
+        )
         found.append((clicks, float(stopping.margins(table).max())))
     return found

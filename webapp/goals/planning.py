@@ -23,9 +23,9 @@ def rows(
     project: Project, table: Estimates, whole: Estimates, points: float, choices: Choices | None = None
 ) -> list[dict[str, Any]]:
     """For each cell, the labels that ± `points` takes, and the whole study's clicks until it has them."""
-    labels, everything = labels_needed(table, points), Forecast(whole)
+    labels, cells, everything = labels_needed(table, points), Forecast(table), Forecast(whole)
     cost = effort.measure(project, choices)
-    in_all = np.array([everything.labels_at(rate).sum() for rate in Forecast(table).rate_for(points)])
+    in_all = everything.labels_at(everything.rate_beside(cells, cells.rate_for(points)))
     clicks = [cost.clicks_for(each) for each in np.maximum(in_all, labels) * (labels > 0)]
     columns = {
         "items": table.items.sum(1).tolist(),

@@ -51,14 +51,13 @@ def against_goal(project: Project, votes_left: int, wait: bool) -> dict[str, Any
     more = _clicks_to_go(goal, figures, cost, clicks, votes_left)
     per_second = cost.pace.votes_per_second * cost.clicks_per_vote
     course = _course(figures, cost, clicks + more) if "margin" in figures and more is not None else {}
-    no_sides = goal.points and not polar and "No label is marked as positive or negative."
     return {
         "kind": goal.kind,
         "title": str(goal),
         "suggested": chosen is None,
         **vars(goal),
         "met": more == 0 and corpus.live_items(project) > 0,
-        "problem": no_sides or (figures.get("problem") if goal.points else None),
+        "problem": _problem(goal.points, polar, figures) if goal.points else None,
         "clicks_done": clicks,
         "more_clicks": more,
         "clicks_per_label": round(cost.clicks_per_label, 2),
@@ -86,6 +85,17 @@ def _clicks_to_go(
     if not goal.points:
         return round(votes_left * cost.clicks_per_vote)
     return cost.clicks_for(figures["more_labels"]) if "margin" in figures else None
+
+
+def _problem(points: float, polar: bool, figures: dict[str, Any]) -> str | None:
+    if not polar:
+        return "No label is marked as positive or negative."
+    if (least := 100 * figures.get("least", 0)) > points:
+        return (
+            f"The corpus counts as a sample of the wider conversation, so even with every item labelled the "
+            f"interval is about ±{least:.1f} points. Import more tweets, or choose a wider goal."
+        )
+    return figures.get("problem")
 
 
 def _course(figures: dict[str, Any], cost: Effort, end: int) -> dict[str, list[dict[str, float]]]:

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from webapp.cli import json_option, print_json, progress_bar, tagvote
+from training.strategies import DEFAULT_PURPOSE, PURPOSES, strategy_name
+from webapp.cli import json_option, print_columns, print_json, progress_bar, tagvote
 from webapp.models.commands import EXISTING_FILE
 
 if TYPE_CHECKING:
@@ -28,6 +29,13 @@ if TYPE_CHECKING:
     show_default=True,
     help="Repeatable.",
 )
+@click.option(
+    "--purpose",
+    type=click.Choice(list(PURPOSES), case_sensitive=False),
+    default=DEFAULT_PURPOSE,
+    show_default=True,
+    help="What the draw is tilted toward.",
+)
 @click.option("--seeds", type=click.IntRange(1, 100), default=3, show_default=True)
 @click.option(
     "--budget", type=click.IntRange(20), default=800, show_default=True, help="The most labels to use."
@@ -47,6 +55,7 @@ def simulate(
     language: str | None,
     recipes: tuple[str, ...],
     strategies: tuple[str, ...],
+    purpose: str,
     seeds: int,
     budget: int,
     rounds: int,
@@ -54,9 +63,8 @@ def simulate(
     as_json: bool,
     **columns: Any,
 ) -> None:
-    """Replay a labelled file through selection and training, and plot learning curves."""
+    """Replay a labelled file to see how macro-F1 and the estimate improve with more labels."""
     from training.recipes import recipe_name
-    from training.strategies import strategy_name
 
     recipes = tuple(dict.fromkeys(map(recipe_name, ",".join(recipes).split(","))))
     strategies = tuple(dict.fromkeys(map(strategy_name, ",".join(strategies).split(","))))
@@ -76,24 +84,41 @@ def simulate(
     found = f"{len(rows):,} distinct items, labels from the column {label}, language {language}."
     click.echo(f"{found} A quarter is held out to score.", err=True)
     with progress_bar() as progress:
-        runs = simulating.simulate(rows, language, recipes, strategies, seeds, budget, rounds, progress)
+        runs, estimated = simulating.simulate(
+            rows, language, recipes, strategies, purpose, seeds, budget, rounds, progress
+        )
     curves = summarize(runs)
-    _plot(curves, output)
+    _plot(curves, estimated, output)
     if as_json:
-        print_json(curves.round(4).to_dict("records"))
+        print_json(curves.round(4).assign(estimated=estimated).to_dict("records"))
     else:
-        table = curves.pivot(index="labels", columns=["recipe", "strategy"], values="macro_f1")
-        click.echo(f"Macro-F1 in percent, mean of {seeds} seeds\n{(100 * table).round(1).to_string()}")
+        click.echo(f"Means of {seeds} seeds, in percent. Error, interval and coverage are of {estimated}.")
+        _print_table(curves)
     click.echo(f"The chart is in {output}.", err=as_json)
 
 
-def _plot(curves: "pd.DataFrame", output: Path) -> None:
+def _print_table(curves: "pd.DataFrame") -> None:
+    spellings = {
+        "macro_f1": "{:.1f}",
+        "estimate_error": "{:.2f}",
+        "estimate_margin": "±{:.1f}",
+        "coverage": "{:.0f}",
+    }
+    cells = [
+        (100 * curves[name]).map(each.format, na_action="ignore").fillna("-")
+        for name, each in spellings.items()
+    ]
+    headings = ("Recipe", "Strategy", "Labels", "Macro-F1", "Error", "Interval", "Coverage")
+    print_columns(headings, zip(curves.recipe, curves.strategy, curves.labels, *cells, strict=True))
+
+
+def _plot(curves: "pd.DataFrame", estimated: str, output: Path) -> None:
     from webapp.models import learning_curves
     from webapp.web import charts
 
     value, error = curves.macro_f1, curves.error
     points = curves.assign(value=value, low=value - error, high=value + error)
     groups = points.groupby(["recipe", "strategy"], sort=False)
-    figure = learning_curves.draw({", ".join(names): group.to_dict("records") for names, group in groups})
-    figure.axes[0].set_title("Mean over seeds, ± one standard error")
+    named = {", ".join(names): group.to_dict("records") for names, group in groups}
+    figure = learning_curves.draw_with_estimates(named, estimated)
     output.write_bytes(charts.render(figure, output.suffix.lower()[1:], themed=False))

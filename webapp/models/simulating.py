@@ -16,7 +16,7 @@ from labeling.errors import InputError
 from labeling.labels import MAX_LABELS
 from labeling.names import comparable
 from training.recipes import make_recipe
-from training.simulation import hold_out_quarter, label_budgets, replay
+from training.simulation import Figures, hold_out_quarter, label_budgets, replay
 from training.text.tweets import Tweets
 from webapp.runner.registry import Progress
 
@@ -70,12 +70,13 @@ def simulate(
     language: str,
     recipes: Sequence[str],
     strategies: Sequence[str],
+    purpose: str,
     seeds: int,
     most_labels: int,
     rounds: int,
     progress: Progress,
-) -> pd.DataFrame:
-    """A row for each recipe, strategy, seed and number of labels. All runs share one test set."""
+) -> tuple[pd.DataFrame, str]:
+    """A row for each recipe, strategy, seed and number of labels, and the name of what is estimated."""
     corpus, test = hold_out_quarter(Tweets.of(rows), rows.label.to_numpy(str), seed=0)
     sizes = label_budgets(len(corpus[1]), most_labels, rounds)
     runs = list(product(recipes, strategies, range(seeds)))
@@ -83,7 +84,8 @@ def simulate(
     for recipe, strategy, seed in runs:
         message = f"Replaying {recipe} with {strategy}, seed {seed}"
         progress(len(points) / len(runs) / len(sizes), message)
-        for point in replay(make_recipe(recipe, language=language), strategy, corpus, test, sizes, seed):
+        model = make_recipe(recipe, language=language)
+        for point in replay(model, strategy, corpus, test, sizes, seed, purpose):
             points.append({"recipe": recipe, "strategy": strategy, "seed": seed, **point})
             progress(len(points) / len(runs) / len(sizes), message)
-    return pd.DataFrame(points)
+    return pd.DataFrame(points), Figures(*corpus).title
