@@ -117,7 +117,7 @@ def test_a_label_costs_the_clicks_that_it_has_cost_in_this_study(site, load, ans
     project = site.project(votes="2", repeat_share=0.1, check_share=0, auto_discard=False)
     rows = (f"Made-up tweet {number},{'Ada' * (number % 4 < 2)}" for number in range(600))
     load(project, "\n".join(["text,target", *rows]), target="target")
-    # Two votes an item, a tenth of the clicks on repeats, and the 30% that are plain random half about nobody.
+    # Two votes an item, a tenth on repeats, and half of the plain random 30% about nobody.
     assert effort.measure(project).clicks_per_label == pytest.approx(2 / 0.9 / 0.85, rel=0.01)
     random, labelled = Random(0), set()
 
@@ -138,10 +138,10 @@ def test_a_goal_by_region_waits_for_its_widest_and_offers_steering(site, command
     project, boss = study(site, 900)
     site.add_items(project, ["A stray tweet 1"], ["Nowhere"])
     site.label(boss, answer, 120)
-    assert "steer study --toward region" in command("goal", "study", "--points", 12, "--regions")
+    assert "steer study --toward region" in command("goal", "study", "--points", 11, "--regions")
     goal = json.loads(command("goal", "study", "--json"))
     assert (goal["cells"], goal["cells_met"], goal["cells_left_out"], goal["met"]) == (2, 1, 1, False)
-    plan = json.loads(command("plan", "study", "--points", 12, "--regions", "--json"))
+    plan = json.loads(command("plan", "study", "--points", 11, "--regions", "--json"))
     south = next(row for row in plan if row["region"] == "<South>")
     # The South gets a third of what is handed out.
     assert goal["more_clicks"] == south["more_clicks"] > 1.5 * south["more_labels"]

@@ -106,6 +106,21 @@ def test_simulate_reports_and_plots_a_curve_for_each_strategy(tmp_path):
     assert [point["strategy"] for point in points] == ["mixed", "mixed", "random", "random"]
     assert points[-1]["macro_f1"] > 0.9
     assert "auto, random" in (tmp_path / "curves.svg").read_text()
+    # The last round labels the whole corpus, so its estimate is the count.
+    assert [points[-1][key] for key in ("estimate_error", "estimate_margin", "coverage")] == [0, 0, 1]
+    assert 0 < points[-2]["estimate_error"] < 2 * points[-2]["estimate_margin"]
+    assert points[0]["estimated"] == "positive share"
+
+
+def test_simulate_estimates_the_shares_of_labels_that_take_no_side(tmp_path):
+    texts, labels = made_up(120)
+    table = pd.DataFrame({"text": texts, "label": [f"topic {label}" for label in labels]})
+    table.to_csv(tmp_path / "labelled.csv", index=False)
+    options = ["--seeds", "1", "--rounds", "2", "--strategy", "mixed", "-o", str(tmp_path / "curves.svg")]
+    arguments = [str(tmp_path / "labelled.csv"), "--purpose", "classifier", *options]
+    said = CliRunner().invoke(simulate, arguments, catch_exceptions=False).stdout
+    assert "of each label's share" in said and said.splitlines()[-2].split()[-3:] == ["0.00", "±0.0", "100"]
+    assert "The estimate of each label" in (tmp_path / "curves.svg").read_text()
 
 
 def test_simulate_takes_na_for_no_label_as_an_import_does(tmp_path):

@@ -7,8 +7,10 @@ import numpy as np
 from labeling.errors import InputError
 from training.estimates.estimator import Estimator
 from training.estimates.planner import widths
+from training.estimates.stopping import judged_cells
 from training.strategies import purpose_name
-from webapp.db.database import writing
+from webapp.db.database import db, writing
+from webapp.db.tables.goals import StoredGoal
 from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
 from webapp.estimates import estimates
@@ -76,7 +78,9 @@ def toward_widest(project: Project, actor: Member | None, toward: str) -> dict[s
     if len(cells.period) < 2:
         raise InputError(f"Steering needs two or more {'regions' if toward == 'region' else 'periods'}.")
     table = estimator.estimate(cells)
-    wide = widths(table)
+    wide, goal = widths(table), db.session.get(StoredGoal, project.id)
+    if goal and (goal.regions if toward == "region" else goal.period == toward):
+        wide *= np.isin(range(len(wide)), judged_cells(table))  # the goal leaves out the smallest
     widest = np.lexsort((-table.items.sum(1), -wide))[: -(-np.count_nonzero(wide) // 3)]
     if not len(widest):
         raise InputError("No interval is left to narrow.")

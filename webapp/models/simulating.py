@@ -12,6 +12,7 @@ from labeling.corpus.copies import text_hashes
 from labeling.corpus.label_names import LabelNames
 from labeling.corpus.options import Options
 from labeling.corpus.tables import open_table, read_table, unpacked
+from labeling.corpus.targets import means_no_target
 from labeling.errors import InputError
 from labeling.labels import MAX_LABELS
 from labeling.names import comparable
@@ -36,7 +37,7 @@ def read_labelled(path: Path, options: Options) -> tuple[pd.DataFrame, str]:
     if label is None or not columns.get("text"):
         listing = ", ".join(cells.columns[:40])
         raise InputError(f"Name the text and label columns (--text, --label). {path.name} has: {listing}.")
-    target = cells[name] if (name := columns.get("target")) else ""
+    target = cells[name].mask(cells[name].map(means_no_target), "") if (name := columns.get("target")) else ""
     rows = pd.DataFrame(
         {"text": cells[columns.get("text")], "target": target, "label": cells[label].map(comparable)}
     )
