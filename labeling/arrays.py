@@ -37,6 +37,17 @@ def distinct(values: Ints) -> NDArray[np.int64]:
     return np.delete(ordered, np.flatnonzero(ordered[1:] == ordered[:-1]))
 
 
+def renumbered(values: Ints) -> tuple[NDArray[np.int64], Ints]:
+    """The distinct values and each entry's place among them. Counting is quicker than sorting a few kinds."""
+    least = int(values.min(initial=0))
+    if int(values.max(initial=0)) - least > len(values) + 100_000:
+        found = distinct(values)
+        return found, np.searchsorted(found, values)
+    shifted = values - least if least else values
+    present = np.bincount(shifted) > 0
+    return np.flatnonzero(present) + least, (np.cumsum(present) - 1)[shifted]
+
+
 def places_within(group: Ints) -> Ints:
     """For each entry, how many entries of its group come before it."""
     sizes = np.bincount(group)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from labeling.arrays import renumbered
 from labeling.errors import InputError
 from training.estimates.periods import NO_DAY, first_days
 from training.estimates.population import Population
@@ -68,8 +69,7 @@ def group(
     if by_region:
         n_regions = max(len(population.regions), 1)
         cell = cell * n_regions + posts.region[keep]
-        present = np.unique(cell)
-        cell = np.searchsorted(present, cell)
+        present, cell = renumbered(cell)
         periods, regions = periods[present // n_regions], present % n_regions
     n_targets, n_cells = len(population.targets), max(len(periods), 1)
     if n_cells * n_targets > MAX_DOMAINS:

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from labeling.arrays import renumbered
 from labeling.labels import Label
 
 POSITIVE, NEGATIVE, NEITHER = range(3)
@@ -62,9 +63,11 @@ class Posts:
     @cached_property
     def calendar(self) -> tuple[np.ndarray, np.ndarray]:
         """The distinct days, and each row's place among them."""
-        numbers = self.day.astype(np.int64)
-        distinct = np.unique(numbers)
-        return distinct.astype(self.day.dtype), np.searchsorted(distinct, numbers)
+        numbers, undated = self.day.view(np.int64), np.isnat(self.day)
+        # NaT is the lowest number there is. One just below the others keeps their range small.
+        stand_in = numbers.min(initial=0, where=~undated) - 1
+        days, places = renumbered(np.where(undated, stand_in, numbers))
+        return np.where(days == stand_in, np.datetime64("NaT"), days.astype(self.day.dtype)), places
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ from webapp.estimates.queries import loading
 from webapp.models import training
 from webapp.projects import audit, projects
 from webapp.quality import settling
-from webapp.runner import execution
+from webapp.runner import execution, memory
 from webapp.runner.registry import Progress
 from webapp.sampling import stream
 
@@ -117,7 +117,8 @@ def current_estimator(project: Project, choices: Choices, progress: Progress | N
     """With every vote so far, though in a request to a large project perhaps with the last weights."""
     settling.settle_for_reading(project, progress)
     training.bring_up_to_date(project, progress)
-    execution.wait_for_memory(project)
+    if execution.would_slow_clicks(project):
+        return memory.for_this_request(lambda: estimator_for(project, choices))
     return estimator_for(project, choices)
 
 

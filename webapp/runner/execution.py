@@ -1,12 +1,10 @@
 """Requesting jobs and running them, in a worker or in the caller's own process."""
 
 import logging
-import threading
 import time
-from contextvars import ContextVar
 from typing import Any
 
-from flask import has_request_context, request_tearing_down
+from flask import has_request_context
 from sqlalchemy.exc import OperationalError
 
 from labeling.errors import InputError
@@ -23,8 +21,6 @@ log = logging.getLogger(__name__)
 MANY_VOTES, MANY_ITEMS = 50_000, 100_000
 # Background processes run this much below the web's priority, so that clicks come first.
 NICENESS = 10
-_MEMORY = threading.Lock()
-_holds_memory = ContextVar("holds_memory", default=False)
 
 
 def request(kind: str, project: Project, **arguments: Any) -> int:
@@ -58,19 +54,6 @@ def run_now(
 def would_slow_clicks(project: Project) -> bool:
     """Whether going through the whole project here would keep a web process busy for seconds."""
     return has_request_context() and not projects.is_small(project, MANY_VOTES, MANY_ITEMS)
-
-
-def wait_for_memory(project: Project) -> None:
-    """Let one request at a time hold a large project's arrays, until that request ends."""
-    if would_slow_clicks(project) and not _holds_memory.get():
-        _holds_memory.set(_MEMORY.acquire())
-
-
-@request_tearing_down.connect
-def _give_memory_back(_app: object, **_details: object) -> None:
-    if _holds_memory.get():
-        _holds_memory.set(False)
-        _MEMORY.release()
 
 
 def _run_on_worker(kind: str, project: Project, arguments: dict[str, Any]) -> dict[str, Any]:

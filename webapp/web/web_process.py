@@ -8,12 +8,15 @@ from typing import Any
 from gunicorn.util import close_graceful
 from gunicorn.workers.gthread import ThreadWorker
 
+from webapp.runner import memory
+
 
 class WebProcess(ThreadWorker):
     def init_process(self) -> None:
         # A click gives up the interpreter at every statement. Beside a busy thread it would wait 5 ms each
         # time to get it back, with the database locked.
         sys.setswitchinterval(0.0003)
+        memory.share_between_threads()
         super().init_process()
 
     def handle(self, conn: Any) -> Any:
