@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labeling.arrays import take_rows
+from labeling.arrays import renumbered, take_rows
 from training.estimates.metrics import divide
 from training.estimates.population import AS_TOTALS, UNKNOWN, Items
 
@@ -60,7 +60,7 @@ def read_design(items: Items) -> Design:
     slope, explained = _regress(items, answer, answered)
     modelled = ~np.isnan(items.predicted[:, 0])
     # Measured from the mean, so that an item which the model has not seen is an average one.
-    centre = items.predicted[modelled].mean(0) if modelled.any() else 0.0
+    centre = items.predicted.mean(0, where=modelled[:, None]) if modelled.any() else 0.0
     return Design(
         answered=answered,
         only_skipped=drawn & ~answered,
@@ -118,7 +118,8 @@ def _much_skipped_end(items: Items, drawn: np.ndarray, answered: np.ndarray) -> 
 def _regress(items: Items, answer: np.ndarray, answered: np.ndarray) -> tuple[np.ndarray, float]:
     """Each side's slope on the model's chance of it, within targets. A slope that may be luck is 0."""
     rows = np.flatnonzero(answered & (items.target >= 0) & ~np.isnan(items.predicted[:, 0]))
-    _, target, sizes = np.unique(items.target[rows], return_inverse=True, return_counts=True)
+    target = renumbered(items.target[rows])[1]
+    sizes = np.bincount(target)
     freedom = len(rows) - len(sizes) - 1
     if freedom < 10:
         return np.zeros(2), 0.0

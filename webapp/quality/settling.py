@@ -88,9 +88,9 @@ def run(project: Project, progress: Progress) -> dict[str, Any]:
 
     derived = sheet.tallies(review)
     rejudged = _write_tallies(project, sheet, derived, progress)
+    tally_sheet.keep(project, len(sheet.item_ids))
     stream.refresh(project)
     progress(0.9, "Measuring agreement")
-    tally_sheet.keep(project, len(sheet.item_ids))
     crowd_summaries.store(project, sheet, review, derived, stamp)
     return {"rejudged": rejudged}
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sqlalchemy import select
 
 from labeling import clocks
-from labeling.arrays import Flags, Floats, distinct
+from labeling.arrays import Flags, Floats, renumbered
 from labeling.clocks import Clocks
 from training.strategies import PURPOSES
 from webapp.db.batching import Ids
@@ -19,6 +19,9 @@ from webapp.db.database import db, snapshot
 from webapp.db.scanning import scan
 from webapp.db.tables.labelling import Tally
 from webapp.db.tables.projects import Project
+from webapp.gold import tally_sheet
+from webapp.gold.deriving import IMPORTED_GOLD, OPEN
+from webapp.gold.tally_sheet import TallySheet
 from webapp.projects import stamps
 from webapp.sampling import lineups, strata, weights
 
@@ -55,13 +58,13 @@ class _Progress(NamedTuple):
     imported: Flags  # has imported gold and no vote
 
 
-def sample(project: Project) -> Sample:
-    """Call it inside a snapshot."""
+def sample(project: Project, tallies: TallySheet | None = None) -> Sample:
+    """Call it inside a snapshot, with the tallies if you have read them in it."""
     item_ids, stratum_ids, declared = strata.read(project)
-    stratum = np.searchsorted(distinct(stratum_ids), stratum_ids) + 1
-    progress, lineup = _progress(project, item_ids), lineups.live(project)
+    stratum = renumbered(stratum_ids)[1] + 1
+    progress, lineup = _progress(project, item_ids, tallies), lineups.live(project)
     records = _records(project, lineup, item_ids)
-    own = _clocks(records[item_ids - project.id_base])
+    own = _clocks(records.take(item_ids - project.id_base))
     clock, keys = own.at(_level(project, lineup, records)), clocks.keys(item_ids, project.salt)
 
     def in_stratum(marked: Flags) -> Flags:
@@ -173,7 +176,7 @@ def _records(project: Project, lineup: Any, *item_ids: Ids | None) -> NDArray[np
     added = np.zeros(max(last - project.id_base + 1 - len(stored), 0), lineups.RECORD)
     for purpose in PURPOSES:
         added[purpose] = np.nan
-    return np.concatenate([stored, added])
+    return np.concatenate([stored, added]) if len(added) else stored
 
 
 def _clocks(records: NDArray[np.void]) -> Clocks:
@@ -194,12 +197,11 @@ def _share(stratum: Ids, marked: Flags) -> Floats:
     return (np.bincount(stratum, marked, 1) / np.maximum(np.bincount(stratum, minlength=1), 1))[stratum]
 
 
-def _progress(project: Project, item_ids: Ids) -> _Progress:
-    base, last = project.id_base, int(item_ids.max(initial=project.id_base))
-    imported = (Tally.source.is_not_distinct_from("imported")) & (Tally.votes == 0)
-    state = select(Tally.item_id, Tally.opened | (Tally.status != "open"), Tally.opened, imported)
-    ids, *stored = scan(state.where(Tally.item_id <= last), base)
-    flags = np.zeros((3, last - base + 1), bool)
-    flags[:, ids - base] = stored
-    taken, opened, is_imported = flags[:, item_ids - base]
-    return _Progress(~taken, opened, is_imported)
+def _progress(project: Project, item_ids: Ids, tallies: TallySheet | None = None) -> _Progress:
+    base, last, tallies = project.id_base, project.last_item_id, tallies or tally_sheet.read(project)
+    opened, closed, imported = np.zeros((3, max(last - base, 0) + 1), bool)
+    opened[scan(select(Tally.item_id).where(Tally.opened, Tally.item_id <= last), base)[0] - base] = True
+    closed[tallies.number] = tallies.status != OPEN
+    imported[tallies.number] = (tallies.source == IMPORTED_GOLD) & (tallies.votes == 0)
+    numbers = item_ids - base
+    return _Progress(~(opened | closed)[numbers], opened[numbers], imported[numbers])
