@@ -24,7 +24,7 @@ from webapp.db.database import db
 from webapp.runner import job_queue
 
 READS = (
-    *("status", "agreement", "annotators", "review", "estimates", "estimates?period=week"),
+    *("status", "agreement", "annotators", "review", "goal", "estimates", "estimates?period=week"),
     *("estimates/leads", "estimates/annotators", "estimates/plan", "estimates/charts/time.svg"),
     *("polls/comparison", "polls/correlations", "report"),
 )

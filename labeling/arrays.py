@@ -37,7 +37,7 @@ def distinct(values: Ints) -> NDArray[np.int64]:
     return np.delete(ordered, np.flatnonzero(ordered[1:] == ordered[:-1]))
 
 
-def renumbered(values: Ints) -> tuple[NDArray[np.int64], Ints]:
+def renumbered(values: Ints) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """The distinct values and each entry's place among them. Counting is quicker than sorting a few kinds."""
     least = int(values.min(initial=0))
     if int(values.max(initial=0)) - least > len(values) + 100_000:

@@ -8,8 +8,9 @@ from tests.quality.scenes import API, NAMES, truth
 from webapp.db import blobs
 from webapp.db.database import db, writing
 from webapp.db.tables.labelling import Vote
+from webapp.goals import goals, standing
 from webapp.gold import tally_sheet
-from webapp.quality import settling
+from webapp.quality import crowd_reports, settling
 from webapp.review import adjudication
 from webapp.runner import execution
 from webapp.voting import voting
@@ -82,13 +83,31 @@ def test_votes_corrections_and_retractions_count_before_the_weights_are_fitted_a
 def test_a_request_waits_after_many_votes_or_any_other_change(site, large, monkeypatch):
     monkeypatch.setattr(settling, "MOST_UNWEIGHED", 0.1)
     cy = site.member(large, "cy")
+
+    def waits():
+        with site.app.test_request_context():
+            return not settling.may_lag(large, crowd_reports.unweighed_votes(large))
+
     site.label(cy, truth, 7)
-    assert settling.is_nearly_current(large)
+    assert not waits()
+    assert not settling.may_lag(large, 1), "a command always waits"
     site.label(cy, truth, 1)
-    assert not settling.is_nearly_current(large)
+    assert waits()
     settling.settle(large)
     adjudication.decide(large, None, large.last_item_id, "neutral")
-    assert not settling.is_nearly_current(large)
+    assert waits()
+
+
+@pytest.mark.database("sqlite")
+def test_a_goal_counts_a_new_click_beside_its_last_interval(site, large, monkeypatch):
+    monkeypatch.setattr(settling, "MOST_UNWEIGHED", 0.1)
+    goals.set_goal(large, None, points=1)
+    before = standing.current(large)
+    site.label(site.member(large, "cy"), truth, 1)
+    with site.app.test_request_context():
+        after = standing.current(large)
+    assert (after["clicks_done"], after["as_of"]) == (before["clicks_done"] + 1, before["as_of"])
+    assert standing.current(large)["as_of"] > before["as_of"]
 
 
 def test_a_vote_that_is_committed_after_one_with_a_higher_id_is_not_missed(site, large):

@@ -60,7 +60,7 @@ def read_design(items: Items) -> Design:
     slope, explained = _regress(items, answer, answered)
     modelled = ~np.isnan(items.predicted[:, 0])
     # Measured from the mean, so that an item which the model has not seen is an average one.
-    centre = items.predicted.mean(0, where=modelled[:, None]) if modelled.any() else 0.0
+    centre = [side[modelled].mean() for side in items.predicted.T] if modelled.any() else 0.0
     return Design(
         answered=answered,
         only_skipped=drawn & ~answered,

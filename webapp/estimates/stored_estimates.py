@@ -7,6 +7,7 @@ while those are current. Otherwise only the tables that they ask for are worked 
 import secrets
 import time
 from dataclasses import dataclass, field
+from functools import cached_property
 from operator import methodcaller
 from typing import Any, NamedTuple
 
@@ -60,6 +61,10 @@ class Results:
         suited = "day" if days <= 21 else "week" if days <= 200 else "month"
         return next(name for name in ("own", suited, "all") if name in self.periods)
 
+    @cached_property
+    def leads(self) -> list[dict[str, Any]]:
+        return self.summary["leads"]
+
     def annotator_ranges(self) -> list[dict[str, Any]]:
         return [
             {"metric": metric, "target": target, "low": low, "high": high}
@@ -89,6 +94,10 @@ class _BroughtForward(Results):
 
     estimator: Estimator
     tables: dict[str, Estimates] = field(default_factory=dict)
+
+    @cached_property
+    def leads(self) -> list[dict[str, Any]]:
+        return self.estimator.leads()
 
     def table(self, period: str = "all", by_region: bool = False) -> Estimates:
         if not self.has(period, by_region):
@@ -126,7 +135,7 @@ def current(project: Project, progress: Progress | None = None) -> Results:
         estimator = estimates.current_estimator(project, estimates.choices_of(project))
         # Unless another change came in between, which the stored summary would not describe.
         if _clicks_since(project, results) is not None:
-            summary = results.summary | _facts(estimator)
+            summary = results.summary | _labelling(estimator)
             return _BroughtForward(project.id, summary, now, time.time(), estimator)
     return results if results and clicks == 0 else _stored_anew(project, progress)
 
@@ -134,11 +143,8 @@ def current(project: Project, progress: Progress | None = None) -> Results:
 def annotator_ranges(project: Project) -> list[dict[str, Any]]:
     """A few clicks barely move these, so they may lag as far as the weights may."""
     results = latest(project)
-    is_near = execution.would_slow_clicks(project) and settling.are_few(
-        project, _clicks_since(project, results)
-    )
-    if not (results and is_near):
-        results = _stored_for(project, estimates.choices_of(project)) or _stored_anew(project)
+    if not (results and settling.may_lag(project, _clicks_since(project, results))):
+        results = _stored_anew(project)
     return results.annotator_ranges()
 
 
@@ -187,7 +193,7 @@ def table(
 def leads(project: Project, period: str, choices: Choices) -> list[dict[str, Any]]:
     computed = choices.period(period)
     if computed == "all" and (results := _stored_for(project, choices)):
-        return results.summary["leads"]
+        return results.leads
     return estimates.work_out(project, choices, methodcaller("leads", computed))
 
 
@@ -247,6 +253,7 @@ def refresh(project: Project, progress: Progress) -> None:
         "rare_regions": rare_regions,
         "every_post": choices.every_post,
         "wider": choices.wider,
+        "leads": estimator.leads(),
         "annotators": {metric: each.tolist() for metric, each in ranges.items()},
     }
     summaries.put(project, KIND, summary, state)
@@ -262,10 +269,22 @@ def _part(period: str, by_region: bool) -> str:
 
 
 def _facts(estimator: Estimator) -> dict[str, Any]:
-    items, posts, design = estimator.population.items, estimator.population.posts, estimator.design
-    counted = items.target >= 0
+    counted, posts = estimator.population.items.target >= 0, estimator.population.posts
     days = posts.day[counted[posts.item]]
     dated = days[~np.isnat(days)]
+    return _labelling(estimator) | {
+        "polar": estimator.population.polar,
+        "left_out": int((~counted).sum()),
+        "undated": len(days) - len(dated),
+        "first_day": str(dated.min()) if len(dated) else None,
+        "last_day": str(dated.max()) if len(dated) else None,
+    }
+
+
+def _labelling(estimator: Estimator) -> dict[str, Any]:
+    """The facts that clicks change."""
+    items, design = estimator.population.items, estimator.design
+    counted = items.target >= 0
     settled = items.gold != UNKNOWN
     marked = {
         "items": counted,
@@ -275,12 +294,5 @@ def _facts(estimator: Estimator) -> dict[str, Any]:
         "only_skipped": design.only_skipped,
         "unsampled": design.unsampled,
     }
-    return {name: int((flags & counted).sum()) for name, flags in marked.items()} | {
-        "polar": estimator.population.polar,
-        "leads": estimator.leads(),
-        "needs_sample": estimator.needs_sample,
-        "left_out": int((~counted).sum()),
-        "undated": len(days) - len(dated),
-        "first_day": str(dated.min()) if len(dated) else None,
-        "last_day": str(dated.max()) if len(dated) else None,
-    }
+    counts = {name: int(np.count_nonzero(flags & counted)) for name, flags in marked.items()}
+    return counts | {"needs_sample": estimator.needs_sample}

@@ -125,7 +125,7 @@ class View:
     @property
     def leads(self) -> list[dict[str, Any]]:
         """The leader's over everybody else, then each candidate's over the next."""
-        leads = self.results.summary["leads"]
+        leads = self.results.leads
         order = list(dict.fromkeys(name for lead in leads for name in (lead["target"], lead["over"])))
         return [
             lead

@@ -40,7 +40,8 @@ def watched(goal: Goal | None) -> Goal:
 
 
 def current(project: Project) -> summaries.Stored | None:
-    if not _is_current(project):
+    clicks = stamps.clicks_between(summaries.stamp_of(project, KIND), _stamp(project, goals.of(project)))
+    if not settling.may_lag(project, clicks):
         execution.run_now(KIND, project)
     return _stored(project)
 

@@ -21,7 +21,7 @@ _LABELS_TO_TRAIN_ON = 2000
 
 
 def current(project: Project) -> dict[str, Any]:
-    settling.settle(project)
+    settling.settle_for_reading(project)
     return against_goal(project, _votes_left(project), wait=True)
 
 

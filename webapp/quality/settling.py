@@ -42,15 +42,11 @@ def settle(project: Project, progress: Progress | None = None) -> None:
         execution.run_now("settle", project, progress)
 
 
-def are_few(project: Project, clicks: int | None) -> bool:
-    """Whether so many clicks would barely move the weights. None stands for other changes."""
-    if clicks is None:
-        return False
+def may_lag(project: Project, clicks: int | None) -> bool:
+    """Whether the caller may use a result that is so many clicks behind. None stands for other changes."""
+    if clicks is None or not execution.would_slow_clicks(project):
+        return clicks == 0
     return clicks <= MOST_UNWEIGHED * crowd_reports.stored_summary(project, "progress").data["votes"]
-
-
-def is_nearly_current(project: Project) -> bool:
-    return are_few(project, crowd_reports.unweighed_votes(project))
 
 
 def settle_for_reading(project: Project, progress: Progress | None = None) -> None:
@@ -58,7 +54,7 @@ def settle_for_reading(project: Project, progress: Progress | None = None) -> No
 
     The clicks have judged their own items with the last weights, so gold and counts include them.
     """
-    if not (execution.would_slow_clicks(project) and is_nearly_current(project)):
+    if not may_lag(project, crowd_reports.unweighed_votes(project)):
         settle(project, progress)
 
 

@@ -1,6 +1,6 @@
 """The charts of a view of the estimates, as SVG or PNG. Matplotlib is loaded by the first one drawn."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,26 +15,27 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 NAMES = ("targets", "time", "trend", "regions", "correlation")
+# Each looks only at its own table, which may have yet to be worked out.
+_HAS_FIGURES: dict[str, Callable[[View], object]] = {
+    "targets": lambda view: len(view.whole.period),
+    "time": lambda view: view.period != "all" and view.series and len(view.series.period),
+    "trend": lambda view: view.period != "all" and view.series and view.series.has_trend,
+    "regions": lambda view: view.regions,
+}
 
 
 def available(view: View) -> list[str]:
     """Those that there are figures for, apart from the correlation."""
-    drawable = {
-        "targets": len(view.whole.period),
-        "time": view.period != "all" and view.series and len(view.series.period),
-        "trend": view.period != "all" and view.series and view.series.has_trend,
-        "regions": view.regions,
-    }
-    return [name for name in drawable if drawable[name]]
+    return [name for name, has_figures in _HAS_FIGURES.items() if has_figures(view)]
 
 
 def draw(view: View, name: str, ending: str, options: Mapping[str, str]) -> bytes:
     """`options` may hold `narrow`, and for a correlation `measure` and `reading`."""
     from webapp.web import charts
 
-    if name == "trend" and name not in available(view) and "time" in available(view):
-        raise InputError("A trend needs two or more periods, a random sample, and items without a label.")
-    if name not in (*available(view), "correlation"):
+    if name != "correlation" and not _HAS_FIGURES[name](view):
+        if name == "trend" and _HAS_FIGURES["time"](view):
+            raise InputError("A trend needs two or more periods, a random sample, and items without a label.")
         raise InputError("That chart needs posts with dates, a period other than all, or regions.")
     polls = Published.of(view.project, view.results)
     look = bool(options.get("narrow")), options.get("measure", "intention"), options.get("reading", "counted")

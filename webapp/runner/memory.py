@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from flask import request_tearing_down
 
@@ -30,7 +30,7 @@ def for_this_request(make: Callable[[], T]) -> T:
         _TURN.acquire()
         _held.set(held := [])
     held.append(make())
-    return weakref.proxy(held[-1])
+    return cast(T, weakref.proxy(held[-1]))
 
 
 @request_tearing_down.connect
