@@ -60,7 +60,7 @@ def _quota_left(project: Project) -> int | None:
     """Votes that annotators still owe, unless one of them may go on without end."""
     rows = db.session.execute(
         select(func.coalesce(Member.quota, project.quota), Member.done)
-        .filter_by(project_id=project.id, role="annotator", excluded=False, removed=False)
+        .where(Member.project_id == project.id, Member.role == "annotator", ~Member.excluded, ~Member.removed)
         .where(Member.user_id.is_not(None) | (Member.issued > 0))
     ).all()
     if not rows or any(quota is None for quota, _ in rows):
