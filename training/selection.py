@@ -17,8 +17,8 @@ from training.text.tweets import Tweets
 # In theory the spread itself is best for an estimate. The floor under the rates flattens it, and a higher
 # power makes up for that.
 _SPREAD_POWER = 1.5
-# Powers of the strategy's doubt. A sharp tilt trains better, and costs an estimate a quarter more error.
-_MILD, _SHARP = 1 / 3, 6.0
+# Powers of the strategy's doubt. A sharp tilt trains better, and widens an estimate's interval.
+_MILD, _SHARP = 1 / 3, 12.0
 # A label is rare below this part of an even share.
 _RARE = 0.5
 # Only a shortlist's texts are read for the committee.
@@ -46,8 +46,8 @@ def scores(strategy: str, candidates: Candidates, random: Generator) -> dict[str
     aims = [_to_mean_one(aim) for aim in _STRATEGIES[strategy](candidates, random)]
 
     def doubt(power: float) -> np.ndarray:
-        """Each of a strategy's aims gets an equal part of the draws."""
-        return np.mean([_to_mean_one(aim**power) for aim in aims], axis=0)
+        """Where a strategy has a second aim, that gets a third of the tilt."""
+        return np.average([_to_mean_one(aim**power) for aim in aims], 0, [2, 1][: len(aims)])
 
     has_sides = candidates.spread.any()
     estimate = _to_mean_one(candidates.spread) ** _SPREAD_POWER * doubt(_MILD) if has_sides else doubt(1)

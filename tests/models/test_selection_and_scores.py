@@ -60,7 +60,7 @@ def test_an_items_spread_is_how_far_its_label_moves_the_headline(n_targets, seed
 def test_mixed_seeks_out_a_label_only_while_it_is_rare():
     probabilities = [[0.5, 0.5, 0]] * 50 + [[0.1, 0.1, 0.8]] * 5
     rare, common = scored("mixed", probabilities, y=[0, 1] * 10 + [2]), scored("mixed", probabilities)
-    assert rare[50:].sum() > 0.4 * rare.sum() and common[50:].sum() < 0.01 * common.sum()
+    assert rare[50:].sum() == pytest.approx(rare.sum() / 3) and common[50:].sum() < 0.01 * common.sum()
 
 
 @given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 2), st.integers(1, 9)), min_size=1, max_size=40))
