@@ -83,7 +83,7 @@ def show_model(number: int) -> dict[str, Any]:
 
 @endpoint("POST", f"{_MODEL}/restore", "researcher", returns=JOB, status=202)
 def restore_model(number: int) -> tuple[dict[str, Any], int]:
-    """Put a model in use for predictions and the ranking."""
+    """Put a model in use for predictions and for choosing items."""
     return describe(training.request_restore(g.project, g.member, number)), 202
 
 
