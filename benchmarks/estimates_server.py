@@ -77,9 +77,7 @@ def main() -> None:
         with app.app_context():
             for number in range(arguments.draws):
                 for scenario, project in draw(Site(app), Path(folder), posts, number):
-                    table = estimates.work_out(
-                        project, estimates.choices_of(project), lambda each: each.table()
-                    )
+                    table = estimates.current_estimator(project, estimates.choices_of(project)).table()
                     row = next(table.rows(["positive_share"]))
                     found[scenario].append([row[key] - truth for key in ("estimate", "low", "high")])
         close_installation(app)

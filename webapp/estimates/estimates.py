@@ -1,9 +1,9 @@
 """Estimates from the project as it stands now, and the choices that shape them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +29,6 @@ from webapp.runner.registry import Progress
 from webapp.sampling import stream
 
 _BATCH = 50_000
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -105,12 +104,6 @@ def catch_up(project: Project, progress: Progress | None = None) -> None:
 
 def estimator_for(project: Project, choices: Choices) -> Estimator:
     return choices.estimator(loading.load(project, choices.race).population)
-
-
-def work_out(
-    project: Project, choices: Choices, work: Callable[[Estimator], T], progress: Progress | None = None
-) -> T:
-    return work(current_estimator(project, choices, progress))
 
 
 def current_estimator(project: Project, choices: Choices, progress: Progress | None = None) -> Estimator:

@@ -8,7 +8,6 @@ import secrets
 import time
 from dataclasses import dataclass, field
 from functools import cached_property
-from operator import methodcaller
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -187,14 +186,14 @@ def table(
         parts = (False, True) if regions and results.summary["regions"] else (False,)
         if all(results.has(name, by_region) for by_region in parts):
             return joined(*(results.table(name, by_region) for by_region in parts))
-    return estimates.work_out(project, choices, methodcaller("table", computed, regions=regions), progress)
+    return estimates.current_estimator(project, choices, progress).table(computed, regions=regions)
 
 
 def leads(project: Project, period: str, choices: Choices) -> list[dict[str, Any]]:
     computed = choices.period(period)
     if computed == "all" and (results := _stored_for(project, choices)):
         return results.leads
-    return estimates.work_out(project, choices, methodcaller("leads", computed))
+    return estimates.current_estimator(project, choices).leads(computed)
 
 
 def _stored_for(project: Project, choices: Choices, progress: Progress | None = None) -> Results | None:
