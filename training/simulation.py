@@ -119,7 +119,7 @@ class Figures:
     def __init__(self, tweets: Tweets, y: np.ndarray) -> None:
         names, self.codes = np.unique(y, return_inverse=True)
         sides, size = sides_of(names), len(y)
-        race, self.target = [None], np.zeros(size, int)
+        race, self.target = list[str](), np.zeros(size, int)
         if np.isin((POSITIVE, NEGATIVE), sides.of(np.arange(len(names)))).all():
             named = np.asarray(tweets.target, str)
             if race := sorted(set(named.tolist()) - {""}):
@@ -133,7 +133,8 @@ class Figures:
             )
             self.views = [Sides([yes if name == own else no for name in names]) for own in names]
             self.metric, self.title = headline(1), "each label's share"
-        self.race, self.weight = race or [None], (self.target >= 0).astype(float)
+        self.race: Sequence[str | None] = race or (None,)
+        self.weight = (self.target >= 0).astype(float)
         everything = Round(np.ones(size, bool), np.ones(size), None, np.full((size, len(names)), np.nan))
         self.truth = self._read(everything)[0]
 

@@ -125,17 +125,17 @@ def inputs(items: Items, design: Design, cells: Cells, totals: Totals, wider: bo
     needing = ~design.certain
     drawn = design.answered if items.chance is None else items.chance * needing
     rate = divide(np.bincount(items.stratum, drawn, 1), np.bincount(items.stratum, needing, 1), 1.0)
-    rows, n_rows = np.ones(len(cells.item)), cells.total(np.ones(len(cells.item))).sum(1)
-    chances = rows if items.chance is None else divide(items.chance, rate[items.stratum], 1.0)[cells.item]
+    by_rate, n_rows = _by_rate(items, design, cells, rate), cells.total(np.ones(len(cells.item))).sum(1)
+    chances = 1.0 if items.chance is None else divide(items.chance, rate[items.stratum], 1.0)[cells.item]
     # Much copied items are drawn sooner, which makes up for much of their weight.
     squares = cells.weight**2 / clocks.rates(cells.weight, clocks.DEFAULT_FLOOR)
     left = _variance(cells, totals, cells.weight**2) if wider else np.zeros(len(n_rows))
     return {
-        "by_rate": _by_rate(items, design, cells, rate),
+        "by_rate": by_rate,
         "gaps": _gaps(items, design, cells),
         "item_variance": divide(_variance(cells, totals, squares) * (1 - design.explained), n_rows, 0.0),
         "corpus_variance": left,
-        "tilt": divide(*(cells.total(each * needing[cells.item]).sum(1) for each in (chances, rows)), 1.0),
+        "tilt": divide(cells.total(chances * needing[cells.item]).sum(1), by_rate[..., 0].sum(1), 1.0),
     }
 
 

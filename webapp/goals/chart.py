@@ -20,15 +20,13 @@ def _figure(standing: dict[str, Any], narrow: bool) -> Figure:
         [(point["clicks"], point["margin"]) for point in standing[name] if point["margin"] < 50]
         for name in ("past", "ahead")
     )
-    colour, goal = charts.colour(0), {"color": charts.colour(1), "linewidth": 1.5, "label": "Goal"}
+    colour = charts.colour(0)
     if past:
         axes.plot(*zip(*past, strict=True), color=colour, marker="o", markersize=4, label="So far")
     if ahead:
         axes.plot(*zip(*ahead, strict=True), color=colour, linestyle=(0, (2, 2)), label="Forecast")
-    if standing["points"]:
-        axes.axhline(standing["points"], **goal)
-    else:
-        axes.axvline(standing["clicks"], **goal)
+    line = axes.axhline(standing["points"]) if standing["points"] else axes.axvline(standing["clicks"])
+    line.set(color=charts.colour(1), linewidth=1.5, label="Goal")
     lowest = max(min((margin for _, margin in past + ahead), default=50), standing["points"] or 0)
     highest = max((margin for _, margin in past + ahead), default=50)
     top = max(min(highest, 3 * past[-1][1] if past else 5 * lowest), lowest, 0.5)

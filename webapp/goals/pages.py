@@ -17,7 +17,6 @@ from webapp.web.access import allow
 from webapp.web.forms import back
 
 bp = Blueprint("goals", __name__, url_prefix="/p/<project>/goal")
-bp.add_app_template_global(effort.ASSUMED_SECONDS, "assumed_seconds")
 
 
 @bp.get("")
@@ -33,6 +32,7 @@ def page() -> str:
         goal=found,
         aim=goals.of(g.project),
         periods=periods,
+        assumed_seconds=effort.ASSUMED_SECONDS,
         polar=Sides(g.project.labels).polar,
     )
 
