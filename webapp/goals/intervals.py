@@ -28,7 +28,7 @@ from webapp.runner import execution, job_queue
 KIND = "goal"
 # Below these sizes the job fits in a page load, and needs no worker.
 QUICK_VOTES, QUICK_ITEMS = 10_000, 20_000
-_REST_PER_SECOND_OF_WORK, _LEAST_REST_SECONDS = 10, 5
+_REST_PER_SECOND_OF_WORK, _LEAST_REST_SECONDS = 5, 5
 # The past is worked out at these shares of the clicks, and again once the clicks have grown this much.
 _PAST_SHARES = (0, 0.1, 0.2, 0.35, 0.5, 0.75)
 _GROWTH = 1.5

@@ -84,7 +84,11 @@ def _clicks_to_go(
         return max(goal.clicks - clicks, 0)
     if not goal.points:
         return round(votes_left * cost.clicks_per_vote)
-    return cost.clicks_for(figures["more_labels"]) if "margin" in figures else None
+    if "margin" not in figures:
+        return None
+    # In a large project the figures are some clicks old.
+    then = cost.clicks_for(figures["more_labels"])
+    return max(then - (clicks - figures["clicks"]), min(then, 1))
 
 
 def _problem(points: float, polar: bool, figures: dict[str, Any]) -> str | None:
