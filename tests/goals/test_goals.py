@@ -30,6 +30,7 @@ def study(site, items=400, **columns):
     return project, site.member(project, "Boss", "coordinator")
 
 
+@sqlite
 def test_a_study_reaches_its_goal_near_the_forecast_and_stops_at_one_press(site, answer):
     _, boss = study(site)
     client = site.client(boss)
