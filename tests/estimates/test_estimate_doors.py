@@ -17,6 +17,7 @@ from webapp.estimates.jobs import estimate_when_due
 from webapp.gold import tally_sheet
 from webapp.imports import importing
 from webapp.models import training
+from webapp.projects import stamps
 from webapp.quality import rulings, settling
 from webapp.runner import execution, job_queue
 from webapp.sampling import stream
@@ -114,6 +115,7 @@ def test_labelling_gives_an_estimate_that_a_model_narrows_and_a_new_import_widen
     site.label(site.member(project, "Ann"), answer, 90)
     alone = whole(project)
     training.train_now(project, "chile")
+    blobs.put(project.id, stamps.of(project, "model"), b"damaged, and so made again")
     modelled = whole(project)
     assert modelled["low"] <= 0.5 == modelled["counted"] <= modelled["high"]
     assert modelled["high"] - modelled["low"] < 0.7 * (alone["high"] - alone["low"])

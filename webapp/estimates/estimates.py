@@ -12,7 +12,7 @@ from labeling.errors import InputError
 from labeling.export.batches import Column, Columns, Kind, from_rows
 from training.estimates.estimator import Estimator
 from training.estimates.periods import PERIODS, parse_period
-from training.estimates.population import NEGATIVE, POSITIVE, Population
+from training.estimates.population import NEGATIVE, POSITIVE, UNKNOWN, Population
 from training.estimates.results import COLUMNS
 from webapp.corpus import corpus
 from webapp.db.database import db, writing
@@ -21,7 +21,7 @@ from webapp.db.tables.people import Member
 from webapp.db.tables.polls import EstimateSettings
 from webapp.db.tables.projects import Project
 from webapp.estimates.queries import loading
-from webapp.models import training
+from webapp.models import models, training
 from webapp.projects import audit, projects
 from webapp.quality import settling
 from webapp.runner import execution, memory
@@ -109,7 +109,15 @@ def estimator_for(project: Project, choices: Choices) -> Estimator:
 def current_estimator(project: Project, choices: Choices, progress: Progress | None = None) -> Estimator:
     """With every vote so far, though in a request to a large project perhaps with the last weights."""
     settling.settle_for_reading(project, progress)
-    training.bring_up_to_date(project, progress)
+    # Reading the predictions only to see whether they are damaged would take a tenth of the time.
+    estimator = None if training.lags_corpus(project) else _held_estimator(project, choices)
+    if estimator is None or (models.active(project) and (estimator.population.items.guess == UNKNOWN).all()):
+        training.bring_up_to_date(project, progress)
+        estimator = _held_estimator(project, choices)
+    return estimator
+
+
+def _held_estimator(project: Project, choices: Choices) -> Estimator:
     if execution.would_slow_clicks(project):
         return memory.for_this_request(lambda: estimator_for(project, choices))
     return estimator_for(project, choices)
