@@ -53,18 +53,18 @@ def test_a_study_reaches_its_goal_near_the_forecast_and_stops_at_one_press(site,
 @sqlite
 def test_the_past_is_drawn_for_votes_that_came_before_the_goal(site, answer):
     project, boss = study(site)
-    site.label(boss, answer, 30)
-    goals.set_goal(project, boss, points=2)
-    at_30 = standing.current(project)["margin"]
-    goals.clear(project, boss)
-    site.label(boss, answer, 30)
+    site.label(boss, answer, 60)
     goals.set_goal(project, boss, clicks=200)
     goal = standing.current(project)
     past = {point["clicks"]: point["margin"] for point in goal["past"]}
-    assert past[0] == 50 and past[30] == pytest.approx(at_30, rel=0.05) and past[60] == goal["margin"] < at_30
+    # By hand: 0.98 * sqrt(1 / (30 + 4) - 1 / 400) is 0.16.
+    assert (past[0], past[30], past[60]) == (50, pytest.approx(16, rel=0.05), goal["margin"])
     # By hand: 0.98 * sqrt(1 / 200 - 1 / 400) is 0.049.
     assert goal["ahead"][-1] == {"clicks": 200, "margin": pytest.approx(4.9, rel=0.1)}
     assert b"Forecast" in site.client(boss).get(f"{PAGE}/goal/narrowing.svg").data
+    site.label(boss, answer, 10)
+    goals.set_goal(project, boss, points=3)
+    assert all(point in standing.current(project)["past"] for point in goal["past"])
 
 
 @pytest.mark.parametrize("aim", [{"points": 40}, {"clicks": 50}])

@@ -29,9 +29,10 @@ KIND = "goal"
 # Below these sizes the job fits in a page load, and needs no worker.
 QUICK_VOTES, QUICK_ITEMS = 10_000, 20_000
 _REST_PER_SECOND_OF_WORK, _LEAST_REST_SECONDS = 5, 5
-# The past is worked out at these shares of the clicks, and again once the clicks have grown this much.
-_PAST_SHARES = (0, 0.1, 0.2, 0.35, 0.5, 0.75)
-_GROWTH = 1.5
+# The chart keeps a measured point when the clicks have grown this much. Where it has no point that near to
+# one of these shares of the clicks, that point is worked out afterwards.
+_GROWTH = 1.3
+_PAST_SHARES = (0, 0.15, 0.3, 0.5, 0.75)
 
 
 def watched(goal: Goal | None) -> Goal:
@@ -106,40 +107,51 @@ def _measure(project: Project, goal: Goal, clicks: int) -> dict[str, Any]:
     table, whole = every_cell.only(judged), estimator.estimate(estimator.cells()) if goal.cell else every_cell
     outlook = stopping.look_ahead(table, whole, goal.points or DEFAULT_POINTS)
 
-    basis, before = (
-        stamps.of(project, "corpus")
-        + repr(([each.id for each in choices.race], choices.every_post, choices.wider)),
-        _stored(project),
+    race = [each.id for each in choices.race]
+    basis = repr(
+        (stamps.of(project, "corpus"), race, choices.every_post, choices.wider, goal.period, goal.regions)
     )
-    known = before.data if before and before.data.get("basis") == basis else {}
-    if known and clicks <= _GROWTH * known["past_at"]:
-        past = {"past": known["past"], "past_at": known["past_at"]}
-    else:
-        past = {"past": _past(project, estimator, loaded.item_ids, cells, judged), "past_at": clicks}
-    return (
-        asdict(outlook)
-        | past
-        | {
-            "basis": basis,
-            "met": outlook.cells_met == len(judged),
-            "cells": len(judged),
-            "cells_left_out": int((every_cell.items.sum(1) > 0).sum()) - len(judged),
-            "notes": why_wide(whole),
-        }
-    )
+    past = _measured_before(project, basis, clicks)
+    wanted = {int(share * clicks) for share in _PAST_SHARES} - {clicks}
+    if gaps := [each for each in wanted if not any(at / _GROWTH <= each <= at * _GROWTH for at, _ in past)]:
+        past += _replayed(project, estimator, loaded.item_ids, cells, judged, gaps)
+    return asdict(outlook) | {
+        "past": sorted(past),
+        "basis": basis,
+        "met": outlook.cells_met == len(judged),
+        "cells": len(judged),
+        "cells_left_out": int((every_cell.items.sum(1) > 0).sum()) - len(judged),
+        "notes": why_wide(whole),
+    }
 
 
-def _past(
-    project: Project, estimator: Estimator, item_ids: np.ndarray, cells: Cells, judged: np.ndarray
+def _measured_before(project: Project, basis: str, clicks: int) -> list[tuple[int, float]]:
+    """Earlier clicks and margins, as long as they are of the same intervals."""
+    before = summaries.get(project, KIND)
+    if not before or before.data.get("basis") != basis:
+        return []
+    past, then = [(at, margin) for at, margin in before.data["past"]], before.data["clicks"]
+    if not past or then > _GROWTH * past[-1][0]:
+        past.append((then, before.data["margin"]))
+    return [point for point in past if point[0] < clicks]
+
+
+def _replayed(
+    project: Project,
+    estimator: Estimator,
+    item_ids: np.ndarray,
+    cells: Cells,
+    judged: np.ndarray,
+    moments: list[int],
 ) -> list[tuple[int, float]]:
-    """Clicks, and the ± that the items labelled by then give. It needs nobody to have looked at the time."""
+    """For each of these numbers of clicks, the ± that the items labelled by then give with today's model."""
     clicked = case((Vote.stream == "imported", 0), else_=1)
     _, item, by_click = scan(select(Vote.id, Vote.item_id, clicked).filter_by(project_id=project.id))
     touched, first = np.unique(item, return_index=True)
     # An item that came with votes was there before any click.
     at_click = (np.cumsum(by_click) * by_click)[first]
     found, never = [], ~np.isin(item_ids, touched) & (estimator.population.items.gold == UNKNOWN)
-    for clicks in sorted({int(share * by_click.sum()) for share in _PAST_SHARES} - {by_click.sum()}):
+    for clicks in moments:
         later = np.isin(item_ids, touched[at_click > clicks]) | never
         then = replace(estimator.population, items=stopping.without(estimator.population.items, later))
         table = (
