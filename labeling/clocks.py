@@ -38,6 +38,14 @@ def head_start(declared_share: Floats) -> Floats:
     return -np.log1p(-np.minimum(declared_share, 1 - 1e-9))
 
 
+def turns(keys: Floats, earlier: Floats, clock: Floats) -> Floats:
+    """An order for drawn items. Their chances grow evenly, to those at `earlier` by 1 and at `clock` by 2."""
+    key, first, second = chance(keys), chance(earlier), chance(clock)
+    is_early = keys <= earlier
+    span = np.where(is_early, first, second - first)
+    return np.where(is_early, 0, 1) + np.where(is_early, key, key - first) / np.maximum(span, 1e-30)
+
+
 def level_between(last_drawn: float, next_up: float | None) -> float:
     """From the arrivals on either side of the draw. It avoids both, so that rounding moves no item."""
     return last_drawn * 1.001 if next_up is None else (last_drawn + next_up) / 2

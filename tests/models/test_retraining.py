@@ -27,6 +27,7 @@ from webapp.operations import backups
 from webapp.projects import projects, stamps
 from webapp.quality import rulings, settling
 from webapp.runner import execution, job_queue, registry
+from webapp.sampling import lineups, stream
 
 API = "/api/v1/projects/study"
 PAGE = "/p/study/models"
@@ -194,6 +195,19 @@ def test_a_model_stored_with_older_hashes_is_fitted_again_before_it_answers(site
     assert [job_queue.get(job_id).result["label"] for job_id in asked] == ["positive", "negative"]
     assert stored_format() == FORMAT
     assert (models.active(project).facts, stamps.of(project, "model")) == (facts, stamp)
+
+
+@pytest.mark.database("sqlite")
+def test_a_model_stored_before_the_one_stream_tilts_the_draw_and_keeps_its_predictions(site):
+    backups.restore(make.FOLDER / "schema-0001.zip", lambda *_: None)
+    project = projects.named("study")
+    models.change_settings(project, automatic=False)
+    models.change(models.active(project), corpus=stamps.of(project, "corpus"))
+    stamp = stamps.of(project, "model")
+    retraining.request_if_due(project)
+    site.run_jobs()
+    assert len(np.unique(lineups.records(lineups.live(project))["rate"])) > 5
+    assert stamps.of(project, "model") == stamp and not stream.lacks_scores(project)
 
 
 @pytest.mark.database("sqlite")

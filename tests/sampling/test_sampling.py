@@ -9,12 +9,14 @@ from scipy import stats
 from sqlalchemy import delete, func, select
 
 from labeling.assignment import random_keys
+from training.estimates.design import read_design
 from training.simulation import Draw
 from webapp.db.database import db, writing
 from webapp.db.tables.labelling import Claim, Decision
 from webapp.db.tables.projects import Project
 from webapp.db.tables.sampling import Lineup
 from webapp.estimates import estimates, steering
+from webapp.estimates.queries import loading
 from webapp.gold.tallies import rejudge_all
 from webapp.sampling import lineups, strata, stream
 from webapp.voting import voting
@@ -153,6 +155,34 @@ def test_a_skipped_sample_item_stays_in_the_sample_and_is_served_first(site, stu
     favour(project, ids, np.arange(300))
     assert len(sample(project)) == 1
     assert take(site.member(project, "b"), 1)["claims"][0]["text"] == claim["text"]
+
+
+@pytest.mark.parametrize("declared", [False, True])
+def test_a_run_of_skips_after_a_new_model_changes_no_weight_even_once_the_next_model_comes(
+    site, study, declared
+):
+    project, ids, member = study
+    if declared:
+        give_gold(project, ids[::5])
+        strata.declare(project, np.array(ids[::5]), [])
+    else:
+        site.label(member, "positive", 60)
+
+    def counted():
+        design = read_design(loading.load(project, []).population.items)
+        assert not design.only_skipped.any()
+        return design.stands_for * design.answered
+
+    before = counted()
+    favour(project, ids, np.arange(300) < 100)
+    site.label(site.member(project, "skipper"), None, 80)
+    assert counted() == pytest.approx(before)
+    favour(project, ids, np.arange(300) >= 200)
+    assert counted() == pytest.approx(before)
+    site.label(member, "positive", 80)
+    chance = stream.sample(project).chance
+    odds = ((1 - chance) / chance)[counted() > 0]
+    assert len(odds) == 140 and counted()[counted() > 0] == pytest.approx(odds * 160 / odds.sum())
 
 
 def test_gold_that_was_not_declared_random_is_no_sample_and_stands_for_itself(study):

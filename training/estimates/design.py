@@ -80,10 +80,20 @@ def read_design(items: Items) -> Design:
 
 def _chances(items: Items, drawn: np.ndarray) -> np.ndarray:
     """Each item's chance of being in the part of the sample that counts."""
-    n_drawn = np.bincount(items.stratum, drawn)
+    sizes = np.bincount(items.stratum)
     if items.chance is None:
-        return divide(n_drawn, np.bincount(items.stratum), 0.0)[items.stratum]
-    return items.chance * divide(n_drawn, np.bincount(items.stratum, items.sampled), 1.0)[items.stratum]
+        return divide(np.bincount(items.stratum, drawn), sizes, 0.0)[items.stratum]
+
+    def counted(rows: np.ndarray, otherwise: float) -> np.ndarray:
+        """The share of these draws that count, by stratum."""
+        n_drawn, n_all = (np.bincount(items.stratum[rows], each, len(sizes)) for each in (drawn[rows], None))
+        return divide(n_drawn, n_all, otherwise)[items.stratum]
+
+    rows = np.flatnonzero(items.sampled)
+    if items.earlier_chance is None or not (is_later := items.turn[rows] > 1).any():
+        return items.chance * counted(rows, 1.0)
+    later = (items.chance - items.earlier_chance) * counted(rows[is_later], drawn[rows[is_later]].mean())
+    return items.earlier_chance * counted(rows[~is_later], 1.0) + later
 
 
 def _pooled(stratum: np.ndarray, chance: np.ndarray, drawn: np.ndarray, settled: np.ndarray) -> np.ndarray:
@@ -105,14 +115,17 @@ def _much_skipped_end(items: Items, drawn: np.ndarray, answered: np.ndarray) -> 
     in_order = np.flatnonzero(drawn)[np.argsort(items.turn[drawn], kind="stable")]
     for stratum in np.unique(items.stratum[drawn & ~answered]):
         rows = in_order[items.stratum[in_order] == stratum]
-        n_drawn, n_answered = np.arange(len(rows)) + 1, np.cumsum(answered[rows])
-        # The width for a share near a half, if the draw had stopped at each row: sampling error plus skips.
-        sampling = 2 * np.sqrt(divide(1 - n_drawn / sizes[stratum], n_answered, np.inf))
-        width = sampling + 1 - n_answered / n_drawn
-        width[:-1][np.diff(items.turn[rows]) == 0] = np.inf
-        if width.min() < WORTH_SETTING_ASIDE * width[-1]:
-            set_aside[rows[width.argmin() + 1 :]] = True
+        set_aside[rows[worth_keeping(answered[rows], items.turn[rows], sizes[stratum]) :]] = True
     return set_aside
+
+
+def worth_keeping(answered: np.ndarray, turn: np.ndarray, n_items: int) -> int:
+    """How many of these draws, in order, to keep. Those that are not answered were skipped."""
+    n_drawn, n_answered = np.arange(len(turn)) + 1, np.cumsum(answered)
+    # The width for a share near a half, if the draw had stopped at each row: sampling error plus skips.
+    width = 2 * np.sqrt(divide(1 - n_drawn / n_items, n_answered, np.inf)) + 1 - n_answered / n_drawn
+    width[:-1][np.diff(turn) == 0] = np.inf
+    return int(width.argmin()) + 1 if width.min() < WORTH_SETTING_ASIDE * width[-1] else len(turn)
 
 
 def _regress(items: Items, answer: np.ndarray, answered: np.ndarray) -> tuple[np.ndarray, float]:

@@ -50,6 +50,8 @@ class Items:
     guess: np.ndarray  # the side of the model's label, or UNKNOWN
     turn: np.ndarray  # the order of the draw within the stratum; equal for items that were drawn at once
     chance: np.ndarray | None = None  # of being sampled; without it, the same throughout a stratum
+    # Of being sampled by turn 1. The draws after it may have another tilt, and be mostly unanswered.
+    earlier_chance: np.ndarray | None = None
 
 
 @dataclass(frozen=True)

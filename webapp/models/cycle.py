@@ -11,6 +11,7 @@ from training.recipe import Progress, part_of
 from training.selection import Candidates, scores
 from training.text.tweets import Tweets
 from webapp.db import blobs
+from webapp.db.batching import Ids
 from webapp.db.database import db, writing
 from webapp.db.tables.models import Model
 from webapp.db.tables.projects import Project
@@ -65,6 +66,17 @@ def put_in_use(project: Project, number: int | None, progress: JobProgress) -> M
     return models.numbered(project, model.number)
 
 
+def tilt(project: Project, progress: JobProgress) -> None:
+    """Let the stored predictions set the rates, as after an upgrade. They stay, and so do the estimates."""
+    if (predicted := predictions.load(project)) is None:
+        put_in_use(project, None, progress)
+        return
+    gold = training_data.gold(project)
+    known = gold.labels < predicted.probabilities.shape[1]
+    model = training.model_in_use(project)
+    stream.line_up(project, _scores(project, model, gold.item_ids[known], gold.labels[known], predicted))
+
+
 def _publish(
     project: Project, model: Model, fitted: fitting.Fitted, all_cores: bool, progress: Progress
 ) -> None:
@@ -73,24 +85,24 @@ def _publish(
     name = models.blob_name(model, f"predictions-{secrets.token_hex(4)}")
     predicted = prediction.predict_items(project, model, fitted, name, all_cores, part_of(progress, 0, 0.9))
     blobs.put(project.id, name, predictions.encode(project, predicted))
-    stream.line_up(project, _scores(project, model, fitted, predicted))
+    stream.line_up(project, _scores(project, model, fitted.item_ids, fitted.labels, predicted))
     progress(1)
     with writing(background=True, keep_loaded=True):
         models.activate(model, name, corpus)
 
 
 def _scores(
-    project: Project, model: Model, fitted: fitting.Fitted, predicted: predictions.Predictions
+    project: Project, model: Model, gold_ids: Ids, labels: np.ndarray, predicted: predictions.Predictions
 ) -> stream.Scores:
     item_ids, probabilities = predicted
-    present = np.isin(fitted.item_ids, item_ids)
+    present = np.isin(gold_ids, item_ids)
     sides = Sides(project.labels[: probabilities.shape[1]])
     candidates = Candidates(
         probabilities,
         spread(sides.chances(probabilities), *weights.of(project, item_ids)),
         lambda rows: Tweets.of(training_data.items(item_ids[rows])),
-        np.searchsorted(item_ids, fitted.item_ids[present]),
-        fitted.labels[present],
+        np.searchsorted(item_ids, gold_ids[present]),
+        labels[present],
         project.language,
     )
     random = np.random.default_rng([model.seed, model.number])

@@ -20,6 +20,13 @@ def rank(run: Run) -> dict[str, Any]:
     return training.describe(cycle.put_in_use(run.project, run.arguments.get("model"), run.progress))
 
 
+@job("tilt", mutex="train", role="researcher", fits_models=True)
+def tilt(run: Run) -> None:
+    from webapp.models import cycle
+
+    cycle.tilt(run.project, run.progress)
+
+
 @job("refit", mutex="train", role="researcher", fits_models=True, while_archived=True)
 def refit(run: Run) -> None:
     from webapp.models import fitting

@@ -8,6 +8,7 @@ from webapp.models import models
 from webapp.models.queries import training_data
 from webapp.projects import stamps
 from webapp.runner import execution, job_queue
+from webapp.sampling import stream
 
 FIRST_GOLD = 30
 GROWTH = 0.1
@@ -40,6 +41,8 @@ def request_if_due(project: Project) -> None:
     elif model and corpus not in (model.corpus, settings.tried_corpus):
         models.change_settings(project, tried_corpus=corpus)
         execution.request("rank", project)
+    elif model and stream.lacks_scores(project) and not job_queue.rests(project.id, "tilt", REST):
+        execution.request("tilt", project)
 
 
 def _gold_has_moved(project: Project) -> bool:

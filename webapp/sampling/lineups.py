@@ -15,9 +15,11 @@ from webapp.db.tables.sampling import Lineup, LineupChunk, LineupClocks
 from webapp.gold import tallies
 
 CHUNK = 128
-# One for each item number: its `labeling.clocks.Clocks`, its score for each purpose, and whether steered.
+# One for each item number: its `labeling.clocks.Clocks`, its clock where the answers ended, its score for
+# each purpose, and whether it is steered.
 RECORD = np.dtype(
-    [(name, "<f4") for name in ("start", "rate", "head_start", "estimate", "classifier")] + [("steered", "?")]
+    [(name, "<f4") for name in ("start", "rate", "head_start", "answered", "estimate", "classifier")]
+    + [("steered", "?")]
 )
 _CHUNKS_AT_ONCE, _RECORDS_AT_ONCE = 500, 32_768
 # The next item is nearly always free, so a click first asks about this few, and only then about a chunk.
@@ -105,11 +107,10 @@ def records(lineup: Any) -> NDArray[np.void]:
     return np.frombuffer(b"".join(db.session.scalars(parts)), RECORD)
 
 
-def stage(project: Project, item_ids: Ids, basis: str, steered: bool) -> int:
+def stage(project: Project, item_ids: Ids, basis: str, steered: bool, scored: bool) -> int:
     """Store an order in short transactions, and return its id. Nothing is handed out from it yet."""
-    lineup = Lineup(
-        project_id=project.id, live=False, size=len(item_ids), position=0, basis=basis, steered=steered
-    )
+    facts = {"size": len(item_ids), "basis": basis, "steered": steered, "scored": scored}
+    lineup = Lineup(project_id=project.id, live=False, position=0, **facts)
     with writing(keep_loaded=True):
         db.session.add(lineup)
         db.session.flush()

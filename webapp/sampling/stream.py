@@ -13,6 +13,7 @@ from sqlalchemy import select
 from labeling import clocks
 from labeling.arrays import Flags, Floats, renumbered
 from labeling.clocks import Clocks
+from training.estimates.design import worth_keeping
 from training.strategies import PURPOSES
 from webapp.db.batching import Ids
 from webapp.db.database import db, snapshot
@@ -20,7 +21,7 @@ from webapp.db.scanning import scan
 from webapp.db.tables.labelling import Tally
 from webapp.db.tables.projects import Project
 from webapp.gold import tally_sheet
-from webapp.gold.deriving import IMPORTED_GOLD, OPEN
+from webapp.gold.deriving import IMPORTED_GOLD, OPEN, SETTLED
 from webapp.gold.tally_sheet import TallySheet
 from webapp.projects import stamps
 from webapp.sampling import lineups, strata, weights
@@ -44,7 +45,8 @@ class Sample(NamedTuple):
     declared: Flags  # in the sample because an import said so
     census: Flags  # nothing in its stratum waits to be handed out
     even: Flags  # in the part of the sample that would have been drawn at its stratum's lowest rate
-    turn: Floats  # the order of the draw
+    turn: Floats  # the order of the draw, which is 1 where the answers end and a run of skips may begin
+    earlier_chance: Floats  # by then
 
 
 class Scores(NamedTuple):
@@ -56,6 +58,8 @@ class _Progress(NamedTuple):
     waiting: Flags  # open, and not handed out yet
     opened: Flags
     imported: Flags  # has imported gold and no vote
+    answered: Flags
+    skipped: Flags
 
 
 def sample(project: Project, tallies: TallySheet | None = None) -> Sample:
@@ -64,8 +68,8 @@ def sample(project: Project, tallies: TallySheet | None = None) -> Sample:
     stratum = renumbered(stratum_ids)[1] + 1
     progress, lineup = _progress(project, item_ids, tallies), lineups.live(project)
     records = _records(project, lineup, item_ids)
-    own = _clocks(records.take(item_ids - project.id_base))
-    clock, keys = own.at(_level(project, lineup, records)), clocks.keys(item_ids, project.salt)
+    own, keys = records.take(item_ids - project.id_base), clocks.keys(item_ids, project.salt)
+    clock = _clocks(own).at(_level(project, lineup, records))
 
     def in_stratum(marked: Flags) -> Flags:
         return (np.bincount(stratum, marked, 1) > 0)[stratum]
@@ -79,26 +83,33 @@ def sample(project: Project, tallies: TallySheet | None = None) -> Sample:
     drawn = (declared | (keys <= clock) | (census & progress.opened)) & ~given
     slowest = np.full(stratum.max(initial=0) + 1, np.inf)
     np.minimum.at(slowest, stratum, clock)
-    # Those that were drawn under earlier rates come first.
-    earlier = keys <= own.start
-    turn = np.where(earlier, keys / np.where(earlier, own.start, 1), 1 + own.arrivals(keys))
+    in_sample, share = drawn | (census & ~given), _share(stratum, declared)
+    earlier = _where_answers_end(own, keys, clock, declared, progress)
+    turn, rows = np.full(len(keys), -1.0), np.flatnonzero(in_sample & ~declared)
+    turn[rows] = clocks.turns(keys[rows], earlier[rows], np.where(census[rows], np.inf, clock[rows]))
     return Sample(
         item_ids,
         stratum,
-        chance=np.where(census | given, 1.0, clocks.chance(clock, _share(stratum, declared))),
-        in_sample=drawn | (census & ~given),
+        chance=np.where(census | given, 1.0, clocks.chance(clock, share)),
+        in_sample=in_sample,
         given=given,
         drawn=drawn,
         declared=declared,
         census=census,
         even=declared | census | (keys <= slowest[stratum]),
-        turn=np.where(declared, -1, turn),
+        turn=turn,
+        earlier_chance=np.where(given, 1.0, clocks.chance(earlier, share)),
     )
 
 
 def is_steered(project: Project) -> bool:
     lineup = lineups.live(project)
     return bool(lineup and lineup.steered)
+
+
+def lacks_scores(project: Project) -> bool:
+    lineup = lineups.live(project)
+    return bool(lineup and not lineup.scored)
 
 
 def follow_choices(project: Project) -> None:
@@ -132,7 +143,7 @@ def _try_lining_up(project: Project, scores: Scores | None, steered: Ids | None)
     with snapshot():
         basis, old = _basis(project), lineups.live(project)
         item_ids, stratum, declared = strata.read(project)
-        waiting = _progress(project, item_ids).waiting
+        progress = _progress(project, item_ids)
         before = _records(project, old, item_ids, scores.item_ids if scores else None, steered)
         purpose, floor = _tilt(project)
         weight = weights.of(project, item_ids)[1] if purpose == "estimate" else 1.0
@@ -151,14 +162,38 @@ def _try_lining_up(project: Project, scores: Scores | None, steered: Ids | None)
     records["rate"] = 0
     records["rate"][numbers] = clocks.rates(score * weight, floor) * boost
     records["head_start"][numbers] = clocks.head_start(_share(stratum, declared))
-    arrivals = _clocks(records[numbers[waiting]]).arrivals(clocks.keys(item_ids[waiting], project.salt))
-    staged = lineups.stage(project, item_ids[waiting][np.argsort(arrivals)], basis, bool((boost > 1).any()))
+    waiting, keys = progress.waiting, clocks.keys(item_ids, project.salt)
+    order = item_ids[waiting][np.argsort(_clocks(records[numbers[waiting]]).arrivals(keys[waiting]))]
+    staged = lineups.stage(
+        project, order, basis, bool((boost > 1).any()), bool(scores or (old and old.scored))
+    )
     # Clicks have gone on meanwhile, so the clocks are read last. What is handed out from now until the
     # swap joins the sample when its new clock passes its key.
     with snapshot():
         if old and (now := lineups.live(project)).id == old.id:
             records["start"] = _clocks(before).at(_level(project, now, before))
+    clock = records["start"][numbers]
+    records["answered"][numbers] = _where_answers_end(before[numbers], keys, clock, declared, progress)
     return lineups.put_in_place(project, staged, records, old)
+
+
+def _where_answers_end(
+    records: NDArray[np.void], keys: Floats, clock: Floats, declared: Flags, progress: _Progress
+) -> Floats:
+    """The clocks before a last run of items that were skipped or await a vote.
+
+    Estimates may leave that run out, and then need the chances as they were before it.
+    """
+    rows = np.flatnonzero((progress.answered | progress.skipped) & (declared | (keys <= clock)))
+    if not progress.answered[rows].any():
+        return records["answered"]
+    key, own = keys[rows], records[rows]
+    # The order of the draws under earlier rates is not kept, so they go in two blocks.
+    blocks = [declared[rows] | (key <= own["answered"]), key <= own["start"]]
+    level = np.select(blocks, [-1, 0], _clocks(own).arrivals(key))
+    order = np.argsort(level)
+    last = level[order[worth_keeping(progress.answered[rows[order]], level[order], len(keys)) - 1]]
+    return records["answered"] if last < 0 else np.minimum(_clocks(records).at(last * 1.00001), clock)
 
 
 def _tilt(project: Project) -> Any:
@@ -199,9 +234,11 @@ def _share(stratum: Ids, marked: Flags) -> Floats:
 
 def _progress(project: Project, item_ids: Ids, tallies: TallySheet | None = None) -> _Progress:
     base, last, tallies = project.id_base, project.last_item_id, tallies or tally_sheet.read(project)
-    opened, closed, imported = np.zeros((3, max(last - base, 0) + 1), bool)
+    opened, closed, imported, answered, skipped = np.zeros((5, max(last - base, 0) + 1), bool)
     opened[scan(select(Tally.item_id).where(Tally.opened, Tally.item_id <= last), base)[0] - base] = True
     closed[tallies.number] = tallies.status != OPEN
     imported[tallies.number] = (tallies.source == IMPORTED_GOLD) & (tallies.votes == 0)
+    answered[tallies.number] = (tallies.votes > 0) | (tallies.status == SETTLED)
+    skipped[tallies.number] = tallies.skips > 0
     numbers = item_ids - base
-    return _Progress(~(opened | closed)[numbers], opened[numbers], imported[numbers])
+    return _Progress(*(each[numbers] for each in (~(opened | closed), opened, imported, answered, skipped)))

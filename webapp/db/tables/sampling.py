@@ -31,6 +31,7 @@ class Lineup(Base):
     position: Mapped[int]
     basis: Mapped[str]  # the corpus and the choices that the rates follow
     steered: Mapped[bool]
+    scored: Mapped[bool]  # by a model
     made_at: Mapped[float] = mapped_column(default=time.time)
 
 

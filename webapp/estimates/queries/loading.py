@@ -77,10 +77,9 @@ def load(project: Project, race: Sequence[Target]) -> Loaded:
     # annotators of their region, or where all have been handed out.
     skipped |= regional | design.census
     # Imported gold that was not sampled is counted as it is: in stratum 0, which is a census.
-    stratum, chance = np.where(design.given, 0, design.stratum), design.chance
-    items = Items(
-        target, stratum, design.in_sample, gold, posterior, skipped, predicted, guess, design.turn, chance
-    )
+    stratum = np.where(design.given, 0, design.stratum)
+    draw = design.turn, design.chance, design.earlier_chance
+    items = Items(target, stratum, design.in_sample, gold, posterior, skipped, predicted, guess, *draw)
 
     rows = row_of[outline.item]
     live = rows < size

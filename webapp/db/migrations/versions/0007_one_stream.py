@@ -19,7 +19,8 @@ down_revision = "0006"
 ID_BITS, CHUNK, RECORDS_A_ROW = 32, 128, 32_768
 BIG = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 RECORD = np.dtype(
-    [(name, "<f4") for name in ("start", "rate", "head_start", "estimate", "classifier")] + [("steered", "?")]
+    [(name, "<f4") for name in ("start", "rate", "head_start", "answered", "estimate", "classifier")]
+    + [("steered", "?")]
 )
 
 
@@ -34,6 +35,7 @@ def upgrade() -> None:
             "live": sa.Boolean(),
             "basis": sa.Text(),
             "steered": sa.Boolean(),
+            "scored": sa.Boolean(),
             "made_at": sa.Double(),
         }
         for column, kind in added.items():
@@ -88,8 +90,8 @@ def _line_up(project: Any) -> None:
     order = np.flatnonzero(waiting & (records["rate"] > 0))
     order = order[np.argsort((keys[order] + records["head_start"][order]) / records["rate"][order])]
     ((lineup,),) = _rows(
-        """INSERT INTO lineups (project_id, live, size, position, basis, steered, made_at)
-        VALUES (:project, TRUE, :size, 0, '', :steered, :now) RETURNING id""",
+        """INSERT INTO lineups (project_id, live, size, position, basis, steered, scored, made_at)
+        VALUES (:project, TRUE, :size, 0, '', :steered, FALSE, :now) RETURNING id""",
         project=project.id,
         size=len(order),
         steered=bool(records["steered"].any()),
