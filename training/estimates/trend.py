@@ -23,6 +23,8 @@ UNSEEN_SIZE = 1.5
 LEAST_CHANCE = 0.01
 # A sample without model errors does not show that there are none.
 IMAGINED_ERRORS = 2.0
+# A weak model's swings have many causes, so it is taken to see at least this part of a real one.
+LEAST_SEEN = 0.5
 
 
 class Trend(NamedTuple):
@@ -134,7 +136,7 @@ def _hint(share: np.ndarray, usual: np.ndarray, size: np.ndarray, explained: flo
     # In a small domain the predictions also swing by chance.
     chance = divide(explained / (usual * (1 - usual)), size, 0.0)
     real = np.maximum(np.average(swing**2 - chance, weights=size), 0)
-    return swing * (size > 0) * divide(real, real + chance, 0.0) / max(explained, 0.1)
+    return swing * (size > 0) * divide(real, real + chance, 0.0) / max(explained, LEAST_SEEN)
 
 
 def _borrow(
