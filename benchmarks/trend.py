@@ -1,6 +1,6 @@
 """Is the trend nearer the truth than the estimate and the plain count, and does its band hold?
 
-    python -m benchmarks.trend [--data FOLDER] [--draws 30]
+    python -m benchmarks.trend [--data FOLDER] [--draws 60]
 
 FOLDER is that of `benchmarks.estimates`. Without it, only the made-up corpora are measured.
 """
@@ -84,11 +84,15 @@ def scenarios(data: Path | None) -> Iterator[tuple[str, int, Draw, list[View]]]:
         shares = replace(regions, name="region, positive share", metric="positive_share")
         posts = replace(regions, name="region, every post", every_post=True)
         for size in (300, 1000):
-            yield "Covid", size, real(covid, estimates.plain, size), [months, weeks]
-            yield "Debate", size, real(debate, estimates.plain, size), [regions, shares, posts]
+            yield "Covid", size, real(covid, estimates.dealt, size), [months, weeks]
+            yield "Debate", size, real(debate, estimates.dealt, size), [regions, shares]
+            yield "Debate", size, real(debate, estimates.every_post, size), [posts]
+            yield "Covid, model 85% right", size, real(covid, estimates.good_model, size), [months]
         for name, labels in {
             "useless model": estimates.useless_model,
             "excellent model": estimates.excellent_model,
+            "dealt for a classifier": partial(estimates.dealt, purpose="classifier"),
+            "steered": estimates.steered,
             "second import": estimates.second_import,
             "hard tweets skipped": estimates.hard_ones_skipped,
         }.items():
@@ -103,7 +107,7 @@ def scenarios(data: Path | None) -> Iterator[tuple[str, int, Draw, list[View]]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path)
-    parser.add_argument("--draws", type=int, default=30)
+    parser.add_argument("--draws", type=int, default=60)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     print("| Corpus | By | Labels | Estimate | Counted | Trend | Coverage | Band |")

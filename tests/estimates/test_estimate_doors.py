@@ -89,11 +89,15 @@ def test_with_everything_labelled_the_estimate_is_the_count(site, study):
     assert api.get(f"{API}/estimates?race=Zed").status_code == 400
 
 
-def test_a_few_open_items_in_a_labelled_file_only_bound_the_count(study):
+def test_a_few_open_items_in_a_labelled_file_only_bound_the_count(site, study):
     table = tweets(224)
     table.loc[:3, "label"] = None
-    row = whole(study(table))
+    project = study(table)
+    row = whole(project)
     assert 0.48 < row["low"] <= 0.5 <= row["high"] < 0.52
+    stored_estimates.current(project)
+    page = site.client(site.member(project, "Ria", "researcher")).get(f"{PAGE}/estimates").text
+    assert "Possible range" in page and "95% interval" not in page
 
 
 def test_imported_labels_correct_nothing_unless_they_are_declared_a_random_sample(site, study):

@@ -80,11 +80,18 @@ class Estimates:
         return not np.array_equal(estimate, trend, equal_nan=True)
 
     @property
+    def is_certain(self) -> bool:
+        """Whether there are figures, and none rests on a sample: an interval then holds all that could be."""
+        margins, waiting = self._given("margin"), np.isin(self.why, (Why.NO_SAMPLE, Why.NO_SAMPLE_HERE))
+        return bool(len(margins)) and not margins.any() and not waiting.any()
+
+    @property
     def is_census(self) -> bool:
-        """Whether there are figures, and all of them are certain."""
-        low, high = (self.readings[..., READINGS.index(end)][self.why == Why.FINE] for end in ("low", "high"))
-        waiting = np.isin(self.why, (Why.NO_SAMPLE, Why.NO_SAMPLE_HERE))
-        return bool(len(low)) and np.array_equal(low, high) and not waiting.any()
+        """Whether every figure is a count."""
+        return self.is_certain and np.array_equal(self._given("low"), self._given("high"))
+
+    def _given(self, reading: str) -> np.ndarray:
+        return self.readings[..., READINGS.index(reading)][self.why == Why.FINE]
 
     def only(self, cells: np.ndarray | slice) -> "Estimates":
         return Estimates(self.targets, self.regions, *(array[cells] for array in self._arrays().values()))

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 PERIOD_HELP = (
     "all, day, week, half-month, month, own (the saved dates), or first days: 2017-09-01,2017-09-16."
 )
+_OFFER = "For intervals about the wider conversation that the posts come from, add --wider."
 OUT = click.Path(dir_okay=False, path_type=Path)
 
 
@@ -78,11 +79,10 @@ def estimate(
             click.echo(METRICS[metric].title)
             _print_estimates(table, METRICS[metric])
         if not for_a_program:
-            print_notes(views.promises(table, choices.wider))
-            if table.is_census:
-                click.echo(
-                    "For intervals about the wider conversation that the posts come from, add --wider."
-                )
+            if scope := views.scope(table, choices.wider):
+                click.echo(f"{scope} {_OFFER}" if table.is_certain else scope)
+            if table.has_trend:
+                click.echo(views.TREND_PROMISE)
         print_notes(why_wide(table), aside=for_a_program)
 
 
@@ -93,7 +93,7 @@ def print_notes(notes: list[str], aside: bool = False) -> None:
 
 def _print_estimates(table: "Estimates", metric: "Metric") -> None:
     spelling = ".2f" if metric.odds else ".1%"
-    figures = {"Estimate": "estimate", "Low": "low", "High": "high"}
+    figures = {"Count" if table.is_certain else "Estimate": "estimate", "Low": "low", "High": "high"}
     figures |= {"Trend": "trend", "From": "trend_low", "To": "trend_high"} if table.has_trend else {}
     figures = {"Count": "estimate"} if table.is_census else figures | {"Counted": "counted"}
 

@@ -31,6 +31,9 @@ OPTIONS = {
 }
 
 _CENSUS = "Every item that matters is labelled, so these are exact counts of this corpus."
+_NEARLY = (
+    "Nearly every item is labelled. These are counts, with the range that any labels on the rest would give."
+)
 _WIDER = "Intervals treat the corpus as a random sample of the wider conversation."
 TREND_PROMISE = (
     "The estimate rests on a period's or region's own labels, and its interval holds for each one. "
@@ -39,10 +42,9 @@ TREND_PROMISE = (
 )
 
 
-def promises(table: Estimates, wider: bool) -> list[str]:
-    """What a reader may rely on in these figures."""
-    applies = {_CENSUS: table.is_census, _WIDER: wider, TREND_PROMISE: table.has_trend}
-    return [sentence for sentence in applies if applies[sentence]]
+def scope(table: Estimates, wider: bool) -> str:
+    """What the figures are, if they are not estimates of this corpus."""
+    return _WIDER if wider else _CENSUS if table.is_census else _NEARLY if table.is_certain else ""
 
 
 @dataclass(frozen=True)
@@ -109,8 +111,7 @@ class View:
 
     @property
     def scope(self) -> str:
-        """What the figures over the whole time are about, if it is not an estimate of this corpus."""
-        return _CENSUS if self.whole.is_census else _WIDER if self.results.summary["wider"] else ""
+        return scope(self.whole, self.results.summary["wider"])
 
     @property
     def trend_promise(self) -> str:

@@ -88,7 +88,9 @@ def by_target(table: Estimates, metric: Metric, width: float) -> Figure:
     figures = _to_rank(table, metric, reading)[:, 0]
     paints = [colour(target) for target in range(len(table.targets))]
     names = [_short_name(target) for target in table.targets]
-    return _ranked(names, figures, table.items[0], paints, metric, _title(metric, reading), width)
+    return _ranked(
+        names, figures, table.items[0], paints, metric, _title(metric, reading), _key(table), width
+    )
 
 
 def by_region(table: Estimates, metric: Metric, target: int, width: float) -> Figure:
@@ -96,7 +98,9 @@ def by_region(table: Estimates, metric: Metric, target: int, width: float) -> Fi
     figures = _to_rank(table, metric, reading)[:, :, target]
     names = [_short_name(region) for _, region in table.places()]
     title = f"{_short_name(table.targets[target])}: {_title(metric, reading).lower()}"
-    return _ranked(names, figures, table.items.sum(1), [colour(target)] * len(names), metric, title, width)
+    return _ranked(
+        names, figures, table.items.sum(1), [colour(target)] * len(names), metric, title, _key(table), width
+    )
 
 
 def correlation(found: Correlation, metric: Metric, target: str, measure: str, width: float) -> Figure:
@@ -114,6 +118,10 @@ def correlation(found: Correlation, metric: Metric, target: str, measure: str, w
 
 def _best_reading(table: Estimates, metric: Metric) -> str:
     return "counted" if np.isnan(table.read(metric.name)).all() else "estimate"
+
+
+def _key(table: Estimates) -> str:
+    return "Count, possible range" if table.is_certain else "Corrected, 95% interval"
 
 
 def _to_rank(table: Estimates, metric: Metric, reading: str) -> np.ndarray:
@@ -135,6 +143,7 @@ def _ranked(
     paints: list[str],
     metric: Metric,
     title: str,
+    key: str,
     width: float,
 ) -> Figure:
     value, low, high, counted, trend, trend_low, trend_high = figures
@@ -150,7 +159,7 @@ def _ranked(
     axes.scatter(value[shown], rows, 42, colours, zorder=3, clip_on=False)
     handles = []
     if not np.isnan(low).all():
-        handles = [Line2D([], [], color=MUTED, marker="o", linewidth=1, label="Corrected, 95% interval")]
+        handles = [Line2D([], [], color=MUTED, marker="o", linewidth=1, label=key)]
         handles += axes.plot(counted[shown], rows, "|", ms=11, mew=1.5, color=INK, label="Counted", zorder=4)
     if with_trend:
         axes.hlines(rows - 0.3, trend_low[shown], trend_high[shown], MUTED, linewidth=1)
