@@ -108,13 +108,13 @@ def test_smoothing_agrees_with_the_textbook_gaussian_process(monkeypatch):
     monkeypatch.setattr(smoothing, "AVERAGED", 100_000)
     rng, times = np.random.default_rng(0), np.array([0, 1, 2, 4, 5, 7, 8])
     reading, hint, precision = rng.normal(size=7), rng.normal(size=7), np.array([4, 1, 9, 2, 5, 20, 3.0])
-    off, fits = reading - smoothing.HINT_WORTH * hint, []
+    fits = []
     for own, drift in [(0.3, 0.3), (0.3, 0.9), (0.9, 0.3), (0.9, 0.9)]:
         prior = own**2 * np.eye(7) + drift**2 * np.exp(-abs(times[:, None] - times) / 8 / 0.4)
-        prior += smoothing.LEVEL_SIZE**2 + smoothing.HINT_DOUBT**2 * np.outer(hint, hint)
+        prior += smoothing.LEVEL_SIZE**2 + smoothing.HINT_SIZE**2 * np.outer(hint, hint)
         inverse = np.linalg.inv(prior + np.diag(1 / precision))
-        mean = reading - off + prior @ inverse @ off
-        evidence = np.sqrt(np.linalg.det(inverse)) * np.exp(-off @ inverse @ off / 2)
+        mean = prior @ inverse @ reading
+        evidence = np.sqrt(np.linalg.det(inverse)) * np.exp(-reading @ inverse @ reading / 2)
         fits.append((evidence, (mean, np.diag(prior - prior @ inverse @ prior) + mean**2)))
     evidence, moments = zip(*fits, strict=True)
     mean, square = np.average(moments, 0, evidence)

@@ -58,7 +58,10 @@ def ratio_interval(totals: Totals, above: np.ndarray, below: np.ndarray, limits:
     in_scope = below.any(1)
     covariance = totals.covariance + 2 * totals.shortfall if in_scope.all() else totals.covariance
     variance = ratio_variance(totals.smoothed, covariance, above, below)
-    centre, margin = _agresti_coull(direct, variance, smoothed)
+    per_trial = divide(np.maximum(variance, 0), smoothed * (1 - smoothed), 0.0)
+    pull = Z**2 * per_trial / (1 + Z**2 * per_trial)
+    centre = direct + pull * (0.5 - direct)
+    margin = np.sqrt(pull * np.maximum(centre * (1 - centre), 0))
 
     # Reach to where the unsettled items' likeliest labels, and any labels on unseen items, would move it.
     undecided = ratio(totals.decided) - direct
@@ -77,18 +80,15 @@ def ratio_interval(totals: Totals, above: np.ndarray, below: np.ndarray, limits:
 def trend_band(trend: Trend, above: np.ndarray, below: np.ndarray, limits: Limits) -> np.ndarray:
     """The trend's ratio, and the two ends of its band."""
     share = divide(weigh(trend.totals, above), weigh(trend.totals, below))
-    variance = ratio_variance(trend.totals, trend.covariance, above, below)
-    centre, margin = _agresti_coull(share, variance, np.clip(share, 0.02, 0.98))
+    spread = np.maximum(share * (1 - share), 0.02)
+    variance = np.clip(ratio_variance(trend.totals, trend.covariance, above, below), 0, spread)
+    # The quantiles of a beta distribution with this mean and variance, by its skewness (Cornish-Fisher).
+    centre, margin = (
+        share + (Z**2 - 1) / 3 * (1 - 2 * share) * variance / (spread + variance),
+        Z * np.sqrt(variance),
+    )
     low, high = np.maximum(centre - margin, limits[0]), np.minimum(centre + margin, limits[1])
     return np.clip([share, np.minimum(low, share), np.maximum(high, share)], 0, 1)
-
-
-def _agresti_coull(share: np.ndarray, variance: np.ndarray, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The interval's centre and half-width. `variance` is that of a share of `at`."""
-    per_trial = divide(np.maximum(variance, 0), at * (1 - at), 0.0)
-    pull = Z**2 * per_trial / (1 + Z**2 * per_trial)
-    centre = share + pull * (0.5 - share)
-    return centre, np.sqrt(pull * np.maximum(centre * (1 - centre), 0))
 
 
 def ratio_variance(

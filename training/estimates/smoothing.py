@@ -16,8 +16,7 @@ SIZES = (0.1, 0.2, 0.35, 0.6, 1.0, 1.6)
 # How long a drift lasts, as a share of the whole time.
 RANGES = (0.04, 0.15, 0.6)
 LEVEL_SIZE = 1.0
-# A hint may be worth nothing or be right in full.
-HINT_WORTH, HINT_DOUBT = 0.5, 0.4
+HINT_SIZE = 0.4
 # The sizes are judged on the best known series, up to this many cells, and so many are averaged over.
 MOST_JUDGED, AVERAGED = 2_000, 12
 _NO_DRIFT = 1e-3
@@ -112,7 +111,7 @@ def _fit(
     def beyond_drift(values: np.ndarray | float) -> np.ndarray:
         return values - dpttrs(pivots, factors, (weight * values).ravel())[0].reshape(weight.shape)
 
-    # Then each series' level, and then the hint's worth, are fitted to what is left.
+    # Then each series' level, and then the hint's multiple, are fitted to what is left.
     ones = beyond_drift(1.0)
     level_precision = total(weight * ones, 2) + LEVEL_SIZE**-2
 
@@ -120,11 +119,10 @@ def _fit(
         left = beyond_drift(values)
         return left - ones * total(weight * left, 2) / level_precision
 
-    off = reading - HINT_WORTH * hint
-    left, hints = beyond_level(off), beyond_level(hint)
-    worth_precision = total(weight * hint * hints) + HINT_DOUBT**-2
+    left, hints = beyond_level(reading), beyond_level(hint)
+    worth_precision = total(weight * hint * hints) + HINT_SIZE**-2
     left -= hints * total(weight * hint * left) / worth_precision
     variance += ones**2 / level_precision + hints**2 / worth_precision
-    misfit = weight * off * left + np.log((1 + own**2 * precision) * pivots.reshape(weight.shape) * fresh)
+    misfit = weight * reading * left + np.log((1 + own**2 * precision) * pivots.reshape(weight.shape) * fresh)
     evidence = -0.5 * (total(misfit) + total(np.log(level_precision)) + np.log(worth_precision))
     return evidence.ravel(), _with_own(reading, precision, Smoothed(reading - left, variance), own**2)

@@ -105,8 +105,10 @@ def estimate_trend(items: Items, design: Design, chances: np.ndarray, cells: Cel
         # One item's variance is also how far its chance moves with the log odds.
         spread = unexplained * plain
         hint = _hint(share, usual, size * among, 1 - unexplained)
-        shift = _borrow(cells, sample.mean(error) / spread, sample.size * spread, hint, size)
-        predicted += (unknown * spread * shift.mean)[..., None] * moves
+        # A strong model mostly dampens a swing. A weak one follows topics, and may as well overshoot.
+        foreseen = (1 - unexplained) ** 2 * hint
+        shift = _borrow(cells, sample.mean(error) / spread - foreseen, sample.size * spread, hint, size)
+        predicted += (unknown * spread * (foreseen + shift.mean))[..., None] * moves
         variance = (unknown * spread) ** 2 * shift.variance + open_squared * spread
         variance += (unseen * plain * UNSEEN_SIZE) ** 2
         covariance += variance[..., None, None] * moves[..., :, None] * moves[..., None, :]
