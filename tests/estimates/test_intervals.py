@@ -232,5 +232,5 @@ def test_any_state_of_labelling_gives_coherent_figures(size, seed, rate, answere
             assert row["trend"] is not None
         if row["trend"] is not None:
             assert 0 <= row["trend_low"] <= row["trend"] <= row["trend_high"] <= 1e12
-    sums = found.read("voting_intention").sum(1)
+    sums = np.array([found.read("voting_intention", name).sum(1) for name in ("estimate", "trend")])
     assert sums[~np.isnan(sums)] == pytest.approx(1)
