@@ -1,6 +1,7 @@
 import io
 import json
 import re
+from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -9,7 +10,6 @@ import pytest
 
 from labeling.corpus.options import Options
 from tests.support.forms import form_on
-from training.estimates import frames
 from webapp.accounts import identities
 from webapp.db import blobs
 from webapp.estimates import estimates, stored_estimates
@@ -314,22 +314,23 @@ def test_steering_samples_the_widest_region_faster(site, study):
 
 
 @pytest.mark.database("sqlite")
-def test_a_reader_reproduces_the_estimate_and_the_scores_from_the_exports(site, study):
+def test_a_reader_reproduces_the_estimate_and_the_scores_from_the_exports(site, study, tmp_path, monkeypatch):
     table = tweets(448)
+    retweets = table[15:200].assign(text="RT @someone: " + table.text)
+    table = pd.concat([table, retweets], ignore_index=True)
     project = study(table.assign(label=table.label[:15]))
     boss, random = site.member(project, "Boss", "coordinator"), Random(0)
     for _ in range(3):
         site.label(boss, lambda claim: answer(claim) if random.random() < 0.8 else "positive", 40)
         model = training.train_now(project)
-    gold, rows = (
-        pd.read_csv(io.BytesIO(site.api(boss).get(f"{API}/exports/{kind}").data))
-        for kind in ("gold", "predictions")
-    )
-    rows = rows.rename(columns={"label": "predicted"}).merge(gold[["text", "label"]], how="left")
+    manual, names = (Path(__file__).parents[2] / "docs/sampling.md").read_text(), {}
+    monkeypatch.chdir(tmp_path)
+    for kind in ("gold", "predictions"):
+        Path(f"{kind}.csv").write_bytes(site.api(boss).get(f"{API}/exports/{kind}").data)
+    exec(manual.partition("```python")[2].partition("```")[0], names)
+    rows, found = names["rows"].drop_duplicates("item"), names["result"]
+    assert len(rows) == 448
     assert rows.sampled.sum() == 120 and rows.chance[15:].nunique() > 20
-    found = frames.estimate(
-        rows, probabilities=rows.filter(regex="^p_").rename(columns=lambda name: name[2:])
-    )
     ours = {name: whole(project)[name] for name in ("estimate", "low", "high")}
     assert found.iloc[0][list(ours)].to_dict() == pytest.approx(ours, abs=1e-4)
     scored = rows.dropna(subset="label")

@@ -287,7 +287,7 @@ def test_researchers_download_through_the_page_and_the_api(site, study):
     assert api.get(f"{base}/predictions").status_code == 409
     assert api.get(f"{base}/gold?format=pdf").status_code == 400
     headers = {
-        "gold": "id,text,target,label,best,majority,confidence,votes,source,sampled,chance",
+        "gold": "id,text,target,label,best,majority,confidence,votes,source,sampled,chance,item_number",
         "votes": "id,text,target,annotator,label,stream,time,ms,excluded",
     }
     for kind, header in headers.items():
@@ -323,7 +323,7 @@ def test_gold_is_exported_and_marked_after_a_new_target_retires_its_item(site, t
     rows = records(content(project, "gold"))
     assert [(row["target"], row["label"], row["retired"]) for row in rows] == [(None, "positive", True)]
     load(project, tmp_path, [{"text": "Brandt loses", "label": "negative"}], label="label")
-    assert [line.split(",")[-3] for line in content(project, "gold", "csv").decode().splitlines()] == [
+    assert [line.split(",")[-4] for line in content(project, "gold", "csv").decode().splitlines()] == [
         *('"retired"', "true", "false")
     ]
 

@@ -118,7 +118,7 @@ class _Bundle:
             if number == splits.TEST:
                 own = [next(weights) if self._is_sampled else None for _ in labels]
                 columns["weight"] = Column("number", own)
-            yield without(columns, "best", "retired", "sampled")
+            yield without(columns, "best", "retired", "sampled", "item_number")
 
     def _pseudonymous_votes(self) -> Iterator[Columns]:
         for columns in self._tables.votes(self._moment, self._pseudonyms):

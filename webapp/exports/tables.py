@@ -72,7 +72,12 @@ class Tables:
         live[live] = sample.item_ids[places[live]] == items[live]
         sampled, chance = np.zeros(len(items), bool), np.full(len(items), np.nan)
         sampled[live], chance[live] = sample.in_sample[places[live]], sample.chance[places[live]].round(12)
-        return {"sampled": Column("boolean", sampled.tolist()), "chance": Column("number", chance.tolist())}
+        return {
+            "sampled": Column("boolean", sampled.tolist()),
+            "chance": Column("number", chance.tolist()),
+            # Not `item`, which an import would take for the post's id.
+            "item_number": Column("integer", (items - self._project.id_base).tolist()),
+        }
 
     def _finished(self, columns: Columns, *label_columns: str) -> Columns:
         """Name the labels. The first of their columns decides whether the view keeps a row."""
@@ -83,5 +88,5 @@ class Tables:
         # These come last, so that the others keep their places with or without them.
         retired = list(map(bool, columns.pop("retired").values))  # SQLite gives 0 and 1.
         last = {"retired": Column("boolean", retired), "context": columns.pop("context")}
-        last |= {name: columns.pop(name) for name in ("sampled", "chance") if name in columns}
+        last |= {name: columns.pop(name) for name in ("sampled", "chance", "item_number") if name in columns}
         return without(columns | last, *self._left_out)
