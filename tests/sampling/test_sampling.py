@@ -18,6 +18,8 @@ from webapp.db.tables.sampling import Lineup
 from webapp.estimates import estimates, steering
 from webapp.estimates.queries import loading
 from webapp.gold.tallies import rejudge_all
+from webapp.models import evaluation
+from webapp.models.queries import training_data
 from webapp.sampling import lineups, strata, stream
 from webapp.voting import voting
 
@@ -183,6 +185,26 @@ def test_a_run_of_skips_after_a_new_model_changes_no_weight_even_once_the_next_m
     chance = stream.sample(project).chance
     odds = ((1 - chance) / chance)[counted() > 0]
     assert len(odds) == 140 and counted()[counted() > 0] == pytest.approx(odds * 160 / odds.sum())
+
+
+def test_scores_ignore_the_tilt_of_draws_that_only_an_annotator_far_ahead_has_seen(site, study):
+    project, ids, first = study
+    site.change(project, min_votes=2, max_votes=2)
+    second = site.member(project, "b")
+
+    def weights():
+        gold = training_data.gold(project)
+        return evaluation.plan(project, gold, gold.item_ids)[0]
+
+    for member in (first, second):
+        site.label(member, "positive", 40)
+    for favoured in (np.arange(300) < 100, np.arange(300) >= 200):
+        favour(project, ids, favoured)
+        site.label(first, "positive", 50)
+        assert len(weights()) == 40 and np.ptp(weights()) == 0
+    site.label(second, "positive", 100)
+    drawn = stream.sample(project)
+    assert weights() == pytest.approx(1 / drawn.chance[drawn.in_sample])
 
 
 def test_gold_that_was_not_declared_random_is_no_sample_and_stands_for_itself(study):

@@ -25,6 +25,7 @@ from webapp.errors import Conflict
 from webapp.exports import queries
 from webapp.exports.tables import Tables
 from webapp.projects import guidelines
+from webapp.sampling import stream
 
 
 def chile(project: Project, period: str, format: str) -> Iterator[bytes]:
@@ -83,7 +84,8 @@ class _Bundle:
         self._unsettled_sample = int((sample & ~is_settled).sum())
         self._is_sampled = bool(sample[places].any())
         self._parts = splits.split(np.concatenate(hashes), sample[places] | (not self._is_sampled))
-        self._weights = 1 / np.where(census, 1, design.chance)[places[self._parts == splits.TEST]]
+        chance = np.where(census | (not self._is_sampled), 1, stream.chance_of_gold(project, design))
+        self._weights = 1 / chance[places[self._parts == splits.TEST]]
 
         self._moment = queries.now(project)
         # The order depends on the project's secret, so a pseudonym says nothing about who joined when.

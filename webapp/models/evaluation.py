@@ -23,13 +23,14 @@ def plan(project: Project, gold: training_data.Gold, settled_ids: np.ndarray) ->
     """A weight for each gold item, and the basis: "sample", "imported" or "gold" (all of it)."""
     with snapshot():
         sample = stream.sample(project)
+        chance = stream.chance_of_gold(project, sample)
     rows = np.flatnonzero(np.isin(gold.item_ids, sample.item_ids[sample.in_sample | sample.given]))
     place = np.searchsorted(sample.item_ids, gold.item_ids[rows])
     if sample.drawn[place].sum() < SMALLEST_SAMPLE:
         basis = "imported" if gold.imported.any() else "gold"
         return np.ones(len(gold.labels)), {"basis": basis if len(gold.labels) else None, "unsettled": 0}
     weights = np.zeros(len(gold.labels))
-    weights[rows] = 1 / sample.chance[place]
+    weights[rows] = 1 / chance[place]
     unsettled = sample.in_sample & ~np.isin(sample.item_ids, settled_ids)
     weighted = bool(weights.max() > 1.01 * weights[rows].min())
     return weights, {"basis": "sample", "unsettled": int(unsettled.sum()), "weighted": weighted}

@@ -15,10 +15,13 @@ from webapp.db.tables.sampling import Lineup, LineupChunk, LineupClocks
 from webapp.gold import tallies
 
 CHUNK = 128
-# One for each item number: its `labeling.clocks.Clocks`, its clock where the answers ended, its score for
-# each purpose, and whether it is steered.
+# One for each item number: its `labeling.clocks.Clocks`, its clock where the answers and the gold ended,
+# its score for each purpose, and whether it is steered.
 RECORD = np.dtype(
-    [(name, "<f4") for name in ("start", "rate", "head_start", "answered", "estimate", "classifier")]
+    [
+        (name, "<f4")
+        for name in ("start", "rate", "head_start", "answered", "settled", "estimate", "classifier")
+    ]
     + [("steered", "?")]
 )
 _CHUNKS_AT_ONCE, _RECORDS_AT_ONCE = 500, 32_768

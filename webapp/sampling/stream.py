@@ -31,6 +31,8 @@ BOOST = 4.0
 # A smaller stratum may be handed out whole by luck, so it keeps its chances.
 _SMALLEST_CENSUS = 20
 _QUICK_ITEMS = 200_000
+# Scores keep the plain chances, which a reader has too, while the gold lags by this share of the sample.
+_HARMLESS_LAG = 0.1
 
 
 class Sample(NamedTuple):
@@ -60,6 +62,7 @@ class _Progress(NamedTuple):
     imported: Flags  # has imported gold and no vote
     answered: Flags
     skipped: Flags
+    settled: Flags
 
 
 def sample(project: Project, tallies: TallySheet | None = None) -> Sample:
@@ -84,7 +87,7 @@ def sample(project: Project, tallies: TallySheet | None = None) -> Sample:
     slowest = np.full(stratum.max(initial=0) + 1, np.inf)
     np.minimum.at(slowest, stratum, clock)
     in_sample, share = drawn | (census & ~given), _share(stratum, declared)
-    earlier = _where_answers_end(own, keys, clock, declared, progress)
+    earlier = _where_it_ends("answered", own, keys, clock, declared, progress)
     turn, rows = np.full(len(keys), -1.0), np.flatnonzero(in_sample & ~declared)
     turn[rows] = clocks.turns(keys[rows], earlier[rows], np.where(census[rows], np.inf, clock[rows]))
     return Sample(
@@ -100,6 +103,27 @@ def sample(project: Project, tallies: TallySheet | None = None) -> Sample:
         turn=turn,
         earlier_chance=np.where(given, 1.0, clocks.chance(earlier, share)),
     )
+
+
+def chance_of_gold(project: Project, drawn: Sample) -> Floats:
+    """Each item's chance of being in the settled part of the sample, up to a common factor.
+
+    Where one annotator is far ahead, the last draws and their tilt have barely reached the gold.
+    """
+    with snapshot():
+        progress, lineup = _progress(project, drawn.item_ids), lineups.live(project)
+        records = _records(project, lineup, drawn.item_ids)
+        own, keys = records.take(drawn.item_ids - project.id_base), clocks.keys(drawn.item_ids, project.salt)
+        clock = _clocks(own).at(_level(project, lineup, records))
+    end = _where_it_ends("settled", own, keys, clock, drawn.declared, progress)
+    lagging = (np.bincount(drawn.stratum, ~progress.settled, 1) > 0)[drawn.stratum] & ~drawn.given
+    later = drawn.in_sample & lagging & ~drawn.declared & (keys > end)
+    first = progress.settled[drawn.in_sample & ~later]
+    if later.sum() <= _HARMLESS_LAG * drawn.in_sample.sum() or not first.any():
+        return drawn.chance
+    earlier = np.where(lagging, clocks.chance(end, _share(drawn.stratum, drawn.declared)), drawn.chance)
+    chance = earlier + (drawn.chance - earlier) * min(progress.settled[later].mean() / first.mean(), 1)
+    return np.where(chance > 0, chance, drawn.chance)  # The caller's gold may be a moment older.
 
 
 def is_steered(project: Project) -> bool:
@@ -173,27 +197,28 @@ def _try_lining_up(project: Project, scores: Scores | None, steered: Ids | None)
         if old and (now := lineups.live(project)).id == old.id:
             records["start"] = _clocks(before).at(_level(project, now, before))
     clock = records["start"][numbers]
-    records["answered"][numbers] = _where_answers_end(before[numbers], keys, clock, declared, progress)
+    for state in ("answered", "settled"):
+        records[state][numbers] = _where_it_ends(state, before[numbers], keys, clock, declared, progress)
     return lineups.put_in_place(project, staged, records, old)
 
 
-def _where_answers_end(
-    records: NDArray[np.void], keys: Floats, clock: Floats, declared: Flags, progress: _Progress
+def _where_it_ends(
+    state: str, records: NDArray[np.void], keys: Floats, clock: Floats, declared: Flags, progress: _Progress
 ) -> Floats:
-    """The clocks before a last run of items that were skipped or await a vote.
+    """The clocks before a last run of draws that are not "answered", or not "settled".
 
-    Estimates may leave that run out, and then need the chances as they were before it.
+    Estimates and scores go without that run, and so need the chances as they were before it.
     """
     rows = np.flatnonzero((progress.answered | progress.skipped) & (declared | (keys <= clock)))
-    if not progress.answered[rows].any():
-        return records["answered"]
+    if not (done := getattr(progress, state)[rows]).any():
+        return records[state]
     key, own = keys[rows], records[rows]
     # The order of the draws under earlier rates is not kept, so they go in two blocks.
-    blocks = [declared[rows] | (key <= own["answered"]), key <= own["start"]]
+    blocks = [declared[rows] | (key <= own[state]), key <= own["start"]]
     level = np.select(blocks, [-1, 0], _clocks(own).arrivals(key))
     order = np.argsort(level)
-    last = level[order[worth_keeping(progress.answered[rows[order]], level[order], len(keys)) - 1]]
-    return records["answered"] if last < 0 else np.minimum(_clocks(records).at(last * 1.00001), clock)
+    last = level[order[worth_keeping(done[order], level[order], len(keys)) - 1]]
+    return records[state] if last < 0 else np.minimum(_clocks(records).at(last * 1.00001), clock)
 
 
 def _tilt(project: Project) -> Any:
@@ -234,11 +259,12 @@ def _share(stratum: Ids, marked: Flags) -> Floats:
 
 def _progress(project: Project, item_ids: Ids, tallies: TallySheet | None = None) -> _Progress:
     base, last, tallies = project.id_base, project.last_item_id, tallies or tally_sheet.read(project)
-    opened, closed, imported, answered, skipped = np.zeros((5, max(last - base, 0) + 1), bool)
+    opened, closed, imported, answered, skipped, settled = np.zeros((6, max(last - base, 0) + 1), bool)
     opened[scan(select(Tally.item_id).where(Tally.opened, Tally.item_id <= last), base)[0] - base] = True
     closed[tallies.number] = tallies.status != OPEN
     imported[tallies.number] = (tallies.source == IMPORTED_GOLD) & (tallies.votes == 0)
+    settled[tallies.number] = tallies.status == SETTLED
     answered[tallies.number] = (tallies.votes > 0) | (tallies.status == SETTLED)
     skipped[tallies.number] = tallies.skips > 0
-    numbers = item_ids - base
-    return _Progress(*(each[numbers] for each in (~(opened | closed), opened, imported, answered, skipped)))
+    numbers, flags = item_ids - base, (~(opened | closed), opened, imported, answered, skipped, settled)
+    return _Progress(*(each[numbers] for each in flags))

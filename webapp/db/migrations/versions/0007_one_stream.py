@@ -19,7 +19,10 @@ down_revision = "0006"
 ID_BITS, CHUNK, RECORDS_A_ROW = 32, 128, 32_768
 BIG = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 RECORD = np.dtype(
-    [(name, "<f4") for name in ("start", "rate", "head_start", "answered", "estimate", "classifier")]
+    [
+        (name, "<f4")
+        for name in ("start", "rate", "head_start", "answered", "settled", "estimate", "classifier")
+    ]
     + [("steered", "?")]
 )
 
