@@ -89,7 +89,7 @@ def _committee(candidates: Candidates, random: Generator) -> list[np.ndarray]:
             member = Auto(candidates.language, encoder="off").fit(gold[rows], y[rows])
             votes[shortlist[own], member.predict(tweets[own])] += 1
     shares = votes / np.maximum(votes.sum(axis=1, keepdims=True), 1)
-    return [entropy * (1 + entr(shares).sum(axis=1) / np.log(votes.shape[1]))]
+    return [entropy * (1 + entr(shares).sum(axis=1) / np.log(candidates.probabilities.shape[1]))]
 
 
 def _to_mean_one(values: np.ndarray) -> np.ndarray:

@@ -115,7 +115,7 @@ def _much_skipped_end(items: Items, drawn: np.ndarray, answered: np.ndarray) -> 
     in_order = np.flatnonzero(drawn)[np.argsort(items.turn[drawn], kind="stable")]
     for stratum in np.unique(items.stratum[drawn & ~answered]):
         rows = in_order[items.stratum[in_order] == stratum]
-        set_aside[rows[worth_keeping(answered[rows], items.turn[rows], sizes[stratum]) :]] = True
+        set_aside[rows[worth_keeping(answered[rows], items.turn[rows], int(sizes[stratum])) :]] = True
     return set_aside
 
 
