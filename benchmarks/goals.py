@@ -24,13 +24,13 @@ from training.selection import Candidates, scores
 from training.simulation import Draw
 from training.text.tweets import Tweets
 
-HALF_YEARS = "2020-01-01,2021-01-01,2021-07-01,2022-01-01"
+PERIODS = "2020-01-01,2021-01-01,2021-07-01,2022-01-01"
 # The corpus, the period, and the goals in points.
 SETS = {
     "debate": (estimates.debate, "all", (8, 4, 2)),
     "covid": (estimates.covid, "all", (20, 8, 4)),
     "tweeteval": (estimates.tweeteval, "all", (20, 8, 4)),
-    "covid-periods": (estimates.covid, HALF_YEARS, (20, 12)),
+    "covid-periods": (estimates.covid, PERIODS, (12,)),
 }
 GROWTH, LOOKS_A_MODEL, FIRST_MODEL = 1.1, 4, 30
 
