@@ -63,8 +63,8 @@ def count(table):
     return db.session.scalar(select(func.count()).select_from(table))
 
 
-def ranking_size():
-    return db.session.scalar(select(Lineup.size).filter_by(stratum_id=None))
+def live_lineups():
+    return db.session.execute(select(Lineup.size, Lineup.scored).where(Lineup.live)).all()
 
 
 def made_up(number):
@@ -79,7 +79,7 @@ def tweets(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "moment", [("webapp.imports.queries.additions", "write"), ("webapp.sampling.strata", "publish")], ids=str
+    "moment", [("webapp.imports.queries.additions", "write"), ("webapp.sampling.strata", "add")], ids=str
 )
 def test_an_import_survives_its_worker(site, installation, tweets, moment):
     project = site.project()
@@ -109,10 +109,10 @@ def test_training_survives_its_worker(site, installation, moment):
     site.label(member, lambda claim: "positive" if "lovely" in claim["text"] else "negative", 60)
     job = training.request(project, None)
     die_after(installation, job, *moment)
-    assert (models.active(project), ranking_size()) == (None, None)
+    assert models.active(project) is None and len(live_lineups()) == 1
     assert site.label(member, "positive", 2) == 2
     finish_on_a_real_worker(installation, job)
-    assert (len(predictions.load(project).item_ids), ranking_size()) == (200, 138)
+    assert (len(predictions.load(project).item_ids), live_lineups()) == (200, [(138, True)])
 
 
 @pytest.mark.database("postgres")
