@@ -30,6 +30,7 @@ def main():
         run(module)
     # In a process of its own, since a command's peak memory starts from its parent's.
     run("settling_speed", "--votes", arguments.items)
+    run("reads_speed", "--items", arguments.items)
     with TemporaryDirectory() as folder, Cluster(durable=True) as cluster:
         sizes = sorted({10_000, max(arguments.items // 10, 10_000), arguments.items})
         built = [studies.build(Path(folder, str(size)), size) for size in sizes]

@@ -1,16 +1,17 @@
 """Times the API's reads just after a vote, and the clicks of somebody who labels meanwhile.
 
 The study is that of `everything_speed`, with a model. Each read is the median of five, over HTTP, in a server
-that has served it before.
+that has served it before. In brackets is the web processes' processor time, which other work changes less.
 """
 
 import argparse
-import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+import psutil
 import requests
 
 from benchmarks import studies
@@ -39,6 +40,14 @@ def prepare(folder, items, voted):
     return settings
 
 
+def web_processor_time(server):
+    """Without the worker, which runs at a lower priority."""
+    supervisor = psutil.Process(server.process.pid)
+    return sum(
+        sum(each.cpu_times()[:2]) for each in supervisor.children() if each.nice() == supervisor.nice()
+    )
+
+
 def measure(settings):
     with studies.opened(settings) as project, Server(settings) as server, requests.Session() as http:
         reader = Site(None).member(project, f"reader{time.time_ns()}", "coordinator")
@@ -52,7 +61,8 @@ def measure(settings):
 
         def after_a_vote(path):
             clicker.click()
-            return read(path)
+            start = web_processor_time(server)
+            return read(path), web_processor_time(server) - start
 
         def clicks():
             end, seconds = time.monotonic() + CLICK_SECONDS, []
@@ -65,10 +75,11 @@ def measure(settings):
             wait_for(lambda: time.sleep(3) or db.session.close() or not job_queue.active(), 600)
             return memory_mb([server.process.pid])
 
-        for path in READS * 3:
+        for path in READS * 2:
             read(path)
         before = idle_memory()
-        times = {f"`{path}`, s": statistics.median(after_a_vote(path) for _ in range(5)) for path in READS}
+        medians = {path: np.median([after_a_vote(path) for _ in range(5)], axis=0) for path in READS}
+        times = {f"`{path}`, s": "{:.2f} ({:.2f})".format(*both) for path, both in medians.items()}
         alone = clicks()
         with ThreadPoolExecutor() as pool:
             beside = pool.submit(clicks)
@@ -83,7 +94,7 @@ def measure(settings):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--items", type=int, nargs="+", default=[10_000, 100_000, 1_000_000])
+    parser.add_argument("--items", type=int, nargs="+", default=[1_000_000])
     parser.add_argument("--voted", type=int, help="Items with three votes each; a third of all unless given.")
     arguments = parser.parse_args()
     with TemporaryDirectory() as folder:
