@@ -438,7 +438,7 @@ def test_one_person_who_only_skips_widens_nothing_and_the_page_says_what_waits(s
 def test_open_tweets_that_join_a_labelled_project_are_planned_for_and_named(site, study, command):
     table = tweets(224).assign(annotator="Ann")
     project = study(table.assign(label=table.label[4:]), random_sample=True)
-    assert command("plan", "study").startswith("About 0 more")
+    assert command("plan", "study").startswith("The intervals are within")
     study(tweets(336, first=224).drop(columns="label"), project)
     [row] = json.loads(command("plan", "study", "--points", 5, "--json"))
     # By hand: 336 / 560 * 0.98 * sqrt(1 / n - 1 / 336) is 0.05 at n = 98.
@@ -474,7 +474,8 @@ def test_polls_say_so_while_their_estimates_are_those_of_another_model(site, stu
 
 @pytest.mark.database("sqlite")
 def test_the_forms_keep_their_choices_after_an_error_and_a_save(site, study):
-    project = study(tweets(56), random_sample=True)
+    table = tweets(56)
+    project = study(table.assign(label=table.label[20:]), random_sample=True)
     client = site.client(site.member(project, "Boss", "coordinator"))
     stored_estimates.current(project)
     page = client.get(f"{PAGE}/estimates?metric=positive_share&period=week&points=7")

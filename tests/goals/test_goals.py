@@ -5,6 +5,7 @@ from random import Random
 import pytest
 
 from tests.support.forms import form_on
+from webapp.estimates import stored_estimates
 from webapp.goals import effort, goals, intervals, standing
 from webapp.goals.jobs import stop_when_met
 from webapp.projects import audit
@@ -150,6 +151,46 @@ def test_a_goal_by_region_waits_for_its_widest_and_offers_steering(site, command
     form_on(client.get(f"{PAGE}/goal"), "Steer toward").send(client)
     site.run_jobs()
     assert "<South>" in audit.entries(project, "settings", 1, 0)[0].text
+
+
+@sqlite
+def test_a_goal_that_no_labelling_can_meet_says_so_at_every_door(site, command, answer):
+    project, boss = study(site, 20)
+    client = site.client(boss)
+    assert "20 more clicks" in command("goal", "study", "--clicks", 1000)
+    assert "before the budget is spent" in client.get(f"{PAGE}/dashboard").text
+    site.label(boss, answer)
+    assert "rest of the budget is not needed" in command("goal", "study")
+    assert "It is met" in command("goal", "study", "--points", 5)
+
+    command("estimate", "study", "--wider", "--save")
+    goal = client.get(f"{API}/goal").json
+    # By hand: 0.98 / sqrt(20 + 4) is 0.2.
+    assert (goal["met"], goal["more_clicks"]) == (False, None) and "about ±20." in goal["problem"]
+    stored_estimates.current(project)
+    assert goal["problem"] in client.get(f"{PAGE}/estimates").text
+    assert goal["problem"] in command("plan", "study", "--points", 5)
+    assert "No post has a date" in command("plan", "study", "--period", "week")
+
+
+@sqlite
+def test_a_goal_that_waits_for_decisions_asks_for_no_clicks(site, command):
+    project, boss = study(site, 0, votes="2")
+    assert "no tweets yet" in command("goal", "study") and "more clicks" not in command("goal", "study")
+    site.add_items(project, ["A made-up tweet", "Another one"])
+    site.label(boss, "positive")
+    site.label(site.member(project, "Ann"), "negative")
+    said = command("goal", "study", "--points", 1)
+    assert "Only decisions in Review" in said and "more clicks" not in said
+
+
+@sqlite
+def test_the_plan_and_the_goal_forecast_the_same_clicks(site):
+    _, boss = study(site, votes="2-5")
+    api = site.api(boss)
+    for points in (3.5, 4, 4.5):
+        (row,) = api.get(f"{API}/estimates/plan?regions=0&points={points}").json
+        assert row["more_clicks"] == api.put(f"{API}/goal", json={"points": points}).json["more_clicks"]
 
 
 @sqlite

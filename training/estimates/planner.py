@@ -40,7 +40,7 @@ class Forecast:
         if (estimates.why == Why.NO_POLARITY).any():
             raise InputError(_NO_POLARITY)
         self.size, self.sample = size, sample = np.moveaxis(estimates.by_rate, -1, 0)
-        margin, now = _margin_and_width(estimates)[0], _variance_factor(size, sample)
+        (margin, width), now = _margin_and_width(estimates), _variance_factor(size, sample)
         measured = (margin > 0) & (now > 0) & (sample.sum(1) >= _TELLING_SAMPLE) & ~_is_uneven(size, sample)
         self.least, self.tilt = np.fmin(Z * np.sqrt(estimates.corpus_variance), margin), estimates.tilt
         self.per_item = np.where(
@@ -49,6 +49,8 @@ class Forecast:
         # However large the sample, those of its items that are still open keep the interval wide.
         _, skipped, self.unsettled, _ = estimates.gaps.T
         self.open_labels = skipped + self.unsettled
+        finished = (size == sample).all(1) & (self.open_labels == 0)
+        self.least = np.where(finished, np.nan_to_num(width / 2), self.least)
 
     def labels_at(self, rate: np.ndarray | float) -> np.ndarray:
         return (self._filled_to(rate) - self.sample).sum(1)
@@ -86,6 +88,20 @@ def check_points(points: float, polar: bool = True) -> None:
         raise InputError("The goal is a number of points from 0.1 to 50.")
     if not polar:
         raise InputError(_NO_POLARITY)
+
+
+def out_of_reach(least: float, points: float) -> str | None:
+    """Why no labelling gives ± `points`, if the ± with every item labelled is `least`."""
+    if 100 * least <= points:
+        return None
+    return (
+        f"The corpus counts as a sample of the wider conversation, so even with every item labelled the "
+        f"interval is about ±{100 * least:.1f} points. Import more tweets, or choose a wider goal."
+    )
+
+
+def in_points(points: float) -> str:
+    return f"±{points:g} point{'s' * (points != 1)}"
 
 
 def roughly(count: np.ndarray | float) -> np.ndarray:

@@ -17,6 +17,7 @@ from webapp.demo import election
 from webapp.demo.annotators import SKILLS, Annotators
 from webapp.errors import Conflict
 from webapp.estimates import stored_estimates
+from webapp.goals import goals
 from webapp.imports import importing
 from webapp.members import invitations, members
 from webapp.models import training
@@ -106,4 +107,5 @@ def _fill(project: Project, coordinator: Member, progress: Progress) -> None:
         checks.set_checks(project, coordinator, [case["item"]], True)
     progress(0.8, "Retraining and estimating")
     training.train_now(project, with_encoder=False)
+    goals.set_goal(project, coordinator, points=3, period="week")
     stored_estimates.current(project)

@@ -104,6 +104,8 @@ class View:
         """A row per target over the whole time, best first, with the annotators' range if there is one."""
         rows = list(self.whole.rows([self.metric.name]))
         ranges = None if self.region else self.results.summary["annotators"].get(self.metric.name)
+        # With one vote an item, no redraw can move a figure. That says nothing about other annotators.
+        ranges = ranges if ranges and any(low != high for low, high in ranges) else None
         for place, row in enumerate(rows):
             known = ranges and row["estimate"] is not None and None not in ranges[place]
             row["annotators"] = ranges[place] if ranges and known else None

@@ -32,6 +32,7 @@ _PLAN = {
     **dict.fromkeys(("items", "sample", "more_labels", "more_clicks"), int),
     **dict.fromkeys(("width", "work_hours"), float),
     "notes": [str],
+    "problem": str | None,
 }
 _SETTINGS = {"points": float, "period": str, "regions": bool, "clicks": int, "every_item": bool, "stop": bool}
 

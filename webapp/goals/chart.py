@@ -25,8 +25,11 @@ def _figure(standing: dict[str, Any], narrow: bool) -> Figure:
         axes.plot(*zip(*past, strict=True), color=colour, marker="o", markersize=4, label="So far")
     if ahead:
         axes.plot(*zip(*ahead, strict=True), color=colour, linestyle=(0, (2, 2)), label="Forecast")
-    line = axes.axhline(standing["points"]) if standing["points"] else axes.axvline(standing["clicks"])
-    line.set(color=charts.colour(1), linewidth=1.5, label="Goal")
+    look: dict[str, Any] = {"color": charts.colour(1), "linewidth": 1.5, "label": "Goal"}
+    if standing["points"]:
+        axes.axhline(standing["points"], **look)
+    elif standing["clicks"] <= (standing["past"] + standing["ahead"])[-1]["clicks"]:
+        axes.axvline(standing["clicks"], **look)
     lowest = max(min((margin for _, margin in past + ahead), default=50), standing["points"] or 0)
     highest = max((margin for _, margin in past + ahead), default=50)
     top = max(min(highest, 3 * past[-1][1] if past else 5 * lowest), lowest, 0.5)

@@ -49,7 +49,7 @@ def goal(name: str, stop: bool | None, clear: bool, pause: bool | None, as_json:
         click.echo(f"Labelling is paused. To go on: tagvote goal {name} --resume")
     elif found["met"] and found["kind"] != "items":
         click.echo(f"To stop here: tagvote goal {name} --pause")
-    elif toward and found["cells"] > 1:
+    elif toward and found["cells"] > 1 and found["more_clicks"]:
         click.echo(f"To get there sooner: tagvote steer {name} --toward {toward}")
 
 
@@ -62,6 +62,7 @@ def goal(name: str, stop: bool | None, clear: bool, pause: bool | None, as_json:
 def plan(name: str, points: float, period: str, regions: bool, as_json: bool) -> None:
     """Say about how many more labels, clicks and hours a narrower interval takes."""
     with opened_project(name, while_archived=True) as project:
+        from training.estimates.planner import in_points
         from webapp.estimates import estimates, stored_estimates
         from webapp.estimates.wide_intervals import why_wide
         from webapp.goals import planning, standing
@@ -71,15 +72,22 @@ def plan(name: str, points: float, period: str, regions: bool, as_json: bool) ->
         rows = planning.plan(project, table, choices, points)
     if as_json:
         print_json(rows)
+    elif len(rows) == 1 and (rows[0]["problem"] or not rows[0]["more_labels"]):
+        click.echo(rows[0]["problem"] or f"The intervals are within {in_points(points)}.")
     elif len(rows) == 1:
-        click.echo(f"About {rows[0]['more_labels']:,} more sample labels for ±{points:g} points.")
-        if clicks := rows[0]["more_clicks"]:
-            click.echo(f"That is {standing.work_in_words(clicks, rows[0]['work_hours'])}.")
+        click.echo(f"About {rows[0]['more_labels']:,} more sample labels for {in_points(points)}.")
+        click.echo(f"That is {standing.work_in_words(rows[0]['more_clicks'], rows[0]['work_hours'])}.")
     else:
-        keys = ("period", "region", "items", "sample", "more_labels", "more_clicks")
-        headings = ("Period", "Region", "Items", "Sample", f"More for ±{points:g} points", "Clicks", "Hours")
-        print_columns(headings, ([*map(row.get, keys), f"{row['work_hours']:.1f}"] for row in rows))
+        headings = ("Period", "Region", "Items", "Sample", f"More for {in_points(points)}", "Clicks", "Hours")
+        print_columns(headings, map(_plan_line, rows))
         click.echo("Clicks and hours are the whole study's, until that row has its labels.")
-    if not as_json and any(table.targets) and any(row["more_labels"] for row in rows):
+    if not as_json and any(table.targets) and any(row["more_labels"] and not row["problem"] for row in rows):
         click.echo("The clicks include those on any items about nobody in the race.")
     print_notes(why_wide(table), aside=as_json)
+
+
+def _plan_line(row: dict[str, Any]) -> list[Any]:
+    work = [row["more_labels"], row["more_clicks"], f"{row['work_hours']:.1f}"]
+    if row["problem"] and row["items"]:
+        work = ["out of reach", "-", "-"]
+    return [row["period"], row["region"], row["items"], row["sample"], *work]

@@ -6,7 +6,7 @@ from sqlalchemy import delete
 
 from labeling.errors import InputError
 from training.estimates.periods import PERIODS
-from training.estimates.planner import check_points
+from training.estimates.planner import check_points, in_points
 from training.estimates.population import Sides
 from webapp.db.database import db, writing
 from webapp.db.tables.goals import StoredGoal
@@ -46,7 +46,7 @@ class Goal:
 
     def __str__(self) -> str:
         if self.points:
-            return f"±{self.points:g} point{'s' * (self.points != 1)}" + (self.cell and f" by {self.cell}")
+            return in_points(self.points) + (self.cell and f" by {self.cell}")
         return f"{self.clicks:,} clicks" if self.clicks else "every item"
 
 

@@ -101,7 +101,8 @@ def _measure(project: Project, goal: Goal, clicks: int) -> dict[str, Any]:
         raise InputError("No tweet is about anybody in the race, so there is no interval yet.")
     cells = estimator.cells(goal.period, by_region=goal.regions)
     if not len(cells.period):
-        raise InputError(f"No post has a {'region' if goal.period == 'all' else 'date in a ' + goal.cell}.")
+        lacking = ["a date in these periods"] * (goal.period != "all") + ["a region"] * goal.regions
+        raise InputError(f"No post has {' and '.join(lacking)}. Choose a goal for the whole corpus.")
     every_cell = estimator.estimate(cells)
     judged = stopping.judged_cells(every_cell)
     table, whole = every_cell.only(judged), estimator.estimate(estimator.cells()) if goal.cell else every_cell

@@ -6,7 +6,7 @@ from flask import Blueprint, Response, g, render_template, request
 from flask.typing import ResponseReturnValue
 
 from labeling.errors import InputError
-from training.estimates.planner import DEFAULT_POINTS
+from training.estimates.planner import DEFAULT_POINTS, in_points
 from training.estimates.population import Sides
 from webapp.errors import NotFound
 from webapp.estimates import estimates, steering
@@ -17,6 +17,7 @@ from webapp.web.access import allow
 from webapp.web.forms import back
 
 bp = Blueprint("goals", __name__, url_prefix="/p/<project>/goal")
+bp.add_app_template_global(standing.remarks, "goal_remarks")
 
 
 @bp.get("")
@@ -82,7 +83,7 @@ def plan_for(view: View) -> dict[str, Any]:
     usual = (goals.of(g.project) or goals.Goal()).points or DEFAULT_POINTS
     points, whole = request.args.get("points", usual, type=float), view.results.table()
     try:
-        plan = planning.rows(g.project, view.whole, whole, points) if view.results.summary["polar"] else []
+        plan = planning.rows(g.project, view.whole, whole, points)
     except InputError as error:
         return {"points": points, "error": str(error)}
-    return {"points": points, "row": plan[0] if plan else None}
+    return {"points": points, "title": in_points(points), "row": plan[0] if plan else None}

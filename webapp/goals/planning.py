@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from training.estimates.planner import Forecast, labels_needed, notes, widths
+from training.estimates.metrics import headline
+from training.estimates.planner import Forecast, labels_needed, notes, out_of_reach, widths
 from training.estimates.results import Estimates
 from webapp.db.tables.projects import Project
 from webapp.estimates import stored_estimates
@@ -26,7 +27,9 @@ def rows(
     labels, cells, everything = labels_needed(table, points), Forecast(table), Forecast(whole)
     cost = effort.measure(project, choices)
     in_all = everything.labels_at(everything.rate_beside(cells, cells.rate_for(points)))
-    clicks = [cost.clicks_for(each) for each in np.maximum(in_all, labels) * (labels > 0)]
+    # Not from `labels`: those are rounded up, and the goal's clicks would then be fewer than these.
+    in_all = np.ceil(np.maximum(in_all, np.maximum(cells.open_labels, 1))) * (labels > 0)
+    clicks = [cost.clicks_for(each) for each in in_all]
     columns = {
         "items": table.items.sum(1).tolist(),
         "sample": table.sample.sum(1).tolist(),
@@ -35,8 +38,18 @@ def rows(
         "more_clicks": clicks,
         "work_hours": [cost.hours_for(each) for each in clicks],
         "notes": notes(table),
+        "problem": [
+            out_of_reach(least, points) if has_items else _why_empty(table, cell)
+            for cell, (least, has_items) in enumerate(
+                zip(np.minimum(cells.least, widths(table) / 2), table.items.any(1), strict=True)
+            )
+        ],
     }
     return [
         {"period": period, "region": region} | {name: values[cell] for name, values in columns.items()}
         for cell, (period, region) in enumerate(table.places())
     ]
+
+
+def _why_empty(table: Estimates, cell: int) -> str:
+    return next(table.only(slice(cell, cell + 1)).rows([headline(len(table.targets)).name]))["reason"]

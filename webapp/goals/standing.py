@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from training.estimates.planner import DEFAULT_POINTS, roughly
+from training.estimates.planner import DEFAULT_POINTS, out_of_reach, roughly
 from training.estimates.population import Sides
 from webapp.corpus import corpus
 from webapp.db.tables.projects import Project
@@ -48,7 +48,8 @@ def against_goal(project: Project, votes_left: int, wait: bool) -> dict[str, Any
     cost = effort.measure(project)
     goal = goal or Goal(clicks=int(roughly(clicks + _LABELS_TO_TRAIN_ON * cost.clicks_per_label)))
 
-    more = _clicks_to_go(goal, figures, cost, clicks, votes_left)
+    problem = _problem(project, goal, figures, clicks, votes_left)
+    more = None if problem else _clicks_to_go(goal, figures, cost, clicks, votes_left)
     per_second = cost.pace.votes_per_second * cost.clicks_per_vote
     course = _course(figures, cost, clicks + more) if "margin" in figures and more is not None else {}
     return {
@@ -56,8 +57,8 @@ def against_goal(project: Project, votes_left: int, wait: bool) -> dict[str, Any
         "title": str(goal),
         "suggested": chosen is None,
         **vars(goal),
-        "met": more == 0 and corpus.live_items(project) > 0,
-        "problem": _problem(goal.points, polar, figures) if goal.points else None,
+        "met": more == 0,
+        "problem": problem,
         "clicks_done": clicks,
         "more_clicks": more,
         "clicks_per_label": round(cost.clicks_per_label, 2),
@@ -80,10 +81,11 @@ def _clicks_to_go(
     goal: Goal, figures: dict[str, Any], cost: Effort, clicks: int, votes_left: int
 ) -> int | None:
     """None while the intervals are not known."""
+    every_item = round(votes_left * cost.clicks_per_vote)
     if goal.clicks:
-        return max(goal.clicks - clicks, 0)
+        return min(max(goal.clicks - clicks, 0), every_item)
     if not goal.points:
-        return round(votes_left * cost.clicks_per_vote)
+        return every_item
     if "margin" not in figures:
         return None
     # In a large project the figures are some clicks old.
@@ -91,15 +93,22 @@ def _clicks_to_go(
     return max(then - (clicks - figures["clicks"]), min(then, 1))
 
 
-def _problem(points: float, polar: bool, figures: dict[str, Any]) -> str | None:
-    if not polar:
+def _problem(
+    project: Project, goal: Goal, figures: dict[str, Any], clicks: int, votes_left: int
+) -> str | None:
+    """Why no number of clicks would meet the goal."""
+    if not votes_left and not corpus.live_items(project):
+        return "There are no tweets yet, so there is no forecast."
+    if goal.clicks and goal.clicks > clicks and not votes_left:
+        return "No item wants another vote, so the rest of the budget is not needed."
+    if not goal.points or figures.get("met"):
+        return None
+    if not Sides(project.labels).polar:
         return "No label is marked as positive or negative."
-    if (least := 100 * figures.get("least", 0)) > points:
-        return (
-            f"The corpus counts as a sample of the wider conversation, so even with every item labelled the "
-            f"interval is about ±{least:.1f} points. Import more tweets, or choose a wider goal."
-        )
-    return figures.get("problem")
+    if "margin" not in figures:
+        return figures.get("problem")
+    undecided = "No item wants another vote. Only decisions in Review can narrow the interval now."
+    return out_of_reach(figures["least"], goal.points) or (None if votes_left else undecided)
 
 
 def _course(figures: dict[str, Any], cost: Effort, end: int) -> dict[str, list[dict[str, float]]]:
@@ -120,19 +129,31 @@ def _points(share: float) -> float:
     return math.ceil(10_000 * share) / 100
 
 
+def remarks(standing: dict[str, Any]) -> list[str]:
+    """What the figures alone would not explain."""
+    if not (more := standing["more_clicks"]):
+        return []
+    if standing["points"] and standing["margin"] <= standing["points"]:
+        return ["The interval is narrow enough, but rests on so few labels that this may be luck."]
+    if standing["clicks"] and standing["clicks_done"] + more < standing["clicks"]:
+        return ["Every item should be labelled before the budget is spent."]
+    if standing["clicks"] and standing["ahead"]:
+        return [f"The budget should give ±{standing['ahead'][-1]['margin']:.1f} points."]
+    return []
+
+
 def in_words(standing: dict[str, Any]) -> list[str]:
     """For the commands."""
     lines = [f"{'No goal is set. Suggested' if standing['suggested'] else 'Goal'}: {standing['title']}."]
     if standing["margin"] is not None and standing["margin"] < 50:
-        lines.append(f"The widest interval is ±{standing['margin']:.1f} points.")
+        lines.append(f"The widest interval is ±{math.ceil(10 * standing['margin']) / 10:.1f} points.")
     if standing["cells"]:
         lines.append("Periods or regions that meet it: {cells_met:,} of {cells:,}.".format(**standing))
     if standing["met"]:
         lines.append("It is met.")
     elif standing["more_clicks"] is not None:
         lines.append(f"About {work_in_words(standing['more_clicks'], standing['work_hours'])}.")
-    if standing["kind"] == "clicks" and standing["ahead"]:
-        lines.append(f"That should give ±{standing['ahead'][-1]['margin']:.1f} points.")
+    lines += remarks(standing)
     if standing["stop"]:
         lines.append("Labelling pauses when the goal is met.")
     return [*lines, *filter(None, [standing["problem"]])]
