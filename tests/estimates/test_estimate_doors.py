@@ -492,3 +492,13 @@ def test_the_forms_keep_their_choices_after_an_error_and_a_save(site, study):
     refused = upload.send(client, file=[listing], kind="result")
     assert "give the day." in refused.text
     assert form_on(refused, "Import polls").fields["kind"] == "result"
+
+
+@pytest.mark.database("sqlite")
+def test_single_votes_show_no_range_with_other_annotators(site):
+    project = site.project(labels="sentiment", votes="1", items=40, repeat_share=0)
+    boss = site.member(project, "Boss", "coordinator")
+    site.label(boss, "positive", 6)
+    site.label(site.member(project, "Ann"), "negative", 6)
+    assert stored_estimates.current(project).annotator_ranges()
+    assert "other annotators" not in site.client(boss).get(f"{PAGE}/estimates").text

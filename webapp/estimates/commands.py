@@ -95,7 +95,8 @@ def _print_estimates(table: "Estimates", metric: "Metric") -> None:
     spelling = ".2f" if metric.odds else ".1%"
     figures = {"Count" if table.is_certain else "Estimate": "estimate", "Low": "low", "High": "high"}
     figures |= {"Trend": "trend", "From": "trend_low", "To": "trend_high"} if table.has_trend else {}
-    figures = {"Count": "estimate"} if table.is_census else figures | {"Counted": "counted"}
+    figures |= {} if table.is_certain else {"Counted": "counted"}
+    figures = {"Count": "estimate"} if table.is_census else figures
 
     def line(row: dict) -> list:
         note = row["reason"]

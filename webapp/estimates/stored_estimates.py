@@ -57,7 +57,7 @@ class Results:
         """The finest that does not make a chart a blur."""
         first, last = self.summary["first_day"], self.summary["last_day"]
         days = (np.datetime64(last) - np.datetime64(first)).astype(int) if first else 0
-        suited = "all" if not days else "day" if days <= 21 else "week" if days <= 200 else "month"
+        suited = "day" if days <= 21 else "week" if days <= 200 else "month"
         return next(name for name in ("own", suited, "all") if name in self.periods)
 
     @cached_property

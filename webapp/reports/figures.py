@@ -77,6 +77,9 @@ def over_time(
     else:
         axes.set_ylim(max(axes.get_ylim()[0], 0), min(axes.get_ylim()[1], 1.02))
         axes.yaxis.set_major_formatter(_percent)
+    if len(middle) == 1 and not nearby:
+        # Matplotlib would give a single date four years.
+        axes.set_xlim(table.period[0] - 1, lasts[0] + 1)
     _date_axis(axes, width)
     _finish(figure, _title(metric, reading), handles, width)
     return figure
@@ -131,6 +134,8 @@ def _to_rank(table: Estimates, metric: Metric, reading: str) -> np.ndarray:
     )
     if table.is_census:
         figures[1:] = np.nan
+    if table.is_certain:
+        figures[3] = np.nan
     if not table.has_trend:
         figures[-len(TREND) :] = np.nan
     return figures
@@ -160,6 +165,7 @@ def _ranked(
     handles = []
     if not np.isnan(low).all():
         handles = [Line2D([], [], color=MUTED, marker="o", linewidth=1, label=key)]
+    if not np.isnan(low).all() and not np.isnan(counted).all():
         handles += axes.plot(counted[shown], rows, "|", ms=11, mew=1.5, color=INK, label="Counted", zorder=4)
     if with_trend:
         axes.hlines(rows - 0.3, trend_low[shown], trend_high[shown], MUTED, linewidth=1)
