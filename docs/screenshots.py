@@ -20,9 +20,9 @@ IMAGES = Path(__file__).parent / "images"
 
 
 def save(page: Page, name: str) -> None:
-    # A palette makes the file a third of the size.
+    # A palette makes the file a third of the size. The default method merges white with the background.
     picture = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
-    picture.quantize(256).save(IMAGES / f"{name}.png", optimize=True)
+    picture.quantize(256, Image.Quantize.MEDIANCUT).save(IMAGES / f"{name}.png", optimize=True)
 
 
 def open_page(page: Page, name: str) -> None:

@@ -39,10 +39,8 @@ def rows(
         "work_hours": [cost.hours_for(each) for each in clicks],
         "notes": notes(table),
         "problem": [
-            out_of_reach(least, points) if has_items else _why_empty(table, cell)
-            for cell, (least, has_items) in enumerate(
-                zip(np.minimum(cells.least, widths(table) / 2), table.items.any(1), strict=True)
-            )
+            out_of_reach(each, points) if table.items[cell].any() else _why_empty(table, cell)
+            for cell, each in enumerate(np.minimum(cells.least, widths(table) / 2))
         ],
     }
     return [
