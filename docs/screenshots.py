@@ -44,7 +44,10 @@ def main() -> None:
         page.goto(wait_for(lambda: re.search(r"http\S+/enter/\w+", server.output))[0])
         for name in ("Dashboard", "Review", "Models", "Estimates"):
             open_page(page, name)
+            # A note may push the estimates' chart down.
+            page.set_viewport_size({"width": 1200, "height": 980 if name == "Estimates" else 860})
             save(page, name.lower())
+        page.set_viewport_size({"width": 1200, "height": 860})
 
         tweets = Path(folder, "made-up-tweets.csv")
         election.write_posts(tweets, date.today(), Random(2))
