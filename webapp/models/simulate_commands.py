@@ -92,7 +92,7 @@ def simulate(
     if as_json:
         print_json(curves.round(4).assign(estimated=estimated).to_dict("records"))
     else:
-        click.echo(f"Means of {seeds} seeds, in percent. Error, interval and coverage are of {estimated}.")
+        click.echo(f"In percent, as means over the seeds. Error, interval and coverage are of {estimated}.")
         _print_table(curves)
     click.echo(f"The chart is in {output}.", err=as_json)
 
