@@ -24,6 +24,7 @@ class Account:
     items: int = 0
     votes: int = 0
     gold: int = 0
+    predictions: int = 0
     damaged_ids: int = 0
     filters: Counter[str] = field(default_factory=Counter)
     reasons: Counter[str] = field(default_factory=Counter)

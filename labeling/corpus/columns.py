@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from statistics import fmean
+from typing import NamedTuple
 
+from labeling.corpus import limits
 from labeling.corpus.column_names import USUAL_NAMES, plain_heading
 from labeling.corpus.dates import parse_time
 from labeling.corpus.options import COLUMN_ROLES, Options
+from labeling.corpus.platforms import label_studio
 from labeling.corpus.rows import Table
 from labeling.errors import InputError
 from labeling.names import plain_letters
@@ -22,11 +25,25 @@ _DATE_WORD = re.compile(r"(?<![a-z])(date|fecha|datum)(?![a-z])|^data$")
 _NUMBER = re.compile(r"[\d.eE+]+")
 
 
+class Predicted(NamedTuple):
+    """A machine's columns: a label and perhaps its confidence, or pairs of a label and its probability."""
+
+    name: str
+    label: str | None = None
+    confidence: str | None = None
+    by_label: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def columns(self) -> list[str]:
+        return [*filter(None, (self.label, self.confidence)), *(column for _, column in self.by_label)]
+
+
 @dataclass
 class Columns:
     roles: dict[str, str]
     annotators: list[str]
     time_is_guessed: bool = False
+    predicted: list[Predicted] = field(default_factory=list)
 
     def get(self, role: str) -> str | None:
         return self.roles.get(role)
@@ -34,6 +51,16 @@ class Columns:
     @property
     def has_labels(self) -> bool:
         return bool(self.annotators or self.get("label") or self.get("gold"))
+
+    @property
+    def has_answers(self) -> bool:
+        """From people or from machines."""
+        return self.has_labels or bool(self.predicted)
+
+    @property
+    def answers(self) -> list[str]:
+        """The columns of annotators and of machines."""
+        return [*self.annotators, *(column for source in self.predicted for column in source.columns)]
 
 
 def find_columns(table: Table, options: Options) -> Columns:
@@ -43,16 +70,24 @@ def find_columns(table: Table, options: Options) -> Columns:
         if (name := getattr(options, role)) is not None:
             roles[role] = name and _named(table, name)
     annotators = [name for pattern in options.annotator_columns for name in _matching(table, pattern)]
-    if options.label == "" and not options.annotator:
+    predicted = _predicted(table, options.predicted)
+    machines = {column for source in predicted for column in source.columns}
+    if both := machines & {*annotators, options.label and roles["label"], options.gold and roles["gold"]}:
+        raise InputError(
+            f'The column "{both.pop()}" was made by people or by a machine (--predicted), not both.'
+        )
+    if roles.get("label") in machines:
+        roles["label"] = ""
+    if roles.get("label") == "" and not options.annotator:
         roles.pop("annotator", None)
-    taken = {*roles.values(), *annotators}
+    taken = {*roles.values(), *annotators, *machines}
     free = {plain_heading(name): name for name in reversed(table.columns) if name not in taken}
     for role, usual in USUAL_NAMES.items():
         found = [free[name] for name in usual if name in free]
         if role not in roles and (found := [name for name in found if _suits(role, _sample(table, name))]):
             # Of `id` and an empty `tweet_id`, the one with values is meant.
             roles[role] = next((name for name in found if _sample(table, name)), found[0])
-    rest = [name for name in table.columns if name not in {*roles.values(), *annotators}]
+    rest = [name for name in table.columns if name not in {*roles.values(), *taken}]
     if "text" not in roles and (text := _called_text(table, rest) or _prose_column(table, rest)):
         roles["text"] = text
     if options.text is None and roles.get("id") and "text" not in table.roles and _is_remark(table, roles):
@@ -61,21 +96,21 @@ def find_columns(table: Table, options: Options) -> Columns:
     if len(dated) == 1:
         roles["time"] = dated[0]
     used = {role: name for role, name in roles.items() if name}
-    return Columns(used, list(dict.fromkeys(annotators)), time_is_guessed=len(dated) == 1)
+    return Columns(used, list(dict.fromkeys(annotators)), len(dated) == 1, predicted)
 
 
 def check_columns(table: Table, columns: Columns, options: Options) -> None:
     name = table.source.name
     if columns.get("annotator") and not columns.get("label"):
         raise InputError(f"Votes need a label column too (--label). {_listing(table)}")
-    if not columns.get("text") and not (columns.get("id") and columns.has_labels):
+    if not columns.get("text") and not (columns.get("id") and columns.has_answers):
         raise InputError(
             f"No column of {name} looks like the text. Name it (--text), or for labels without text name "
             f"the id and label columns (--id, --label). {_listing(table)}"
         )
     if options.language and not columns.get("language"):
         raise InputError(f'{name} has no "lang" or "language" column, so it cannot be filtered by language.')
-    if options.sentences and columns.has_labels:
+    if options.sentences and columns.has_answers:
         raise InputError(
             "A whole text's label does not hold for each sentence. Import labels without splitting."
         )
@@ -85,7 +120,7 @@ def check_columns(table: Table, columns: Columns, options: Options) -> None:
 
 def check_textless(table: Table, columns: Columns, options: Options) -> None:
     """Ids stand in for texts only where no column could be the text, or the user said that none is."""
-    used = {*columns.roles.values(), *columns.annotators}
+    used = {*columns.roles.values(), *columns.answers}
     for name in table.columns if options.text is None else ():
         if name not in used and not _is_sparse(table, name) and _words(_sample(table, name)) >= _SOME_WORDS:
             raise InputError(
@@ -115,6 +150,37 @@ def _named(table: Table, name: str) -> str:
 def _matching(table: Table, pattern: str) -> list[str]:
     found = [name for name in table.columns if "*" in pattern and fnmatchcase(name.lower(), pattern.lower())]
     return found or [_named(table, pattern)]
+
+
+def _predicted(table: Table, specs: Sequence[str]) -> list[Predicted]:
+    named = [_source(table, spec) for spec in specs]
+    if len({source.name for source in named}) < len(named):
+        raise InputError("Two sources have the same name. Give each its own (--predicted NAME=COL).")
+    own = label_studio.sources(table.columns) if table.format == label_studio.NAME else ()
+    taken = {column for source in named for column in source.columns}
+    return named + [
+        Predicted(_source_name(name), *columns) for name, *columns in own if columns[0] not in taken
+    ]
+
+
+def _source(table: Table, spec: str) -> Predicted:
+    """From COL, COL+CONFIDENCE or a pattern such as p_*, each with an optional NAME= before it."""
+    if spec in table.columns:
+        return Predicted(_source_name(spec), spec)
+    name, _, spec = map(str.strip, spec.partition("=") if "=" in spec else ("", "", spec))
+    if "*" not in spec:
+        label, *rest = [spec] if spec in table.columns else map(str.strip, spec.rsplit("+", 1))
+        label = _named(table, label)
+        return Predicted(_source_name(name or label), label, _named(table, rest[0]) if rest else None)
+    pattern = re.compile("(.+)".join(map(re.escape, spec.split("*", 1))), re.IGNORECASE)
+    matches = tuple((found[1], found[0]) for found in map(pattern.fullmatch, table.columns) if found)
+    if not matches:
+        raise InputError(f'{table.source.name} has no column like "{spec}". {_listing(table)}')
+    return Predicted(_source_name(name or spec), by_label=matches)
+
+
+def _source_name(typed: str) -> str:
+    return "".join(filter(str.isprintable, " ".join(typed.split())))[: limits.MAX_NAME_LENGTH] or "predicted"
 
 
 def _sample(table: Table, name: str) -> list[str]:

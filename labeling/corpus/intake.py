@@ -28,6 +28,7 @@ from labeling.corpus.tables import open_table
 from labeling.corpus.targets import Matcher, Target, means_no_target, which_target
 from labeling.errors import InputError
 from labeling.labels import Label
+from labeling.machine_labels import MachineLabels
 from labeling.names import comparable
 
 Numbers = NDArray[np.int64]
@@ -72,6 +73,7 @@ class Intake:
         self.index, self.options = index, options
         self.account = Account()
         self.labels = FoundLabels(index.labels, options.map)
+        self.predictions = MachineLabels(index.labels, options.map)
         self._had_items, self._earlier_posts = index.items.size > 0, index.posts.size
         self._matcher = Matcher(index.targets)
         self._known_targets = len(index.targets)
@@ -104,6 +106,7 @@ class Intake:
                 if not self.labels.names.unknown:
                     yield addition
         self.labels.names.check()
+        self.account.notes += self.predictions.notes()
         if late := len(self.late_texts.by_post):
             self.account.notes.append(f"Posts that had only an id and now have their text: {late:,}.")
         if self._spread:
@@ -144,7 +147,7 @@ class Intake:
         if self._earlier_posts and not self.options.sentences:
             self.late_texts.join(posts, post_hashes, fingerprints, self._targets_of)
         post_numbers, new_rows = self.index.posts.number(post_hashes)
-        if (posts.columns.has_labels or posts.columns.get("target")) and not self.options.sentences:
+        if (posts.columns.has_answers or posts.columns.get("target")) and not self.options.sentences:
             fingerprints = self._as_stored(fingerprints, post_numbers)
 
         if posts.columns.get("target"):
@@ -152,7 +155,7 @@ class Intake:
         else:
             units, targets = self._found_targets(fingerprints, cores)
             wanted = np.ones(len(units), bool)
-            if not posts.columns.has_labels:
+            if not posts.columns.has_answers:
                 wanted &= np.isin(rows[units], new_rows, kind="table")
                 wanted |= np.isin(post_numbers[rows[units]], list(self.late_texts.targeted))
             if self.options.targets_only:
@@ -163,6 +166,7 @@ class Intake:
         if own := self.index.own_items:
             units_of = zip(post_numbers[rows].tolist(), targets.tolist(), strict=True)
             item_numbers = np.fromiter(map(own.get, units_of, item_numbers.tolist()), np.int64)
+        self.predictions.add(posts, rows, item_numbers)
         if posts.columns.has_labels:
             self.labels.add(posts, reader, rows, item_numbers)
             if not posts.columns.get("target"):

@@ -16,6 +16,10 @@ _MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "<na>")
 _LISTED = 30
 
 
+def is_missing(cell: str) -> bool:
+    return cell.strip().lower() in _MISSING
+
+
 class UnknownLabelsError(InputError):
     def __init__(self, counts: Counter[str], labels: Sequence[Label]) -> None:
         self.counts = dict(counts.most_common(_LISTED))

@@ -1,5 +1,6 @@
 """What a user can say about an import."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -37,6 +38,7 @@ class Options:
     keywords: tuple[str, ...] = ()
     targets_only: bool = False
     sentences: bool = False
+    predicted: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.dates not in (None, *ORDERS):
@@ -52,7 +54,8 @@ class Options:
 
     @property
     def named_columns(self) -> list[str]:
-        return [name for role in COLUMN_ROLES if (name := getattr(self, role))] + [*self.annotator_columns]
+        named = [name for role in COLUMN_ROLES if (name := getattr(self, role))]
+        return [*named, *self.annotator_columns, *self.predicted]
 
     @classmethod
     def from_json(cls, values: Any) -> "Options":
@@ -76,8 +79,14 @@ class Options:
         return cls(**given)
 
 
+def parse_map(pairs: Sequence[str]) -> dict[str, str]:
+    if wrong := [pair for pair in pairs if "=" not in pair]:
+        raise InputError(f"A renaming (--map) is OLD=NEW, as in 1=positive, and “{wrong[0]}” has no “=”.")
+    return dict(pair.rsplit("=", 1) for pair in pairs)
+
+
 _KINDS: dict[str, tuple[tuple[type, ...], str]] = {
-    **dict.fromkeys(("annotator_columns", "keywords"), ((list, tuple), "a list of texts")),
+    **dict.fromkeys(("annotator_columns", "keywords", "predicted"), ((list, tuple), "a list of texts")),
     **dict.fromkeys(
         ("random_sample", "drop_replies", "targets_only", "sentences"), ((bool,), "true or false")
     ),

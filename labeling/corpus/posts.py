@@ -88,7 +88,7 @@ class Posts:
 
     def other_cells(self) -> dict[str, Sequence[str]]:
         """The columns that have no role."""
-        used = {*self.columns.roles.values(), *self.columns.annotators} - {self.columns.get("language")}
+        used = {*self.columns.roles.values(), *self.columns.answers} - {self.columns.get("language")}
         return {name: cells for name, cells in self.rows.cells.items() if name not in used and any(cells)}
 
     def other_columns(self) -> list[str | None]:

@@ -27,7 +27,7 @@ EXPECTED = {
         models.clear_lexicon models.compare models.curve models.download_lexicon models.extend_lexicon
         models.lexicon models.model models.page models.restore models.train models.try_text
         models.add_entry models.lexicon_entries models.remove_entry models.upload_lexicon polls.page
-        api.show_goal goals.narrowing goals.page
+        api.show_goal goals.narrowing goals.page api.list_sources
     """,
     "coordinator": """
         annotators.preview annotators.rule api.change_estimate_choices api.change_training_settings
@@ -45,5 +45,6 @@ EXPECTED = {
         practice.choose practice.remove practice.require settings.status targets.page
         targets.remove targets.update
         api.clear_goal api.pause_labelling api.set_goal goals.choose goals.clear goals.steer
+        api.remove_source models.remove_source
     """,
 }

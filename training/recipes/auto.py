@@ -38,6 +38,7 @@ class Auto(Recipe):
 
     encodes_everything = False
     most_labels = 100_000
+    takes_sources = True
 
     def __init__(
         self,

@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-from labeling.errors import InputError
 from webapp.cli import json_option, opened_project, print_json, progress_bar, tagvote
 
 _OUT = click.Path(dir_okay=False, path_type=Path)
@@ -30,6 +29,13 @@ def _column(name: str, description: str) -> Any:
 @_column("context", "The column with quoted or parent text.")
 @click.option(
     "--annotator-columns", metavar="COLS", help="One column per annotator: a,b,c or a pattern as in coder_*."
+)
+@click.option(
+    "--predicted",
+    multiple=True,
+    metavar="COL",
+    help="A machine's labels: COL, COL+CONFIDENCE, or probabilities as in p_*. NAME= before it names the "
+    "source. Repeatable.",
 )
 @click.option(
     "--map", "mapped", multiple=True, metavar="OLD=NEW", help="Rename a label or target. OLD= drops it."
@@ -58,13 +64,11 @@ def import_files(
 ) -> None:
     """Add tweets, and any labels that they have, to a project."""
     from labeling import export
-    from labeling.corpus.options import Options
+    from labeling.corpus.options import Options, parse_map
 
-    if wrong := [pair for pair in mapped if "=" not in pair]:
-        raise InputError(f"--map takes OLD=NEW, as in --map 1=positive, and “{wrong[0]}” has no “=”.")
     for listed in ("annotator_columns", "keywords"):
         given[listed] = tuple(part.strip() for part in (given[listed] or "").split(",") if part.strip())
-    options = Options(map=dict(pair.rsplit("=", 1) for pair in mapped), **given)
+    options = Options(map=parse_map(mapped), **given)
     if rejected_to:
         export.format_of(rejected_to)
     with opened_project(name) as project:
@@ -99,6 +103,7 @@ def _in_words(account: dict[str, Any]) -> str:
         (account["items"], "new items"),
         (account["votes"], "new votes"),
         (account["gold"], "new gold labels"),
+        (account["predictions"], "predictions"),
     ]
     return "\n".join(f"{count:>11,}  {text}" for count, text in lines if count or text == "new items")
 

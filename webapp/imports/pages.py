@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 from labeling import export
 from labeling.corpus import limits
 from labeling.corpus.column_names import likely_target
-from labeling.corpus.options import COLUMN_ROLES, Options
+from labeling.corpus.options import COLUMN_ROLES, Options, parse_map
 from labeling.corpus.targets import parse_aliases
 from labeling.errors import InputError
 from webapp.corpus import import_records
@@ -78,18 +78,30 @@ def _typed_options(record: Import) -> dict[str, Any]:
     mapping = dict(zip(form.getlist("old"), form.getlist("new"), strict=False))
     if UNANSWERED in mapping.values():
         raise InputError("Say what each of the file's labels means.")
+    columns = {role: None if form.get(role, AUTOMATIC) == AUTOMATIC else form[role] for role in COLUMN_ROLES}
+    predicted = _lines("predicted")
+    if form.get("made_by") == "machine":
+        found = (file["roles"].get("label") for file in (record.preview or {}).get("files", ()))
+        if not (label := next(found, None) if columns["label"] is None else columns["label"]):
+            raise InputError("Choose the column that has the machine's labels, under Label.")
+        columns["label"], predicted = "", [label, *predicted]
     return {
-        **{role: None if form.get(role, AUTOMATIC) == AUTOMATIC else form[role] for role in COLUMN_ROLES},
+        **columns,
+        "predicted": predicted,
         **{flag: flag in form for flag in ("random_sample", "drop_replies", "targets_only", "sentences")},
         "annotator_columns": form.getlist("annotator_columns"),
         "sheet": record.options.get("sheet"),
         "dates": form.get("dates") or None,
-        "map": mapping,
+        "map": mapping | parse_map(_lines("renamed")),
         "near_duplicates": NEAR_DUPLICATE_SIMILARITY if "near_duplicates" in form else None,
         "min_words": form.get("min_words", 0, type=int),
         "language": form.get("language", "").strip() or None,
         "keywords": list(parse_aliases(form.get("keywords", ""))),
     }
+
+
+def _lines(field: str) -> list[str]:
+    return [line.strip() for line in request.form.get(field, "").splitlines() if line.strip()]
 
 
 @bp.post("/<int:import_id>/sheet")

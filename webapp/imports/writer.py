@@ -27,7 +27,7 @@ from webapp.imports import annotator_names, rejections
 from webapp.imports.holdings import Holdings, filled_cell
 from webapp.imports.queries import additions, imported_labels, post_cells, project_index
 from webapp.imports.repeated_posts import RepeatedPosts
-from webapp.models import models
+from webapp.models import models, sources
 from webapp.projects import audit, projects
 from webapp.runner.registry import Progress
 from webapp.sampling import declared, strata
@@ -52,7 +52,7 @@ class Writer:
         self._new_members: list[dict[str, Any]] = []
         self._pairs = [np.empty((0, 2), np.int64)]  # of post id and item id
 
-    def write_posts(self, sources: Sequence[Source], progress: Progress) -> None:
+    def write_posts(self, files: Sequence[Source], progress: Progress) -> None:
         intake = self.intake
         for texts, contexts in (
             project_index.item_texts(self._project) if self._options.near_duplicates else ()
@@ -60,7 +60,7 @@ class Writer:
             progress(0.0, "Reading the project's items")
             intake.remember(texts, contexts)
         written = self._after_post
-        for addition in intake.read(sources):
+        for addition in intake.read(files):
             self._reserve_targets()
             cells = self._cells_of(addition.posts)
             additions.write(self._base, addition, cells, self._target_ids)
@@ -103,6 +103,9 @@ class Writer:
         self._holdings.ids["labelled"] = distinct(np.concatenate([items, votes["item"]])) + self._base
         self._holdings.ids["siblings"] = self._siblings.ravel()
         shared_votes, shared_gold = imported_labels.for_siblings(self._project, self._siblings)
+        predictions = self.intake.predictions.found()
+        sources.save(self._project, self._import_id, predictions)
+        self.intake.account.predictions = sum(len(each.items) for each in predictions.values())
         self._write_votes(votes, shared_votes, progress)
         self._write_gold(*np.column_stack([np.array([items, labels])[:, labels != NONE], shared_gold]))
         if len(shared_votes) or shared_gold.size:
@@ -193,6 +196,8 @@ class Writer:
             import_records.change(self._import_id, status="done", account=account, added=added, preview=None)
             strata.add(project, np.arange(self._after_item, last_item) + 1)
             declared.publish(project, declaration)
+            if intake.account.predictions:
+                models.outdate(project)
             counts = ", ".join(f"{account[kind]:,} {kind}" for kind in ("posts", "items", "votes", "gold"))
             audit.record(project, actor, "import", f"Imported {self._name}: {counts}.")
 
@@ -206,7 +211,7 @@ class Writer:
                 import_records.spare_from_aliases(project, np.array(list(texts)) + self._base)
             additions.write_texts(project, texts, self._target_ids)
             # The gold is as before, but a model that was trained without its texts knows nothing.
-            models.change_settings(project, tried_gold=0, tried_checksum=0)
+            models.outdate(project)
         if texts or self._repeated.fills:
             with writing():
                 projects.touch(project)

@@ -7,13 +7,14 @@ from flask import g, request
 
 from training.recipes import summaries
 from training.strategies import STRATEGIES
-from webapp.models import lexicons, models, training
+from webapp.models import lexicons, models, sources, training
 from webapp.runner.api import JOB, describe
 from webapp.web.access import while_archived
 from webapp.web.routing import PAGING, endpoint, page_shape, paged
 
 FIGURE = ({"value": float, "low": float, "high": float}, None)
 SCORES = dict.fromkeys(("accuracy", "macro_precision", "macro_recall", "macro_f1"), FIGURE)
+BASIS = ("sample", "imported", "gold", None)
 MODEL = {
     "model": int,
     "recipe": str,
@@ -24,9 +25,10 @@ MODEL = {
     "encoder": str | None,
     "gold": int,
     "scored": int,
-    "basis": ("sample", "imported", "gold", None),
+    "basis": BASIS,
     "unsettled": int,
     "weighted": bool,
+    "sources": [str],
     **SCORES,
 }
 PART = {"name": str, "items": int, **SCORES}
@@ -45,6 +47,20 @@ DETAILS = {
     "curve": (CURVE, None),
     "choices": dict,
 }
+SOURCE = {
+    "name": str,
+    "items": int,
+    "coverage": float,
+    "used": bool,
+    "left_out": str | None,
+    "scored": int,
+    "basis": BASIS,
+    **SCORES,
+    "targets": [PART],
+    "counting": [{"figure": str, "counted": float, "error": FIGURE}],
+    "worth": float | None,
+}
+SOURCES = {"sources": [SOURCE], "annotators": ({"raw_agreement": float, "alpha": float}, None)}
 SETTINGS = {"automatic": bool, "strategy": tuple(STRATEGIES)}
 _MODEL = "/projects/<project>/models/<int:number>"
 _LEXICON = "/projects/<project>/lexicon"
@@ -94,6 +110,19 @@ def restore_model(number: int) -> tuple[dict[str, Any], int]:
 def try_model(number: int) -> tuple[dict[str, Any], int]:
     """Classify one text. The job's result has the label and the probabilities."""
     return describe(training.request_try(g.project, number, **g.body)), 202
+
+
+@endpoint("GET", "/projects/<project>/sources", "researcher", returns=SOURCES)
+def list_sources() -> dict[str, Any]:
+    """Each source of machine labels, scored against the gold, and the annotators' agreement."""
+    return sources.scored(g.project)
+
+
+@endpoint("DELETE", "/projects/<project>/sources/<path:name>", "coordinator", returns={"sources": [str]})
+def remove_source(name: str) -> dict[str, Any]:
+    """Delete a source's predictions. The answer names the sources that are left."""
+    sources.remove(g.project, g.member, name)
+    return {"sources": sources.names(g.project)}
 
 
 @endpoint("GET", "/projects/<project>/training", "researcher", returns=SETTINGS)

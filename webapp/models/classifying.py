@@ -43,6 +43,10 @@ def classified(
     Unless `encode` decides it, the file's size decides whether the encoder is used.
     """
     recipe = _form(fitting.load(project, model), model, encode, tell)
+    if used := model.facts.get("sources"):
+        tell(
+            f"This uses the text alone. The model's scores are with {', '.join(used)}, which new texts lack."
+        )
     if recipe.targets and options.target is None and (column := _target_column(project, path, options)):
         tell(f"Targets are read from the column {column}.")
         options = replace(options, target=column)

@@ -45,21 +45,33 @@ def train(name: str, recipe: str, seed: int, compare_only: bool, no_encoder: boo
 @click.option(
     "--restore", type=click.IntRange(1, 10**9), metavar="MODEL", help="Put an earlier model in use."
 )
+@click.option("--remove-source", metavar="SOURCE", help="Delete a source of machine labels.")
+@click.option("--sources", "only_sources", is_flag=True, help="List only the sources, also with --json.")
 @json_option
-def models(name: str, restore: int | None, as_json: bool) -> None:
-    """List a project's models and the recipes, or restore a model."""
-    with opened_project(name, while_archived=not restore) as project:
+def models(
+    name: str, restore: int | None, remove_source: str | None, only_sources: bool, as_json: bool
+) -> None:
+    """List a project's models, its sources of machine labels and the recipes, or restore a model."""
+    with opened_project(name, while_archived=not (restore or remove_source)) as project:
         from training.recipes import summaries
-        from webapp.models import training
+        from webapp.models import sources, training
 
-        if restore:
-            with progress_bar() as progress:
+        with progress_bar() as progress:
+            if remove_source:
+                sources.remove(project, None, remove_source)
+            if restore:
                 training.restore_now(project, restore, progress)
+            scored = sources.scored(project, progress) if only_sources or not as_json else {}
         found = training.listed(project)
     if as_json:
-        print_json(found)
+        print_json(scored or found)
+        return
+    if only_sources:
+        click.echo("\n".join(_source_lines(scored)) or "There are no machine labels.")
         return
     click.echo("\n".join(map(_summary, found)) or "There is no model yet.")
+    if scored["sources"]:
+        click.echo("\nMachine labels:\n" + "\n".join(_source_lines(scored)))
     click.echo("\nRecipes:\n" + "\n".join(f"  {recipe:12} {text}" for recipe, text in summaries().items()))
 
 
@@ -140,12 +152,38 @@ def classify(
 
 def _summary(model: dict[str, Any]) -> str:
     recipe = model["recipe"] + (" with the encoder" if model["encoder"] and model["recipe"] == "auto" else "")
+    recipe += "".join(f" + {source}" for source in model["sources"])
     opening = f"Model {model['model']} ({recipe}, {model['gold']:,} labels{', in use' * model['active']})"
     if not model["scored"]:
         return f"{opening}: no gold to score it on."
-    scores = (
-        "{} {value:.1%} ({low:.1%} to {high:.1%})".format(title, **model[key])
+    basis = _BASES[model["basis"]] + ", each weighted by 1 / its chance" * model["weighted"]
+    return f"{opening}: {_scores(model)}, on {model['scored']:,} {basis}."
+
+
+def _scores(scored: dict[str, Any]) -> str:
+    return ", ".join(
+        "{} {value:.1%} ({low:.1%} to {high:.1%})".format(title, **scored[key])
         for title, key in (("macro-F1", "macro_f1"), ("accuracy", "accuracy"))
     )
-    basis = _BASES[model["basis"]] + ", each weighted by 1 / its chance" * model["weighted"]
-    return f"{opening}: {', '.join(scores)}, on {model['scored']:,} {basis}."
+
+
+def _source_lines(scored: dict[str, Any]) -> Iterator[str]:
+    for source in scored["sources"]:
+        yield "{name}: {items:,} items ({coverage:.0%})".format(**source) + ", in use" * source["used"]
+        if not source["used"]:
+            why = source["left_out"]
+            yield (
+                f"  Left out of the model. {why}"
+                if why
+                else "  The next model of the recipe auto will use it."
+            )
+        if source["scored"]:
+            yield f"  {_scores(source)}, on {source['scored']:,} {_BASES[source['basis']]}."
+        yield from (f"  About {target['name']}: {_scores(target)}." for target in source["targets"])
+        for row in source["counting"]:
+            off = "{:+.1f} points ({:+.1f} to {:+.1f})".format(*(100 * end for end in row["error"].values()))
+            yield f"  {row['figure']}: counting gives {row['counted']:.1%}, off by {off}."
+        if source["worth"]:
+            yield f"  With it, a label is worth {source['worth']:.1f} plain random ones."
+    if scored["sources"] and (people := scored["annotators"]):
+        yield "Two annotators agree {raw_agreement:.0%} of the time (alpha {alpha:.2f}).".format(**people)

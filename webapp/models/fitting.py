@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -13,8 +13,9 @@ from labeling.labels import Label
 from training.archives import DamagedArchive, pack, unpack
 from training.cycle import check_gold, choose_pool, predict_corpus, predict_gold
 from training.evaluation import learning_curve, telling_words
-from training.recipe import Progress, Recipe, no_progress, part_of
+from training.recipe import FOLDS, Progress, Recipe, copy_groups, no_progress, part_of
 from training.recipes import make_recipe, recipe_class
+from training.sources import combine
 from training.storage import dump_model, load_model
 from training.text.encoder import configured_encoder, shared_encoder
 from training.text.tweets import Tweets
@@ -22,7 +23,7 @@ from webapp.corpus import corpus
 from webapp.db import blobs
 from webapp.db.tables.models import Model
 from webapp.db.tables.projects import Project
-from webapp.models import evaluation, models
+from webapp.models import combining, evaluation, models, sources
 from webapp.models.queries import training_data
 from webapp.runner import execution
 from webapp.runner.registry import Progress as JobProgress
@@ -40,6 +41,7 @@ class Fitted:
     labels: np.ndarray
     weights: np.ndarray  # in the scores; 0 for an item that is not scored
     pool: np.ndarray  # the items that go through the encoder
+    advice: combining.Advice = field(default_factory=combining.Advice)
 
     @property
     def y(self) -> np.ndarray:
@@ -64,6 +66,15 @@ class Fitted:
     def predict(self, item_ids: np.ndarray, tweets: Tweets, n_labels: int) -> np.ndarray:
         known = predict_corpus(self.recipe, tweets, np.isin(item_ids, self.pool))
         return by_label(self.recipe, known, n_labels)
+
+    def combined(self, item_ids: np.ndarray, own: np.ndarray) -> np.ndarray:
+        """The recipe's probabilities for these sorted items, held out for the gold, with the sources'."""
+        if not self.advice.sources:
+            return own
+        present = np.isin(self.item_ids, item_ids)
+        folds = copy_groups(self.tweets[present], self.recipe.seed) % FOLDS
+        gold = np.searchsorted(item_ids, self.item_ids[present])
+        return combine(own, self.advice.about(item_ids), gold, self.labels[present], folds)
 
 
 def step(progress: JobProgress, start: float, end: float, message: str) -> Progress:
@@ -92,6 +103,7 @@ def begin(project: Project, recipe: str, seed: int, automatic: bool, with_encode
         "lexicon": models.lexicon_of(project),
         "labels": [asdict(label) for label in labels],
         "with_encoder": with_encoder,
+        "sources": sources.names(project) if kind.takes_sources else [],
     }
     # SQLite writes the whole row again with each change to it, while clicks wait.
     stored = pack(gold._asdict() | {"weights": weights}, compressed=True)
@@ -115,17 +127,28 @@ def fit(project: Project, model: Model, progress: Progress) -> Fitted:
     fitted = _with_gold(recipe, gold, rows, tweets[rows], _pool(project, model, encoder))
     with stored_vectors(project, encoder):
         recipe.fit(fitted.tweets, fitted.y, training_data.items(fitted.pool), part_of(progress, 0, 0.6))
-    predicted = fitted.held_out(len(labels), part_of(progress, 0.6, 1)).argmax(axis=1)
+    fitted.held_out(len(labels), part_of(progress, 0.6, 0.9))  # which the recipe keeps in its state
     recipe.state_["rows"] = rows
     blobs.put(project.id, models.blob_name(model, "fitted"), dump_model(recipe))
+    return _evaluated(project, model, _advised(project, model, fitted, part_of(progress, 0.9, 1)))
 
-    facts = {"gold": len(rows), "encoder": fitted.encoder}
-    details = {"choices": recipe.choices_}
+
+def _advised(project: Project, model: Model, fitted: Fitted, progress: Progress) -> Fitted:
+    """Weighing the sources is quick, so it is done anew for each use and never stored."""
+    names = model.parameters.get("sources", [])
+    advice = combining.advice_for(project, fitted.recipe, names, fitted.item_ids, fitted.labels, progress)
+    return replace(fitted, advice=advice)
+
+
+def _evaluated(project: Project, model: Model, fitted: Fitted) -> Fitted:
+    facts = {"gold": len(fitted.labels), "encoder": fitted.encoder, "sources": fitted.advice.names}
+    details, n_labels = {"choices": fitted.recipe.choices_}, len(project.label_list)
     # Fitted again on the same gold, a model keeps the scores that people have seen and may have cited.
-    if not facts.items() <= model.facts.items():
+    if not facts.items() <= ({"sources": []} | model.facts).items():
+        predicted = fitted.combined(fitted.item_ids, fitted.held_out(n_labels)).argmax(axis=1)
         cases = pd.DataFrame({"item": fitted.item_ids, "target": fitted.tweets.target})
         cases = cases.assign(truth=fitted.labels, predicted=predicted, weight=fitted.weights)
-        headlines, breakdowns = evaluation.scores(project, cases[fitted.weights > 0], len(labels), model.seed)
+        headlines, breakdowns = evaluation.scores(project, cases[fitted.weights > 0], n_labels, model.seed)
         facts, details = facts | headlines, details | breakdowns
     models.change(model, facts=model.facts | facts, details=model.details | details)
     return fitted
@@ -159,10 +182,15 @@ def load(project: Project, model: Model, progress: JobProgress | None = None) ->
 def load_or_fit(project: Project, model: Model, progress: JobProgress, until: float = 1) -> Fitted:
     """For jobs that cannot wait for a refit, since only one training job of a project runs at a time."""
     try:
-        return load_with_gold(project, model)
+        fitted = load_with_gold(project, model)
     except DamagedArchive:
-        fit(project, model, step(progress, 0, until, f"Fitting model {model.number} again"))
-        return load_with_gold(project, model)
+        return fit(project, model, step(progress, 0, until, f"Fitting model {model.number} again"))
+    fitted = _advised(project, model, fitted, step(progress, 0, until, "Weighing the machine labels"))
+    return (
+        fitted
+        if fitted.advice.names == model.facts.get("sources", [])
+        else _evaluated(project, model, fitted)
+    )
 
 
 def load_with_gold(project: Project, model: Model) -> Fitted:

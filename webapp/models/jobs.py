@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from webapp.models import lexicons, models, retraining, training
+from webapp.models import lexicons, models, retraining, sources, training
 from webapp.runner.registry import Run, job, watcher
 
 
@@ -52,6 +52,13 @@ def try_text(run: Run) -> dict[str, Any]:
 def unknown_words(run: Run) -> None:
     run.progress(0.3, "Counting words")
     lexicons.find_unknown_words(run.project)
+
+
+@job(sources.SCORES, mutex=sources.SCORES, role="researcher", fits_models=True, while_archived=True)
+def score_sources(run: Run) -> None:
+    from webapp.models import combining
+
+    combining.score_sources(run.project, run.progress)
 
 
 watcher(retraining.request_if_due)

@@ -81,6 +81,13 @@ def change_settings(project: Project, **columns: Any) -> None:
         db.session.execute(statement.on_conflict_do_update(index_elements=["project_id"], set_=columns))
 
 
+def outdate(project: Project) -> None:
+    """After a change that the gold does not show: predict again at once, and retrain when that is allowed."""
+    with writing(keep_loaded=True):
+        change_settings(project, tried_gold=0, tried_checksum=0, tried_corpus="")
+        db.session.execute(update(Model).filter_by(project_id=project.id, active=True).values(corpus=""))
+
+
 def lexicon_of(project: Project, for_update: bool = False) -> dict[str, float]:
     query = select(Training.lexicon).filter_by(project_id=project.id)
     return db.session.scalar(query.with_for_update() if for_update else query) or {}

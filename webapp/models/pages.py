@@ -12,7 +12,7 @@ from training.recipes import summaries
 from training.strategies import STRATEGIES
 from webapp.corpus import corpus
 from webapp.errors import NotFound
-from webapp.models import lexicons, models, training
+from webapp.models import lexicons, models, sources, training
 from webapp.web.access import allow, while_archived
 from webapp.web.downloads import attachment
 from webapp.web.forms import back, fetched_page, page_number
@@ -34,6 +34,7 @@ def page() -> ResponseReturnValue:
         "models/page.html",
         **shown,
         active=active and training.describe_fully(g.project, active),
+        sources=sources.for_page(g.project),
         recipes=summaries(),
         strategies=STRATEGIES,
         settings=models.settings_of(g.project),
@@ -55,6 +56,13 @@ def settings() -> ResponseReturnValue:
     automatic, strategy = "automatic" in request.form, request.form.get("strategy", "")
     training.change_settings(g.project, g.member, automatic, strategy)
     return back("Saved.")
+
+
+@bp.post("/sources/remove")
+@allow("coordinator")
+def remove_source() -> ResponseReturnValue:
+    sources.remove(g.project, g.member, request.form.get("name", ""))
+    return back("The source was removed.")
 
 
 @bp.get(_MODEL)

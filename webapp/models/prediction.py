@@ -43,7 +43,7 @@ def predict_items(
     present = np.isin(fitted.item_ids, item_ids)
     held_out = fitted.held_out(probabilities.shape[1])
     probabilities[np.searchsorted(item_ids, fitted.item_ids[present])] = held_out[present]
-    return Predictions(item_ids, probabilities)
+    return Predictions(item_ids, fitted.combined(item_ids, probabilities))
 
 
 def predict_shard(

@@ -152,7 +152,7 @@ def compared(project: Project, numbers: list[int]) -> list[dict[str, Any]]:
 def describe(model: Model) -> dict[str, Any]:
     columns = ("recipe", "seed", "active", "automatic", "created_at")
     own = {name: getattr(model, name) for name in columns}
-    return {"model": model.number, **own, "weighted": False, **model.facts}
+    return {"model": model.number, **own, "weighted": False, "sources": [], **model.facts}
 
 
 def describe_fully(project: Project, model: Model) -> dict[str, Any]:

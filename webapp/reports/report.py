@@ -10,7 +10,7 @@ from training.estimates.metrics import METRICS
 from webapp.db.tables.projects import Project
 from webapp.estimates import stored_estimates
 from webapp.estimates.views import View
-from webapp.models import models
+from webapp.models import models, sources
 from webapp.polls.comparisons import Published
 from webapp.quality import crowd_reports
 from webapp.reports import charts
@@ -34,5 +34,6 @@ def write(project: Project, options: Mapping[str, str], progress: Progress | Non
         crowd=crowd_reports.progress(project),
         agreement=crowd_reports.stored_summary(project, "agreement").data,
         model=models.active(project),
+        sources=sources.scored(project, progress)["sources"],
         made=datetime.fromtimestamp(view.results.made_at, UTC).strftime("%Y-%m-%d %H:%M UTC"),
     )

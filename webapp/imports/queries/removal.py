@@ -21,6 +21,7 @@ from webapp.db.tables.projects import ID_BITS, Project
 from webapp.gold import tallies
 from webapp.imports.queries import additions, imported_labels
 from webapp.imports.queries.project_index import IS_TEXTLESS
+from webapp.models import sources
 
 _BATCH = 1000
 
@@ -49,6 +50,7 @@ def sweep(project: Project) -> None:
 
 
 def delete_labels(project: Project, import_id: int) -> None:
+    sources.forget_import(project, import_id)
     for table in (all_tables().tables[name] for name in ("votes", "decisions")):
         own = (table.c.project_id == project.id) & (table.c.import_id == import_id)
         if first := db.session.scalar(select(table.c.id).where(own).order_by(table.c.id).limit(1)):

@@ -1,0 +1,88 @@
+"""What is a label worth beside another machine's predictions, and how good is the combined model?
+
+    python -m benchmarks.sources --data FOLDER [--draws 20] [--case NAME]...
+
+The server's own draw, `auto` and combination label TweetEval's test tweets, retraining as the labels grow. A
+draw's variance of the positive share is worked out from every item's residual and chance. Worth is a plain
+random sample's variance over the mean of that. Macro-F1 is over all items, the labelled ones cross-fitted.
+"""
+
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from training import sources
+from training.estimates.influence import spread
+from training.evaluation import macro_f1
+from training.recipe import FOLDS, copy_groups
+from training.recipes.auto import Auto
+from training.selection import Candidates, scores
+from training.simulation import Draw, sides_of
+from training.strategies import DEFAULT_PURPOSE, DEFAULT_STRATEGY
+from training.text.tweets import Tweets
+
+NAMES = ("negative", "neutral", "positive")
+RETRAININGS, JUDGED = (50, 100, 200, 350, 600), (100, 600)
+CASES = ("none", "published", "inverted", "useless", "a third")
+
+
+def sources_of(case: str, said: np.ndarray, tweets: Tweets) -> list[np.ndarray]:
+    random, rows = np.random.default_rng(0), np.eye(len(NAMES), dtype=np.float32)
+    if case == "none":
+        return []
+    source = rows[{"inverted": 2 - said, "useless": random.permutation(said)}.get(case, said)]
+    source *= random.random((len(said), 1)) < (1 / 3 if case == "a third" else 1)
+    return sources.with_imitations(source, Auto(encoder="off"), tweets.__getitem__)
+
+
+def study(tweets: Tweets, y: np.ndarray, given: list[np.ndarray], seed: int) -> Iterator[tuple[float, float]]:
+    """At each judged size: the variance as a part of a plain sample's, and macro-F1."""
+    size, sides, random = len(y), sides_of(NAMES), np.random.default_rng(seed)
+    share = sources.Share.positive(sides, len(NAMES))
+    assert share
+    draw, score, moves = Draw(size, seed), np.ones(size), share.read(y, np.ones(size))[1]
+    for labels in RETRAININGS:
+        draw.up_to(labels, score)
+        gold = np.flatnonzero(draw.drawn)
+        model = Auto(seed=seed, encoder="off").fit(tweets[gold], np.array(NAMES)[y[gold]])
+        own = model.predict_proba(tweets)
+        own[gold] = model.held_out(tweets[gold], y[gold])
+        predicted = sources.combine(own, given, gold, y[gold], copy_groups(tweets[gold], seed) % FOLDS)
+        if labels in JUDGED:
+            residuals = moves[y] - predicted @ moves
+            variance = (1 / draw.chance - 1) @ (residuals - residuals.mean()) ** 2
+            plain = (size / labels - 1) * np.square(moves[y]).sum()
+            yield variance / plain, 100 * macro_f1(y, predicted.argmax(axis=1), len(NAMES))
+        spreads = spread(sides.chances(predicted), np.zeros(size, int), np.ones(size))
+        candidates = Candidates(predicted, spreads, tweets.__getitem__, gold, y[gold], "en")
+        score = scores(DEFAULT_STRATEGY, candidates, random)[DEFAULT_PURPOSE]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--draws", type=int, default=20)
+    parser.add_argument("--case", choices=CASES, action="append")
+    arguments = parser.parse_args()
+    table = pd.read_csv(arguments.data / "tweets/tweeteval-predicted.csv")
+    tweets, (y, said) = (
+        Tweets.of(table),
+        np.searchsorted(NAMES, table[["label", "predicted"]].T.to_numpy(str)),
+    )
+    print(f"The published labels alone: macro-F1 {100 * macro_f1(y, said, len(NAMES)):.2f}\n")
+    print("| Source | Labels | Worth | Macro-F1 |\n|---|--:|--:|--:|")
+    for case in arguments.case or CASES:
+        given = sources_of(case, said, tweets)
+        found = np.array([list(study(tweets, y, given, seed)) for seed in range(arguments.draws)])
+        for labels, (part, f1), (part_error, f1_error) in zip(
+            JUDGED, found.mean(0), found.std(0, ddof=1) / np.sqrt(len(found)), strict=True
+        ):
+            worth = f"{1 / part:.2f} ± {part_error / part**2:.2f}"
+            print(f"| {case} | {labels} | {worth} | {f1:.2f} ± {f1_error:.2f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

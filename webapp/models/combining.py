@@ -1,0 +1,147 @@
+"""Scores a project's sources against the gold, and gathers those that a model may use."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from training import sources as stacking
+from training.cycle import MIN_LABELS
+from training.estimates.population import Sides
+from training.recipe import FOLDS, Progress, Recipe, copy_groups
+from training.recipes import make_recipe
+from training.sources import Share
+from training.text.tweets import Tweets
+from webapp.db import summaries
+from webapp.db.batching import Ids
+from webapp.db.database import db, snapshot
+from webapp.db.tables.projects import Project
+from webapp.models import evaluation, sources
+from webapp.models.queries import training_data
+from webapp.quality import settling
+from webapp.runner.registry import Progress as JobProgress
+from webapp.sampling import stream
+
+_FOLLOWS_LABELLING = (
+    "Whether an item has its prediction depends on whether the item was labelled, which would bias the "
+    "estimates. Run it on all items, or on a random part of them."
+)
+_TOO_FEW = f"Fewer than {MIN_LABELS} of its items have gold so far."
+_UNRELATED = "So far, the gold shows no relation between its predictions and the labels."
+
+
+@dataclass(frozen=True)
+class Advice:
+    """The sources that a model uses, and their imitations, with a row for each of the sorted items."""
+
+    item_ids: Ids = field(default_factory=lambda: np.empty(0, np.int64))
+    names: list[str] = field(default_factory=list)
+    sources: list[np.ndarray] = field(default_factory=list)
+
+    def about(self, item_ids: Ids) -> list[np.ndarray]:
+        return [_rows(source, self.item_ids, item_ids) for source in self.sources]
+
+
+def advice_for(
+    project: Project, recipe: Recipe, names: list[str], gold_ids: Ids, y: np.ndarray, progress: Progress
+) -> Advice:
+    """Of the named sources, those that are still there and safe to use."""
+    if not names:
+        return Advice()
+    sample, loaded = _load(project)
+    used, columns = [], []
+    for name in filter(loaded.__contains__, names):
+        source = loaded[name]
+        if not _why_left_out(source, sample, gold_ids, y):
+            student = make_recipe("auto", **recipe.get_params() | {"encoder": "off"})
+            columns += stacking.with_imitations(
+                source, student, lambda rows: _tweets(sample.item_ids[rows]), progress
+            )
+            used.append(name)
+    return Advice(sample.item_ids, used, columns)
+
+
+def score_sources(project: Project, progress: JobProgress) -> None:
+    progress(0, "Settling the votes")
+    settling.settle(project)
+    stamp, (sample, loaded) = sources.stamp(project), _load(project)
+    gold = training_data.gold(project)
+    weights, facts = evaluation.plan(project, gold, gold.item_ids)
+    tweets, scored = _tweets(gold.item_ids), []
+    cases = pd.DataFrame({"item": gold.item_ids, "target": tweets.target, "truth": gold.labels})
+    cases = cases.assign(weight=weights, fold=copy_groups(tweets, 0) % FOLDS)
+    for name, source in loaded.items():
+        progress(len(scored) / len(loaded), f"Scoring {name}")
+        said, covered = _rows(source, sample.item_ids, gold.item_ids), source.any(axis=1)
+        rows = said.any(axis=1) & (weights > 0)
+        own = cases[rows].assign(predicted=said[rows].argmax(axis=1))
+        headlines, details = evaluation.scores(project, own, source.shape[1], 0)
+        scored.append(
+            {
+                "name": name,
+                "items": int(covered.sum()),
+                "coverage": float(covered.sum() / max(len(covered), 1)),
+            }
+            | {"left_out": _why_left_out(source, sample, gold.item_ids, gold.labels), "basis": facts["basis"]}
+            | headlines
+            | {"targets": details.get("targets", [])}
+            | _as_a_measure(project, source[covered].argmax(axis=1), said[rows], own)
+        )
+    summaries.put(project, sources.SCORES, scored, stamp)
+
+
+def _as_a_measure(project: Project, everything: Ids, said: np.ndarray, cases: pd.DataFrame) -> dict[str, Any]:
+    """How far counting `everything` that a source says is off, and what a label is worth with the source."""
+    if len(cases) < MIN_LABELS:
+        return {"counting": [], "worth": None}
+    y, weights, folds = (cases[name].to_numpy() for name in ("truth", "weight", "fold"))
+    n_labels = said.shape[1]
+    shares = {
+        f"Share of “{label.title}”": Share(own, np.ones(n_labels))
+        for label, own in zip(project.labels, np.eye(n_labels), strict=True)
+    }
+    positive = Share.positive(Sides(project.labels), n_labels)
+    counting = [
+        {"figure": title, "counted": share.read(everything, np.ones(len(everything)))[0]}
+        | {"error": share.error(said.argmax(axis=1), y, weights)}
+        for title, share in (({"Positive share": positive} if positive else {}) | shares).items()
+    ]
+    calibrated = stacking.combine(np.full(said.shape, 1 / n_labels), [said], np.arange(len(y)), y, folds)
+    headline = [positive] if positive else shares.values()
+    return {"counting": counting, "worth": stacking.worth(headline, calibrated, y, weights)}
+
+
+def _load(project: Project) -> tuple[stream.Sample, dict[str, np.ndarray]]:
+    with snapshot():
+        db.session.refresh(project)
+        sample = stream.sample(project)
+        return sample, sources.load(project, sample.item_ids)
+
+
+def _why_left_out(source: np.ndarray, sample: stream.Sample, gold_ids: Ids, y: np.ndarray) -> str | None:
+    covered, by_chance = source.any(axis=1), sample.chance < 1
+    follows = stacking.follows_labelling(
+        covered[by_chance], sample.in_sample[by_chance], sample.chance[by_chance]
+    )
+    if sample.drawn.sum() < evaluation.SMALLEST_SAMPLE:
+        # Without a sample, all the gold stands for the corpus.
+        follows |= stacking.follows_labelling(
+            covered, np.isin(sample.item_ids, gold_ids), np.ones(len(covered))
+        )
+    said = _rows(source, sample.item_ids, gold_ids)
+    if follows:
+        return _FOLLOWS_LABELLING
+    if said.any(axis=1).sum() < MIN_LABELS:
+        return _TOO_FEW
+    return None if stacking.is_informative(said, y) else _UNRELATED
+
+
+def _rows(source: np.ndarray, item_ids: Ids, wanted: Ids) -> np.ndarray:
+    rows, known = np.zeros((len(wanted), source.shape[1]), source.dtype), np.isin(wanted, item_ids)
+    rows[known] = source[np.searchsorted(item_ids, wanted[known])]
+    return rows
+
+
+def _tweets(item_ids: Ids) -> Tweets:
+    return Tweets.of(training_data.items(item_ids))
