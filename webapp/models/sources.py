@@ -111,12 +111,12 @@ def scored(project: Project, progress: Progress | None = None) -> dict[str, Any]
 
 
 def for_page(project: Project) -> dict[str, Any]:
-    """The stored scores, the annotators' agreement, and the job that is scoring a new source, if any."""
-    if not (present := names(project)):
+    """The stored scores, the annotators' agreement, and the job to wait for if more than clicks are new."""
+    if not names(project):
         return {}
-    listed, is_stale = _stored(project), summaries.stamp_of(project, SCORES) != stamp(project)
-    job_id = execution.request(SCORES, project) if is_stale else None
-    return {"listed": listed, "people": _agreement(project), "job": len(listed) < len(present) and job_id}
+    clicks = stamps.clicks_between(summaries.stamp_of(project, SCORES), stamp(project))
+    job_id = execution.request(SCORES, project) if clicks != 0 else None
+    return {"listed": _stored(project), "people": _agreement(project), "job": clicks is None and job_id}
 
 
 def _agreement(project: Project) -> dict[str, Any] | None:
