@@ -12,6 +12,7 @@ from labeling.corpus.label_names import NONE, LabelNames, is_missing
 from labeling.corpus.posts import Posts
 from labeling.errors import InputError
 from labeling.labels import Label
+from labeling.names import plain_letters
 
 _LISTED = 5
 
@@ -19,9 +20,12 @@ _LISTED = 5
 class Found(NamedTuple):
     """A row for each prediction of one source."""
 
-    items: Ints
+    items: np.ndarray
     probabilities: np.ndarray
     any_target: Flags  # The file named no target, so it holds for the text.
+
+    def take(self, rows: np.ndarray) -> "Found":
+        return Found(self.items[rows], self.probabilities[rows], self.any_target[rows])
 
 
 class MachineLabels:
@@ -42,7 +46,9 @@ class MachineLabels:
 
     def _read_labels(self, posts: Posts, source: Predicted) -> np.ndarray:
         places = self._names[source.name].places(posts.rows.column(source.label))
-        confidence = np.nan_to_num(self._numbers(posts, source, source.confidence), nan=1)
+        confidence = self._numbers(posts, source, source.confidence)
+        lacking = np.isnan(confidence)
+        confidence[lacking] = 1 if lacking.all() else np.nanmedian(confidence)
         # However unsure the machine was, its label stays the likeliest.
         confidence = np.maximum(confidence, 1.01 / len(self._labels))
         return _completed(np.where(places[:, None] == range(len(self._labels)), confidence[:, None], np.nan))
@@ -68,9 +74,11 @@ class MachineLabels:
         return _completed(given)
 
     def _numbers(self, posts: Posts, source: Predicted, column: str | None) -> np.ndarray:
+        if column is None:
+            return np.full(len(posts.ids), np.nan)
         cells = posts.rows.column(column)
         numbers = np.fromiter(map(_probability, cells), float, len(cells))
-        unread = Counter(cells[row].strip() for row in np.flatnonzero(np.isnan(numbers)))
+        unread = Counter(cells[row].strip() for row in np.flatnonzero(np.isnan(numbers)).tolist())
         self._bad_numbers[source.name].update({cell: n for cell, n in unread.items() if not is_missing(cell)})
         return numbers
 
@@ -99,17 +107,12 @@ class MachineLabels:
 
 def latest(parts: Sequence[Found]) -> Found:
     """Each item's last prediction, in order of item."""
-    joined = Found(*(np.concatenate(columns[::-1]) for columns in zip(*map(_reversed, parts), strict=True)))
-    rows = np.unique(joined.items, return_index=True)[1]
-    return Found(*(column[rows] for column in joined))
-
-
-def _reversed(found: Found) -> Found:
-    return Found(*(column[::-1] for column in found))
+    joined = Found._make(np.concatenate(columns)[::-1] for columns in zip(*parts, strict=True))
+    return joined.take(np.unique(joined.items, return_index=True)[1])
 
 
 def _probability(cell: str) -> float:
-    text = cell.strip().replace(",", ".")
+    text = plain_letters(cell).strip().replace(",", ".")
     try:
         number = float(text[:-1]) / 100 if text.endswith("%") else float(text)
     except ValueError:

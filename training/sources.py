@@ -42,9 +42,14 @@ def follows_labelling(covered: np.ndarray, sampled: np.ndarray, chance: np.ndarr
     return False
 
 
+def coverage(source: np.ndarray) -> np.ndarray:
+    """Which rows have a prediction."""
+    return source.sum(axis=1) > 0
+
+
 def is_informative(source: np.ndarray, y: np.ndarray) -> bool:
     """Whether it is related to the labels in any way, by Pillai's trace: for labels, Pearson's chi-square."""
-    covered = source.any(axis=1)
+    covered = coverage(source)
     if covered.sum() < MIN_LABELS:
         return False
     said, truth = (_variation(each[covered]) for each in (source, np.eye(source.shape[1])[y]))
@@ -97,8 +102,7 @@ def _fit(own: np.ndarray, said: np.ndarray, y: np.ndarray) -> Callable[[np.ndarr
 def _read(own: np.ndarray, said: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The model's logarithms, and three signs for each source, none of which moves a row that it lacks."""
     start, logs = (np.log(np.maximum(each, _LEAST_PROBABILITY)) for each in (own, said))
-    covered, hedged = said.any(axis=2, keepdims=True), ((said > 0) & (said < 1)).any(axis=2, keepdims=True)
-    return start, np.concatenate([covered * start, said, hedged * logs]), said
+    return start, np.concatenate([said.any(axis=2, keepdims=True) * start, said, logs]), said
 
 
 def with_imitations(
@@ -111,7 +115,7 @@ def with_imitations(
 
     That fills the rows that it lacks. On its own rows, it tells a usual answer from a surprising one.
     """
-    covered, expected = source.any(axis=1), np.zeros_like(source)
+    covered, expected = coverage(source), np.zeros_like(source)
     taught = np.random.default_rng(student.seed).permutation(np.flatnonzero(covered))[:_MOST_IMITATED]
     answers, others = source[taught].argmax(axis=1), np.delete(np.arange(len(source)), taught)
     if len(taught) < _FEWEST_IMITATED or not np.ptp(answers):

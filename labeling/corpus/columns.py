@@ -159,7 +159,7 @@ def _predicted(table: Table, specs: Sequence[str]) -> list[Predicted]:
     own = label_studio.sources(table.columns) if table.format == label_studio.NAME else ()
     taken = {column for source in named for column in source.columns}
     return named + [
-        Predicted(_source_name(name), *columns) for name, *columns in own if columns[0] not in taken
+        Predicted(_source_name(name), label, score) for name, label, score in own if label not in taken
     ]
 
 
@@ -172,7 +172,8 @@ def _source(table: Table, spec: str) -> Predicted:
         label, *rest = [spec] if spec in table.columns else map(str.strip, spec.rsplit("+", 1))
         label = _named(table, label)
         return Predicted(_source_name(name or label), label, _named(table, rest[0]) if rest else None)
-    pattern = re.compile("(.+)".join(map(re.escape, spec.split("*", 1))), re.IGNORECASE)
+    ends = (re.escape(end).replace("_", "[_ ]") for end in spec.split("*", 1))
+    pattern = re.compile("(.+)".join(ends), re.IGNORECASE)
     matches = tuple((found[1], found[0]) for found in map(pattern.fullmatch, table.columns) if found)
     if not matches:
         raise InputError(f'{table.source.name} has no column like "{spec}". {_listing(table)}')

@@ -39,14 +39,14 @@ def test_labels_confidences_and_probabilities_are_read_and_bad_cells_are_counted
     content = """text,llm,sure,p_Positive,p_neutral,P_0,p_value
 one, POSITIVE ,80%,"0,5",0.3,0.2,9
 two,0,,,,,9
-three,I cannot say,0.9,0.1,high,0.2,9
+three,I cannot say,0.8,0.1,high,0.2,9
 four,,NA,0.2,0.2,0,9
 """
     account = load(project, content, predicted=("llm+sure", "bert=p_*"), map={"0": "negative"})
 
     assert said(project) == {
         "bert": [[0.5, 0.3, 0.2], [0, 0, 0], [0, 0, 0], [0.5, 0.5, 0]],
-        "llm": [[0.8, 0.1, 0.1], [0, 0, 1], [0, 0, 0], [0, 0, 0]],
+        "llm": [[0.8, 0.1, 0.1], [0.1, 0.1, 0.8], [0, 0, 0], [0, 0, 0]],
     }
     assert [account[kind] for kind in ("items", "predictions", "votes", "gold", "rejected")] == [
         4,

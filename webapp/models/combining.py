@@ -68,13 +68,13 @@ def score_sources(project: Project, progress: JobProgress) -> None:
     stamp, (sample, loaded) = sources.stamp(project), _load(project)
     gold = training_data.gold(project)
     weights, facts = evaluation.plan(project, gold, gold.item_ids)
-    tweets, scored = _tweets(gold.item_ids), []
+    tweets, scored = _tweets(gold.item_ids), list[dict[str, Any]]()
     cases = pd.DataFrame({"item": gold.item_ids, "target": tweets.target, "truth": gold.labels})
     cases = cases.assign(weight=weights, fold=copy_groups(tweets, 0) % FOLDS)
     for name, source in loaded.items():
         progress(len(scored) / len(loaded), f"Scoring {name}")
-        said, covered = _rows(source, sample.item_ids, gold.item_ids), source.any(axis=1)
-        rows = said.any(axis=1) & (weights > 0)
+        said, covered = _rows(source, sample.item_ids, gold.item_ids), stacking.coverage(source)
+        rows = stacking.coverage(said) & (weights > 0)
         own = cases[rows].assign(predicted=said[rows].argmax(axis=1))
         headlines, details = evaluation.scores(project, own, source.shape[1], 0)
         scored.append(
@@ -105,7 +105,9 @@ def _as_a_measure(project: Project, everything: Ids, said: np.ndarray, cases: pd
     counting = [
         {"figure": title, "counted": share.read(everything, np.ones(len(everything)))[0]}
         | {"error": share.error(said.argmax(axis=1), y, weights)}
-        for title, share in (({"Positive share": positive} if positive else {}) | shares).items()
+        for title, share in (
+            ({"Positive share, of items with a side": positive} if positive else {}) | shares
+        ).items()
     ]
     calibrated = stacking.combine(np.full(said.shape, 1 / n_labels), [said], np.arange(len(y)), y, folds)
     headline = [positive] if positive else shares.values()
@@ -120,7 +122,7 @@ def _load(project: Project) -> tuple[stream.Sample, dict[str, np.ndarray]]:
 
 
 def _why_left_out(source: np.ndarray, sample: stream.Sample, gold_ids: Ids, y: np.ndarray) -> str | None:
-    covered, by_chance = source.any(axis=1), sample.chance < 1
+    covered, by_chance = stacking.coverage(source), sample.chance < 1
     follows = stacking.follows_labelling(
         covered[by_chance], sample.in_sample[by_chance], sample.chance[by_chance]
     )
@@ -132,7 +134,7 @@ def _why_left_out(source: np.ndarray, sample: stream.Sample, gold_ids: Ids, y: n
     said = _rows(source, sample.item_ids, gold_ids)
     if follows:
         return _FOLLOWS_LABELLING
-    if said.any(axis=1).sum() < MIN_LABELS:
+    if stacking.coverage(said).sum() < MIN_LABELS:
         return _TOO_FEW
     return None if stacking.is_informative(said, y) else _UNRELATED
 

@@ -56,7 +56,7 @@ def load(project: Project, item_ids: Ids) -> dict[str, np.ndarray]:
     numbers, loaded = item_ids - corpus.first_id(project), {}
     for name, parts in _blobs(project).items():
         found = latest([_read(project, name, part) for part in parts])
-        found = Found(*(column[found.items < len(text_of)] for column in found))
+        found = found.take(found.items < len(text_of))
         # A change of aliases gives a text new items, which inherit what was said of the text.
         by_item, by_text, general = HashIndex(), HashIndex(), np.flatnonzero(found.any_target)
         by_item.load(found.items, np.arange(len(found.items)))
