@@ -144,7 +144,9 @@ def _evaluated(project: Project, model: Model, fitted: Fitted) -> Fitted:
     facts = {"gold": len(fitted.labels), "encoder": fitted.encoder, "sources": fitted.advice.names}
     details, n_labels = {"choices": fitted.recipe.choices_}, len(project.label_list)
     # Fitted again on the same gold, a model keeps the scores that people have seen and may have cited.
-    if not facts.items() <= ({"sources": []} | model.facts).items():
+    if facts.items() <= ({"sources": []} | model.facts).items():
+        facts = {}
+    else:
         predicted = fitted.combined(fitted.item_ids, fitted.held_out(n_labels)).argmax(axis=1)
         cases = pd.DataFrame({"item": fitted.item_ids, "target": fitted.tweets.target})
         cases = cases.assign(truth=fitted.labels, predicted=predicted, weight=fitted.weights)
