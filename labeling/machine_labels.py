@@ -18,10 +18,10 @@ _LISTED = 5
 
 
 class Found(NamedTuple):
-    """A row for each prediction of one source."""
+    """A row for each prediction of one source. It is stored under these names, so they must stay."""
 
-    items: np.ndarray
-    probabilities: np.ndarray
+    items: np.ndarray  # numbers in the project, from 0
+    probabilities: np.ndarray  # a column for each label that the project had, in its order
     any_target: Flags  # The file named no target, so it holds for the text.
 
     def take(self, rows: np.ndarray) -> "Found":
@@ -84,7 +84,7 @@ class MachineLabels:
 
     def found(self) -> dict[str, Found]:
         """By source. Of several rows about one item, the last counts."""
-        return {name: each for name, parts in self._parts.items() if len((each := latest(parts)).items)}
+        return {name: each for name, parts in self._parts.items() if len((each := _latest(parts)).items)}
 
     def notes(self) -> list[str]:
         notes, known = [], ", ".join(label.name for label in self._labels)
@@ -105,7 +105,7 @@ class MachineLabels:
         return notes
 
 
-def latest(parts: Sequence[Found]) -> Found:
+def _latest(parts: Sequence[Found]) -> Found:
     """Each item's last prediction, in order of item."""
     joined = Found._make(np.concatenate(columns)[::-1] for columns in zip(*parts, strict=True))
     return joined.take(np.unique(joined.items, return_index=True)[1])

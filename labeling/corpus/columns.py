@@ -88,7 +88,9 @@ def find_columns(table: Table, options: Options) -> Columns:
             # Of `id` and an empty `tweet_id`, the one with values is meant.
             roles[role] = next((name for name in found if _sample(table, name)), found[0])
     rest = [name for name in table.columns if name not in {*roles.values(), *taken}]
-    if "text" not in roles and (text := _called_text(table, rest) or _prose_column(table, rest)):
+    # Beside ids and a machine's labels, prose may be its reasons, so `check_columns` asks.
+    prose = [] if options.predicted and roles.get("id") else rest
+    if "text" not in roles and (text := _called_text(table, rest) or _prose_column(table, prose)):
         roles["text"] = text
     if options.text is None and roles.get("id") and "text" not in table.roles and _is_remark(table, roles):
         del roles["text"]
@@ -108,6 +110,8 @@ def check_columns(table: Table, columns: Columns, options: Options) -> None:
             f"No column of {name} looks like the text. Name it (--text), or for labels without text name "
             f"the id and label columns (--id, --label). {_listing(table)}"
         )
+    if options.predicted and not columns.get("text"):
+        check_textless(table, columns, options, _PROSE_WORDS)
     if options.language and not columns.get("language"):
         raise InputError(f'{name} has no "lang" or "language" column, so it cannot be filtered by language.')
     if options.sentences and columns.has_answers:
@@ -118,11 +122,11 @@ def check_columns(table: Table, columns: Columns, options: Options) -> None:
         raise InputError("A random sample is made of labelled rows. Name their column (--label).")
 
 
-def check_textless(table: Table, columns: Columns, options: Options) -> None:
+def check_textless(table: Table, columns: Columns, options: Options, words: float = _SOME_WORDS) -> None:
     """Ids stand in for texts only where no column could be the text, or the user said that none is."""
     used = {*columns.roles.values(), *columns.answers}
     for name in table.columns if options.text is None else ():
-        if name not in used and not _is_sparse(table, name) and _words(_sample(table, name)) >= _SOME_WORDS:
+        if name not in used and not _is_sparse(table, name) and _words(_sample(table, name)) >= words:
             raise InputError(
                 f'Is "{name}" the text of {table.source.name}? Name the text\'s column (--text), or say that '
                 f'there is none (--text ""). {_listing(table)}'
@@ -181,7 +185,9 @@ def _source(table: Table, spec: str) -> Predicted:
 
 
 def _source_name(typed: str) -> str:
-    return "".join(filter(str.isprintable, " ".join(typed.split())))[: limits.MAX_NAME_LENGTH] or "predicted"
+    # It ends an address in the API, which cannot have two slashes in a row.
+    name = re.sub("/+", "/", "".join(filter(str.isprintable, " ".join(typed.split()))))
+    return name[: limits.MAX_NAME_LENGTH].strip("/ ") or "predicted"
 
 
 def _sample(table: Table, name: str) -> list[str]:

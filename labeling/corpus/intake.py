@@ -79,7 +79,7 @@ class Intake:
         self._known_targets = len(index.targets)
         self._renamed = {comparable(old): new for old, new in options.map.items()}
         self._target_numbers: dict[str, int] = {}
-        self._spread = 0
+        self._spread = self._split = 0
         self.late_texts = LateTexts(index.posts, index.items, index.own_items, self._known_targets)
         self._near = NearDuplicates(options.near_duplicates) if options.near_duplicates else None
 
@@ -107,6 +107,10 @@ class Intake:
                     yield addition
         self.labels.names.check()
         self.account.notes += self.predictions.notes()
+        if self._split:
+            self.account.notes.append(
+                f"Predictions that were left out, as their posts are split into sentences: {self._split:,}."
+            )
         if late := len(self.late_texts.by_post):
             self.account.notes.append(f"Posts that had only an id and now have their text: {late:,}.")
         if self._spread:
@@ -155,9 +159,14 @@ class Intake:
         else:
             units, targets = self._found_targets(fingerprints, cores)
             wanted = np.ones(len(units), bool)
-            if not posts.columns.has_answers:
+            if not posts.columns.has_labels:
                 wanted &= np.isin(rows[units], new_rows, kind="table")
                 wanted |= np.isin(post_numbers[rows[units]], list(self.late_texts.targeted))
+                if posts.columns.predicted:
+                    # Unlike a label, a prediction is not worth a new item for a known post.
+                    hashes = item_hashes(fingerprints[units], targets)
+                    wanted |= (self.index.items.find(hashes) >= 0) | np.isin(hashes, hashes[wanted])
+                    self._split += len(rows) - len(distinct(units[wanted]))
             if self.options.targets_only:
                 wanted &= targets != NO_TARGET
             units, targets = units[wanted], targets[wanted]

@@ -1,3 +1,4 @@
+import io
 import json
 
 import numpy as np
@@ -12,11 +13,13 @@ from training import sources as stacking
 from training.estimates.population import Sides
 from training.recipes.auto import Auto
 from training.text.tweets import Tweets
+from webapp.db import blobs
 from webapp.imports import importing
 from webapp.models import retraining, sources, training
 from webapp.models.queries import predictions, training_data
 from webapp.reports import report
 from webapp.runner import execution, job_queue
+from webapp.settings import labels
 from webapp.targets import targets
 
 API = "/api/v1/projects/study"
@@ -26,7 +29,7 @@ sqlite_only = pytest.mark.database("sqlite")
 
 def said(project):
     loaded = sources.load(project, training_data.live_ids(project))
-    return {name: rows.astype(float).round(2).tolist() for name, rows in loaded.items()}
+    return {name: rows.astype(float).round(2).tolist() for name, (rows, _) in loaded.items()}
 
 
 def noisy(random, y, right=0.85):
@@ -74,13 +77,13 @@ def test_label_studios_predictions_are_no_votes(site, tmp_path):
     def answer(label, **more):
         return {"result": [{"from_name": "side", "value": {"choices": [label]}}], **more}
 
-    guess = answer("Negative", model_version="v2", score=0.6)
+    guess = answer("Negative", model_version="/runs//v2", score=0.6)
     tasks = [
         {
             "id": 1,
             "data": {"text": "one"},
             "annotations": [answer("Positive", completed_by=1)],
-            "predictions": [guess],
+            "predictions": [{"result": {"odd": 1}}, {"result": [{"value": None}]}, guess],
         },
         {"id": 2, "data": {"text": "two"}, "annotations": [], "predictions": [7]},
     ]
@@ -88,7 +91,7 @@ def test_label_studios_predictions_are_no_votes(site, tmp_path):
     project = site.project(labels="sentiment")
 
     assert importing.import_files(project, [path], Options())["votes"] == 1
-    assert said(project) == {"v2": [[0.2, 0.2, 0.6], [0, 0, 0]]}
+    assert said(project) == {"runs/v2": [[0.2, 0.2, 0.6], [0, 0, 0]]}
 
 
 def test_later_predictions_join_by_id_follow_new_targets_and_leave_with_their_import(site, load):
@@ -104,6 +107,40 @@ def test_later_predictions_join_by_id_follow_new_targets_and_leave_with_their_im
 
     execution.run_now("take-back", project, import_id=later["import"])
     assert said(project) == {"llm": [[0, 1, 0]] * 3}
+
+
+@sqlite_only
+def test_a_new_target_inherits_the_latest_prediction(site, load):
+    project = site.project(labels="sentiment")
+    for name, label in (("Ana", "neutral"), ("Bo", "positive")):
+        load(project, f"id,text,llm\n1,Ana and Bo,{label}\n", predicted=("llm",))
+        targets.save(project, None, name, [name])
+        execution.run_now("retarget", project)
+    assert said(project) == {"llm": [[1, 0, 0]] * 2}
+
+
+@sqlite_only
+def test_a_later_file_adds_neither_a_machines_reasons_nor_the_whole_of_a_split_post(site, load):
+    project = site.project(labels="sentiment")
+    load(project, "id,text\n1,At first it was good. Then it was very bad.\n2,Fine by me.\n", sentences=True)
+    reason = "The author is clearly pleased with what was said today"
+    content = f"id,llm,reason\n1,positive,{reason}\n2,neutral,{reason}\n"
+    with pytest.raises(InputError, match='"reason"'):
+        load(project, content, predicted=("llm",))
+
+    account = load(project, content, predicted=("llm",), text="")
+    assert said(project) == {"llm": [[0, 0, 0], [0, 0, 0], [0, 1, 0]]}
+    assert "split into sentences: 1." in " ".join(account["notes"])
+
+
+@sqlite_only
+def test_predictions_as_release_0_3_stored_them_are_read_after_a_label_is_added(site, load):
+    project, file = site.project(labels="sentiment"), io.BytesIO()
+    account = load(project, "text\none\ntwo\n")
+    np.savez_compressed(file, items=[1], probabilities=np.float32([[0.5, 0.2, 0.3]]), any_target=[True])
+    blobs.put(project.id, f"source/{account['import']}/org/bert", file.getvalue())
+    labels.add_label(project, None, "Sarcasm")
+    assert said(project) == {"org/bert": [[0, 0, 0, 0], [0.5, 0.2, 0.3, 0]]}
 
 
 @sqlite_only
@@ -184,6 +221,20 @@ def test_a_source_that_follows_the_labelling_is_scored_and_left_out(site, study,
     (path := tmp_path / "new.csv").write_text("text\nkaban lotor\n")
     assert "Wrote 1 rows" in command("classify", "study", path, "-o", tmp_path / "out.csv")
     assert training.train_now(study, "chile-nb", use=False)["sources"] == []
+
+
+@sqlite_only
+def test_a_source_that_was_run_again_on_the_gold_alone_is_left_out(site, study, load):
+    def left_out_after(rows, column):
+        load(study, table[rows].to_csv(index=False), predicted=(f"llm={column}",))
+        return sources.scored(study)["sources"][0]["left_out"]
+
+    labelled = np.isin(training_data.live_ids(study), training_data.gold(study).item_ids)
+    table = site.table[["id", "llm"]].assign(better=NAMES[site.table["y"]])
+    assert left_out_after(labelled, "llm") is None
+    assert "A later import changed" in left_out_after(labelled, "better")
+    assert training.train_now(study)["sources"] == []
+    assert left_out_after(slice(None), "better") is None
 
 
 @pytest.mark.parametrize("seed", range(3))

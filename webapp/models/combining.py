@@ -27,6 +27,10 @@ _FOLLOWS_LABELLING = (
     "Whether an item has its prediction depends on whether the item was labelled, which would bias the "
     "estimates. Run it on all items, or on a random part of them."
 )
+_RUNS_FOLLOW_LABELLING = (
+    "A later import changed its predictions mostly for labelled items, or mostly for the others, which would "
+    "bias the estimates. Import one run's predictions for all its items, or take the later import back."
+)
 _TOO_FEW = f"Fewer than {MIN_LABELS} of its items have gold so far."
 _UNRELATED = "So far, the gold shows no relation between its predictions and the labels."
 
@@ -52,11 +56,10 @@ def advice_for(
     sample, loaded = _load(project)
     used, columns = [], []
     for name in filter(loaded.__contains__, names):
-        source = loaded[name]
-        if not _why_left_out(source, sample, gold_ids, y):
+        if not _why_left_out(loaded[name], sample, gold_ids, y):
             student = make_recipe("auto", **recipe.get_params() | {"encoder": "off"})
             columns += stacking.with_imitations(
-                source, student, lambda rows: _tweets(sample.item_ids[rows]), progress
+                loaded[name].probabilities, student, lambda rows: _tweets(sample.item_ids[rows]), progress
             )
             used.append(name)
     return Advice(sample.item_ids, used, columns)
@@ -71,19 +74,16 @@ def score_sources(project: Project, progress: JobProgress) -> None:
     tweets, scored = _tweets(gold.item_ids), list[dict[str, Any]]()
     cases = pd.DataFrame({"item": gold.item_ids, "target": tweets.target, "truth": gold.labels})
     cases = cases.assign(weight=weights, fold=copy_groups(tweets, 0) % FOLDS)
-    for name, source in loaded.items():
+    for name, (source, _) in loaded.items():
         progress(len(scored) / len(loaded), f"Scoring {name}")
         said, covered = _rows(source, sample.item_ids, gold.item_ids), stacking.coverage(source)
         rows = stacking.coverage(said) & (weights > 0)
         own = cases[rows].assign(predicted=said[rows].argmax(axis=1))
         headlines, details = evaluation.scores(project, own, source.shape[1], 0)
+        items, left_out = int(covered.sum()), _why_left_out(loaded[name], sample, gold.item_ids, gold.labels)
         scored.append(
-            {
-                "name": name,
-                "items": int(covered.sum()),
-                "coverage": float(covered.sum() / max(len(covered), 1)),
-            }
-            | {"left_out": _why_left_out(source, sample, gold.item_ids, gold.labels), "basis": facts["basis"]}
+            {"name": name, "items": items, "coverage": items / max(len(covered), 1)}
+            | {"left_out": left_out, "basis": facts["basis"]}
             | headlines
             | {"targets": details.get("targets", [])}
             | _as_a_measure(project, source[covered].argmax(axis=1), said[rows], own)
@@ -114,26 +114,27 @@ def _as_a_measure(project: Project, everything: Ids, said: np.ndarray, cases: pd
     return {"counting": counting, "worth": stacking.worth(headline, calibrated, y, weights)}
 
 
-def _load(project: Project) -> tuple[stream.Sample, dict[str, np.ndarray]]:
+def _load(project: Project) -> tuple[stream.Sample, dict[str, sources.Source]]:
     with snapshot():
         db.session.refresh(project)
         sample = stream.sample(project)
         return sample, sources.load(project, sample.item_ids)
 
 
-def _why_left_out(source: np.ndarray, sample: stream.Sample, gold_ids: Ids, y: np.ndarray) -> str | None:
-    covered, by_chance = stacking.coverage(source), sample.chance < 1
-    follows = stacking.follows_labelling(
-        covered[by_chance], sample.in_sample[by_chance], sample.chance[by_chance]
+def _why_left_out(source: sources.Source, sample: stream.Sample, gold_ids: Ids, y: np.ndarray) -> str | None:
+    covered, by_chance = stacking.coverage(source.probabilities), sample.chance < 1
+    follows, runs_follow = (
+        stacking.follows_labelling(marked[by_chance], sample.in_sample[by_chance], sample.chance[by_chance])
+        for marked in (covered, source.older)
     )
     if sample.drawn.sum() < evaluation.SMALLEST_SAMPLE:
         # Without a sample, all the gold stands for the corpus.
         follows |= stacking.follows_labelling(
             covered, np.isin(sample.item_ids, gold_ids), np.ones(len(covered))
         )
-    said = _rows(source, sample.item_ids, gold_ids)
-    if follows:
-        return _FOLLOWS_LABELLING
+    said = _rows(source.probabilities, sample.item_ids, gold_ids)
+    if follows or runs_follow:
+        return _FOLLOWS_LABELLING if follows else _RUNS_FOLLOW_LABELLING
     if stacking.coverage(said).sum() < MIN_LABELS:
         return _TOO_FEW
     return None if stacking.is_informative(said, y) else _UNRELATED

@@ -1,15 +1,16 @@
 """Other machines' predictions, by source. They cannot be made again, so nothing tidies them away.
 
-Each import keeps a blob for each of its sources, which counts while the import is done.
+Each import keeps a blob for each of its sources, which counts while the import is done. It is a NumPy
+archive with the arrays of `Found`. Every later release has to read it, so a new form needs a new prefix.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from labeling.corpus.hashes import HashIndex
 from labeling.errors import InputError
-from labeling.machine_labels import Found, latest
+from labeling.machine_labels import Found
 from training.archives import DamagedArchive, pack, unpack
 from webapp.corpus import corpus, import_records
 from webapp.db import blobs, summaries
@@ -26,6 +27,11 @@ from webapp.runner.registry import Progress
 
 SCORES = "source-scores"
 _PREFIX = "source/"
+
+
+class Source(NamedTuple):
+    probabilities: np.ndarray  # zeros where it has no prediction
+    older: np.ndarray  # kept from before an import that changed other items' labels: another run, it seems
 
 
 def save(project: Project, import_id: int, found: dict[str, Found]) -> None:
@@ -48,23 +54,35 @@ def names(project: Project) -> list[str]:
     return list(_blobs(project))
 
 
-def load(project: Project, item_ids: Ids) -> dict[str, np.ndarray]:
-    """For each source, a row of probabilities for each of these items, and zeros where it has none."""
+def load(project: Project, item_ids: Ids) -> dict[str, Source]:
+    """Each source, with a row for each of these items."""
     ids, fingerprints, *_ = corpus.items(project, [])
     text_of = np.zeros(project.last_item_id - project.id_base, np.int64)
     text_of[ids - corpus.first_id(project)] = fingerprints
     numbers, loaded = item_ids - corpus.first_id(project), {}
     for name, parts in _blobs(project).items():
-        found = latest([_read(project, name, part) for part in parts])
-        found = found.take(found.items < len(text_of))
-        # A change of aliases gives a text new items, which inherit what was said of the text.
-        by_item, by_text, general = HashIndex(), HashIndex(), np.flatnonzero(found.any_target)
-        by_item.load(found.items, np.arange(len(found.items)))
-        by_text.load(text_of[found.items[general]], general)
-        rows = by_item.find(numbers)
-        rows = np.where(rows < 0, by_text.find(text_of[numbers]), rows)
-        loaded[name] = np.pad(found.probabilities, ((0, 1), (0, 0)))[rows]
+        said = np.zeros((len(numbers), len(project.label_list)), np.float32)
+        older = np.zeros(len(numbers), bool)
+        for part in parts:
+            found = _read(project, name, part)
+            rows, new = _for_items(found.take(found.items < len(text_of)), numbers, text_of)
+            covered = said.any(axis=1)
+            if (covered[rows] & (said[rows].argmax(axis=1) != new.argmax(axis=1))).any():
+                older = covered
+            said[rows], older[rows] = new, False
+        loaded[name] = Source(said, older)
     return loaded
+
+
+def _for_items(found: Found, numbers: Ids, text_of: Ids) -> tuple[Ids, np.ndarray]:
+    """The places in `numbers` that have a prediction, and those predictions."""
+    # A change of aliases gives a text new items, which inherit what was said of the text.
+    by_item, by_text, general = HashIndex(), HashIndex(), np.flatnonzero(found.any_target)
+    by_item.load(found.items, np.arange(len(found.items)))
+    by_text.load(text_of[found.items[general]], general)
+    rows = by_item.find(numbers)
+    rows = np.where(rows < 0, by_text.find(text_of[numbers]), rows)
+    return np.flatnonzero(rows >= 0), found.probabilities[rows[rows >= 0]]
 
 
 def _read(project: Project, name: str, blob: str) -> Found:

@@ -1,6 +1,7 @@
 """Label Studio's full JSON export, which nests annotations in tasks. Its flat exports are layouts."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from labeling.corpus.platforms.post import Record
 
@@ -31,9 +32,10 @@ def rows(record: Record) -> Iterator[Record]:
         *(each.get("prediction") for each in annotations),
         *(predictions if type(predictions) is list else ()),
     ]:
-        if type(each) is dict and (answers := _answers(each)):
-            model = str(each.get("model_version") or NAME)
-            task |= {_PREDICTED + model: next(iter(answers.values())), _SCORE + model: each.get("score")}
+        with suppress(AttributeError, TypeError):  # A model's odd output must not cost the task its votes.
+            if answers := _answers(each):
+                model = str(each.get("model_version") or NAME)
+                task |= {_PREDICTED + model: next(iter(answers.values())), _SCORE + model: each.get("score")}
     if not annotations:
         yield task
     for annotation in annotations:
