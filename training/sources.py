@@ -163,5 +163,7 @@ def worth(shares: Iterable[Share], predicted: np.ndarray, y: np.ndarray, weights
         np.trace(np.atleast_2d(np.cov(each.T, aweights=weights)))
         for each in (moves[y], moves[y] - predicted @ moves)
     )
+    # As if at least one item were wrong, since seeing no errors does not show that there are none.
+    corrected = max(corrected, np.square(moves).sum(axis=1).max() / len(y))
     # Estimates ignore predictions that do not help.
     return max(float(plain / corrected), 1.0) if corrected > 0 else None

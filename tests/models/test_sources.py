@@ -190,7 +190,8 @@ def test_a_source_is_scored_used_and_reported_until_it_is_removed(site, study, c
     assert site.api(site.boss).get(f"{API}/sources").json["sources"] == [source]
     assert "llm: 400 items (100%), in use" in command("models", "study")
     browser = site.client(site.boss)
-    assert "If you counted its labels" in browser.get("/p/study/models").text
+    page = browser.get("/p/study/models").text
+    assert "If you counted its labels" in page and "more labels" not in page.lower()
     assert "uses the text alone" in browser.get("/p/study/models/1").text
 
     assert site.api(site.boss).delete(f"{API}/sources/llm").json == {"sources": []}
@@ -235,6 +236,7 @@ def test_a_source_that_was_run_again_on_the_gold_alone_is_left_out(site, study, 
     assert "A later import changed" in left_out_after(labelled, "better")
     assert training.train_now(study)["sources"] == []
     assert left_out_after(slice(None), "better") is None
+    assert 5 < sources.scored(study)["sources"][0]["worth"] < 60
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -66,7 +66,7 @@ def load(project: Project, item_ids: Ids) -> dict[str, Source]:
         for part in parts:
             found = _read(project, name, part)
             rows, new = _for_items(found.take(found.items < len(text_of)), numbers, text_of)
-            covered = said.any(axis=1)
+            covered = said.sum(axis=1) > 0
             if (covered[rows] & (said[rows].argmax(axis=1) != new.argmax(axis=1))).any():
                 older = covered
             said[rows], older[rows] = new, False
