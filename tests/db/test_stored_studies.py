@@ -6,6 +6,7 @@ import pytest
 
 from tests.fixtures import make
 from webapp.accounts import accounts, identities
+from webapp.db import schema
 from webapp.estimates import stored_estimates
 from webapp.members import members
 from webapp.models.queries import predictions
@@ -23,3 +24,7 @@ def test_a_study_stored_by_each_schema_version_opens_whole_and_goes_on(site, ver
         assert [{name: row[name] for name in rows[0]} for row in found[kind]] == rows
     assert predictions.load(boss.project) is not None and stored_estimates.current(boss.project)
     assert site.label(boss, "positive", 3) == 3
+
+
+def test_this_schema_has_a_stored_study_for_later_releases_to_open():
+    assert schema.known_versions()[-1] in make.RELEASED, "Run: python -m tests.fixtures.make"
