@@ -21,7 +21,7 @@ from webapp.db.query import Query
 from webapp.members import members
 from webapp.projects import projects
 from webapp.quality import settling
-from webapp.sampling import stream
+from webapp.sampling import samples
 from webapp.voting import voting
 
 CLICKS = 300
@@ -43,7 +43,7 @@ def run_ahead(project, votes):
 
 
 def close_all_but(project, left):
-    items = np.random.default_rng(0).permutation(stream.sample(project).item_ids)[left * 3 // 2 :]
+    items = np.random.default_rng(0).permutation(samples.read(project).item_ids)[left * 3 // 2 :]
     with writing():
         _GIVE_GOLD.many([{"project": project.id, "item": item} for item in np.sort(items).tolist()])
         projects.touch(project)

@@ -18,7 +18,7 @@ from webapp.db import schema
 from webapp.installation import close_installation, open_installation, opened_installation
 from webapp.projects import projects
 from webapp.quality import settling
-from webapp.sampling import stream
+from webapp.sampling import samples
 
 DROP_A_COLUMN = "with op.batch_alter_table('projects') as table: table.drop_column('show_author')"
 
@@ -117,7 +117,7 @@ def test_a_study_of_two_streams_keeps_its_sample_and_goes_on_with_one(stored):
         project, site = projects.named("study"), Site(app)
 
         def sample():
-            found = stream.sample(project)
+            found = samples.read(project)
             return set(found.item_ids[found.in_sample]), set(found.item_ids[found.given])
 
         kept, given = sample()

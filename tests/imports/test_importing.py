@@ -18,7 +18,7 @@ from webapp.db.tables.people import Member
 from webapp.imports import importing, writer
 from webapp.imports.queries import removal
 from webapp.runner import execution
-from webapp.sampling import stream
+from webapp.sampling import samples
 from webapp.targets import previews, targets
 from webapp.voting import voting
 
@@ -93,7 +93,7 @@ def test_copies_with_tied_labels_stay_open(site, load):
 def test_a_declared_sample_is_the_labelled_rows(site, load):
     project = site.project()
     load(project, "text,label\nA,positive\nB,\nC,negative\nD,\n", label="label", random_sample=True)
-    assert stream.sample(project).declared.tolist() == [True, False, True, False]
+    assert samples.read(project).declared.tolist() == [True, False, True, False]
 
 
 def test_an_import_shows_nothing_until_it_ends_and_leaves_nothing_if_it_fails(site, load):

@@ -21,7 +21,7 @@ from webapp.members import members
 from webapp.models import models, training
 from webapp.models.queries import predictions
 from webapp.runner import job_queue
-from webapp.sampling import stream
+from webapp.sampling import samples
 from webapp.voting import voting
 
 # Runs a job as a worker's child does, and dies by SIGKILL right after a chosen function has returned.
@@ -91,11 +91,7 @@ def test_an_import_survives_its_worker(site, installation, tweets, moment):
     assert count(Post) == 300 and voting.submit(member, [], 1)["state"] == "empty"
     finish_on_a_real_worker(installation, job)
     assert (
-        count(Post)
-        == count(Item)
-        == corpus.live_items(project)
-        == len(stream.sample(project).item_ids)
-        == 300
+        count(Post) == count(Item) == corpus.live_items(project) == len(samples.read(project).item_ids) == 300
     )
 
 

@@ -13,7 +13,7 @@ from webapp.db.database import db, writing
 from webapp.db.tables.labelling import Decision, Vote
 from webapp.estimates import estimates
 from webapp.imports.queries import imported_labels
-from webapp.sampling import strata, stream
+from webapp.sampling import samples, strata
 
 RNG = np.random.default_rng(0)
 # A tenth of the texts are negative and posted eight times, so a sample of rows is far from one of texts.
@@ -79,7 +79,7 @@ def test_labels_reach_every_target_of_their_tweets_in_either_order_and_leave_aga
     assert contents(before) == contents(imported("labels", labels)[0])
     load(before, tweets[0])
     take_back(before, accounts[0])
-    assert not stream.sample(before).declared.any()
+    assert not samples.read(before).declared.any()
     assert not any(
         db.session.scalar(select(table).filter_by(project_id=before.id)) for table in (Vote, Decision)
     )
@@ -107,7 +107,7 @@ def test_the_upgrade_ends_only_the_samples_that_were_taken_for_more_than_their_f
     }
 
     def sample(project):
-        return np.flatnonzero(stream.sample(project).in_sample).tolist()
+        return np.flatnonzero(samples.read(project).in_sample).tolist()
 
     expected = {}
     for name, files in studies.items():
@@ -139,7 +139,7 @@ def test_items_drawn_at_different_rates_keep_their_chances_in_a_stratum_that_joi
     site.label(site.member(project, "Ann"), "positive", 40)
     load(project, TEXTS[200:230].to_csv(index=False), label="label")
     load(project, TEXTS.assign(label=TEXTS.label[200:230]).to_csv(index=False), **DECLARED)
-    design = stream.sample(project)
+    design = samples.read(project)
     assert len(set(design.stratum)) == 1
     assert (design.declared.sum(), design.in_sample.sum()) == (30, 70)
     assert design.chance[200:] == pytest.approx(30 / len(design.chance))

@@ -20,7 +20,7 @@ from webapp.estimates.queries import loading
 from webapp.gold.tallies import rejudge_all
 from webapp.models import evaluation
 from webapp.models.queries import training_data
-from webapp.sampling import lineups, strata, stream
+from webapp.sampling import lineups, samples, strata, stream
 from webapp.voting import voting
 
 
@@ -40,7 +40,7 @@ def in_key_order(project, ids):
 
 
 def sample(project):
-    design = stream.sample(project)
+    design = samples.read(project)
     return set(design.item_ids[design.in_sample].tolist())
 
 
@@ -87,7 +87,7 @@ def test_until_there_is_a_model_everything_is_drawn_in_key_order(study):
     take(member, 40)
     assert served() == in_key_order(project, ids)[:40]
     assert sample(project) == set(served())
-    assert stream.sample(project).chance == pytest.approx(40 / 300, rel=0.4)
+    assert samples.read(project).chance == pytest.approx(40 / 300, rel=0.4)
 
 
 def test_every_item_that_is_dealt_is_in_the_sample_with_the_chance_that_the_simulator_gives(site, study):
@@ -99,10 +99,10 @@ def test_every_item_that_is_dealt_is_in_the_sample_with_the_chance_that_the_simu
         take(member, size - len(served()))
         draw.up_to(size, scores)
         assert sample(project) == set(served()) == set(np.array(ids)[draw.drawn])
-        assert stream.sample(project).chance == pytest.approx(draw.chance, rel=1e-4)
+        assert samples.read(project).chance == pytest.approx(draw.chance, rel=1e-4)
     favour(project, ids, np.arange(300) < 10)
     site.label(member, "positive")
-    assert sorted(served()) == ids and (stream.sample(project).chance == 1).all()
+    assert sorted(served()) == ids and (samples.read(project).chance == 1).all()
 
 
 def test_the_purpose_and_the_plain_random_share_set_the_tilt(study):
@@ -126,7 +126,7 @@ def test_chances_follow_how_much_an_item_counts(site, load):
     load(project, "\n".join(["id,target,text", *rows]), target="target")
     estimates.save_choices(project, None, ["Fox"], True, None)
     take(site.member(project, "a"), 40)
-    drawn = stream.sample(project)
+    drawn = samples.read(project)
     assert drawn.in_sample[0] and drawn.chance[0] > 0.99
     assert drawn.chance[1:200].min() > 2 * drawn.chance[200:].max() > 0
 
@@ -182,7 +182,7 @@ def test_a_run_of_skips_after_a_new_model_changes_no_weight_even_once_the_next_m
     favour(project, ids, np.arange(300) >= 200)
     assert counted() == pytest.approx(before)
     site.label(member, "positive", 80)
-    chance = stream.sample(project).chance
+    chance = samples.read(project).chance
     odds = ((1 - chance) / chance)[counted() > 0]
     assert len(odds) == 140 and counted()[counted() > 0] == pytest.approx(odds * 160 / odds.sum())
 
@@ -203,7 +203,7 @@ def test_scores_ignore_the_tilt_of_draws_that_only_an_annotator_far_ahead_has_se
         site.label(first, "positive", 50)
         assert len(weights()) == 40 and np.ptp(weights()) == 0
     site.label(second, "positive", 100)
-    drawn = stream.sample(project)
+    drawn = samples.read(project)
     assert weights() == pytest.approx(1 / drawn.chance[drawn.in_sample])
 
 
@@ -211,9 +211,9 @@ def test_gold_that_was_not_declared_random_is_no_sample_and_stands_for_itself(st
     project, ids, _ = study
     give_gold(project, ids[:290])
     assert sample(project) == set()
-    assert stream.sample(project).chance.tolist() == [1] * 290 + [0] * 10
+    assert samples.read(project).chance.tolist() == [1] * 290 + [0] * 10
     give_gold(project, ids[290:])
-    assert stream.sample(project).given.all() and not stream.sample(project).drawn.any()
+    assert samples.read(project).given.all() and not samples.read(project).drawn.any()
 
 
 @pytest.mark.parametrize("declared", [False, True])

@@ -19,7 +19,7 @@ from sqlalchemy import select
 from webapp.db.database import db
 from webapp.db.tables.labelling import Claim, Tally, Vote
 from webapp.gold import tallies
-from webapp.sampling import stream
+from webapp.sampling import samples, stream
 from webapp.voting import dealing, voting
 from webapp.voting.queries import claims
 
@@ -150,7 +150,7 @@ def test_the_rules_hold_whatever_happens(site):
 
         @invariant()
         def the_sample_only_grows(self):
-            design = stream.sample(self.project)
+            design = samples.read(self.project)
             sample = set(design.item_ids[design.in_sample])
             assert self.sample <= sample
             self.sample = sample

@@ -25,7 +25,7 @@ from webapp.errors import Conflict
 from webapp.exports import queries
 from webapp.exports.tables import Tables
 from webapp.projects import guidelines
-from webapp.sampling import stream
+from webapp.sampling import samples
 
 
 def chile(project: Project, period: str, format: str) -> Iterator[bytes]:
@@ -84,7 +84,7 @@ class _Bundle:
         self._unsettled_sample = int((sample & ~is_settled).sum())
         self._is_sampled = bool(sample[places].any())
         self._parts = splits.split(np.concatenate(hashes), sample[places] | (not self._is_sampled))
-        chance = np.where(census | (not self._is_sampled), 1, stream.chance_of_gold(project, design))
+        chance = np.where(census | (not self._is_sampled), 1, samples.chance_of_gold(project, design))
         self._weights = 1 / chance[places[self._parts == splits.TEST]]
 
         self._moment = queries.now(project)

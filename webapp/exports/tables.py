@@ -12,7 +12,7 @@ from webapp.db.tables.projects import Project
 from webapp.errors import Conflict
 from webapp.exports import queries
 from webapp.models.queries import predictions
-from webapp.sampling import stream
+from webapp.sampling import samples
 
 
 class Tables:
@@ -25,9 +25,9 @@ class Tables:
         ]
 
     @cached_property
-    def sample(self) -> stream.Sample:
+    def sample(self) -> samples.Sample:
         with snapshot():
-            return stream.sample(self._project)
+            return samples.read(self._project)
 
     def gold(self, columns: Columns) -> Columns:
         """From a batch of `queries.gold`."""

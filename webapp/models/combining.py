@@ -21,7 +21,7 @@ from webapp.models import evaluation, sources
 from webapp.models.queries import training_data
 from webapp.quality import settling
 from webapp.runner.registry import Progress as JobProgress
-from webapp.sampling import stream
+from webapp.sampling import samples
 
 _FOLLOWS_LABELLING = (
     "Whether an item has its prediction depends on whether the item was labelled, which would bias the "
@@ -114,14 +114,14 @@ def _as_a_measure(project: Project, everything: Ids, said: np.ndarray, cases: pd
     return {"counting": counting, "worth": stacking.worth(headline, calibrated, y, weights)}
 
 
-def _load(project: Project) -> tuple[stream.Sample, dict[str, sources.Source]]:
+def _load(project: Project) -> tuple[samples.Sample, dict[str, sources.Source]]:
     with snapshot():
         db.session.refresh(project)
-        sample = stream.sample(project)
+        sample = samples.read(project)
         return sample, sources.load(project, sample.item_ids)
 
 
-def _why_left_out(source: sources.Source, sample: stream.Sample, gold_ids: Ids, y: np.ndarray) -> str | None:
+def _why_left_out(source: sources.Source, sample: samples.Sample, gold_ids: Ids, y: np.ndarray) -> str | None:
     covered, by_chance = stacking.coverage(source.probabilities), sample.chance < 1
     follows, runs_follow = (
         stacking.follows_labelling(marked[by_chance], sample.in_sample[by_chance], sample.chance[by_chance])

@@ -10,7 +10,7 @@ from training.evaluation import HEADLINES, score
 from webapp.db.database import snapshot
 from webapp.db.tables.projects import Project
 from webapp.models.queries import training_data
-from webapp.sampling import stream
+from webapp.sampling import samples
 
 SMALLEST_SAMPLE = 10
 # The longest span, in days, for which a period is used.
@@ -22,8 +22,8 @@ Facts = dict[str, Any]
 def plan(project: Project, gold: training_data.Gold, settled_ids: np.ndarray) -> tuple[np.ndarray, Facts]:
     """A weight for each gold item, and the basis: "sample", "imported" or "gold" (all of it)."""
     with snapshot():
-        sample = stream.sample(project)
-        chance = stream.chance_of_gold(project, sample)
+        sample = samples.read(project)
+        chance = samples.chance_of_gold(project, sample)
     rows = np.flatnonzero(np.isin(gold.item_ids, sample.item_ids[sample.in_sample | sample.given]))
     place = np.searchsorted(sample.item_ids, gold.item_ids[rows])
     if sample.drawn[place].sum() < SMALLEST_SAMPLE:

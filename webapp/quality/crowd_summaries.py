@@ -21,7 +21,7 @@ from webapp.gold import vote_sheet
 from webapp.gold.deriving import CONSENSUS, CONTESTED, OPEN, SETTLED, Tallies
 from webapp.gold.tally_sheet import TallySheet
 from webapp.gold.vote_sheet import IMPORTED, Sheet
-from webapp.sampling import stream
+from webapp.sampling import samples
 
 RECENT_SECONDS = 600
 WEEK = 7 * 86_400
@@ -108,7 +108,7 @@ def _pace(sheet: Sheet, excluded: Flags) -> dict[str, Any] | None:
 def evenly_drawn(project: Project, sheet: Sheet) -> Flags:
     """The items that would have been handed out without any tilt toward hard ones."""
     with snapshot():
-        sample = stream.sample(project)
+        sample = samples.read(project)
     return np.isin(sheet.item_ids, sample.item_ids[sample.even], kind="table")
 
 

@@ -20,7 +20,7 @@ from webapp.gold import crowd_weights, tally_sheet
 from webapp.gold.counting import VOTE_STANDING
 from webapp.gold.deriving import CONSENSUS
 from webapp.models.queries import predictions
-from webapp.sampling import stream
+from webapp.sampling import samples
 
 # A column of self-reported places has thousands of values. The rarer ones count only toward the whole.
 MAX_REGIONS = 200
@@ -38,7 +38,7 @@ def load(project: Project, race: Sequence[Target]) -> Loaded:
         base, sides = project.id_base, Sides(project.labels)
         outline, was_kept = outlines.read(project)
         tallies = tally_sheet.read(project)
-        design, model = stream.sample(project, tallies), predictions.load(project)
+        design, model = samples.read(project, tallies), predictions.load(project)
         has_region = select(Member.id).where(Member.project_id == project.id, Member.region != "")
         regional = db.session.scalar(has_region.limit(1)) is not None
         n_numbers = max(project.last_item_id - base, 0) + 1
@@ -47,7 +47,7 @@ def load(project: Project, race: Sequence[Target]) -> Loaded:
 
     if len(outline.twins):
         counted = ~np.isin(design.item_ids, base + outline.twins)
-        design = stream.Sample._make(column[counted] for column in design)
+        design = samples.Sample._make(column[counted] for column in design)
     size = len(design.item_ids)
     # Retired items get the spare row past the end, which is cut off. So do those that were taken back.
     row_of = np.full(n_numbers + 1, size)

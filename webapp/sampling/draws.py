@@ -1,0 +1,90 @@
+"""How far the draw has got, read from the live lineup and the tallies."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import select
+
+from labeling import clocks
+from labeling.arrays import Flags, Floats
+from labeling.clocks import Clocks
+from training.estimates.design import worth_keeping
+from training.strategies import PURPOSES
+from webapp.db.batching import Ids
+from webapp.db.scanning import scan
+from webapp.db.tables.labelling import Tally
+from webapp.db.tables.projects import Project
+from webapp.gold import tally_sheet
+from webapp.gold.deriving import IMPORTED_GOLD, OPEN, SETTLED
+from webapp.gold.tally_sheet import TallySheet
+from webapp.sampling import lineups
+
+
+class Progress(NamedTuple):
+    waiting: Flags  # open, and not handed out yet
+    opened: Flags
+    imported: Flags  # has imported gold and no vote
+    answered: Flags
+    skipped: Flags
+    settled: Flags
+
+
+def progress_of(project: Project, item_ids: Ids, tallies: TallySheet | None = None) -> Progress:
+    base, last, tallies = project.id_base, project.last_item_id, tallies or tally_sheet.read(project)
+    opened, closed, imported, answered, skipped, settled = np.zeros((6, max(last - base, 0) + 1), bool)
+    opened[scan(select(Tally.item_id).where(Tally.opened, Tally.item_id <= last), base)[0] - base] = True
+    closed[tallies.number] = tallies.status != OPEN
+    imported[tallies.number] = (tallies.source == IMPORTED_GOLD) & (tallies.votes == 0)
+    settled[tallies.number] = tallies.status == SETTLED
+    answered[tallies.number] = (tallies.votes > 0) | (tallies.status == SETTLED)
+    skipped[tallies.number] = tallies.skips > 0
+    numbers, flags = item_ids - base, (~(opened | closed), opened, imported, answered, skipped, settled)
+    return Progress(*(each[numbers] for each in flags))
+
+
+def records_of(project: Project, lineup: Any, *item_ids: Ids | None) -> NDArray[np.void]:
+    """The lineup's, and enough more for these items. An item that it does not know has no chance yet."""
+    stored = lineups.records(lineup) if lineup else np.zeros(0, lineups.RECORD)
+    last = max(ids.max(initial=project.id_base) for ids in item_ids if ids is not None)
+    added = np.zeros(max(last - project.id_base + 1 - len(stored), 0), lineups.RECORD)
+    for purpose in PURPOSES:
+        added[purpose] = np.nan
+    return np.concatenate([stored, added]) if len(added) else stored
+
+
+def clocks_in(records: NDArray[np.void]) -> Clocks:
+    # A rate of 0 would put an arrival at infinity, with a warning.
+    return Clocks(records["start"], np.maximum(records["rate"], 1e-30), records["head_start"])
+
+
+def level_of(project: Project, lineup: Any, records: NDArray[np.void]) -> float:
+    if not lineup or not lineup.position:
+        return 0.0
+    edge = lineups.items(project, lineup, lineup.position - 1, lineup.position + 1)
+    last, *ahead = clocks_in(records[edge - project.id_base]).arrivals(clocks.keys(edge, project.salt))
+    return clocks.level_between(last, ahead[0] if ahead else None)
+
+
+def where_it_ends(
+    state: str, records: NDArray[np.void], keys: Floats, clock: Floats, declared: Flags, progress: Progress
+) -> Floats:
+    """The clocks before a last run of draws that are not "answered", or not "settled".
+
+    Estimates and scores go without that run, and so need the chances as they were before it.
+    """
+    rows = np.flatnonzero((progress.answered | progress.skipped) & (declared | (keys <= clock)))
+    if not (done := getattr(progress, state)[rows]).any():
+        return records[state]
+    key, own = keys[rows], records[rows]
+    # The order of the draws under earlier rates is not kept, so they go in two blocks.
+    blocks = [declared[rows] | (key <= own[state]), key <= own["start"]]
+    level = np.select(blocks, [-1, 0], clocks_in(own).arrivals(key))
+    order = np.argsort(level)
+    last = level[order[worth_keeping(done[order], level[order], len(keys)) - 1]]
+    return records[state] if last < 0 else np.minimum(clocks_in(records).at(last * 1.00001), clock)
+
+
+def share_by_stratum(stratum: Ids, marked: Flags) -> Floats:
+    """For each item, the marked share of its stratum."""
+    return (np.bincount(stratum, marked, 1) / np.maximum(np.bincount(stratum, minlength=1), 1))[stratum]
