@@ -67,6 +67,12 @@ def time_changes(study, url, http, member_id, item_id):
     call("POST", "targets/preview", json=target)
     call("POST", "targets", json=target)
     call("DELETE", "targets", params={"name": target["name"]})
+    call("PUT", "goal", json={"points": 1})
+    call("DELETE", "goal")
+    call("PUT", "paused", json={"paused": False})
+    predicted = {"file": ("machine.csv", "text,machine\nA made-up tweet,positive\n")}
+    call("POST", "imports", files=predicted, data={"predicted": "machine"})
+    call("DELETE", "sources/{}", "machine")
     more = studies.write_tweets(study.folder / "few.csv", 1000, first=2 * study.items)
     call("POST", "imports", files={"file": (more.name, more.read_bytes())}, data={"target": "target"})
     call("DELETE", "imports/{}", timer.get("imports")["results"][0]["id"])

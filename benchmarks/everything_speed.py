@@ -55,6 +55,7 @@ def time_commands(study):
         ["targets", PROJECT],
         ["estimate", PROJECT, "--period", "week"],
         ["plan", PROJECT],
+        ["goal", PROJECT],
         ["polls", "import", PROJECT, polls],
         ["polls", "compare", PROJECT],
         ["polls", "correlate", PROJECT],
