@@ -20,8 +20,8 @@ _AS_IF_CLICKED = Query("""
 def report(study):
     """It changes the study."""
     with studies.opened(study.settings) as project, writing():
-        _AS_IF_CLICKED()
-        Query("DELETE FROM tallies")()
+        _AS_IF_CLICKED.rows()
+        Query("DELETE FROM tallies").rows()
         projects.touch(project)
     steps = {
         "Settle for the first time, writing every item": ("status", studies.PROJECT),
