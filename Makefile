@@ -2,14 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test test-postgres lint benchmark
 
 demo: .venv/installed
 	$(BIN)/tagvote demo
 
 # Three workers on two cores, because many tests wait for a server or a browser.
 test: .venv/installed-dev
-	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)
+	$(BIN)/pytest -n 3 --dist worksteal --db sqlite $(ARGS)
+
+test-postgres:
+	$(MAKE) test ARGS="--db postgres $(ARGS)"
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
