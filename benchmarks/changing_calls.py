@@ -71,10 +71,15 @@ def time_changes(study, url, http, member_id, item_id):
     call("DELETE", "goal")
     call("PUT", "paused", json={"paused": False})
     predicted = {"file": ("machine.csv", "text,machine\nA made-up tweet,positive\n")}
-    call("POST", "imports", files=predicted, data={"predicted": "machine"})
+    call("POST", "imports", files=predicted, data={"options": '{"predicted": ["machine"]}'})
     call("DELETE", "sources/{}", "machine")
     more = studies.write_tweets(study.folder / "few.csv", 1000, first=2 * study.items)
-    call("POST", "imports", files={"file": (more.name, more.read_bytes())}, data={"target": "target"})
+    call(
+        "POST",
+        "imports",
+        files={"file": (more.name, more.read_bytes())},
+        data={"options": '{"target": "target"}'},
+    )
     call("DELETE", "imports/{}", timer.get("imports")["results"][0]["id"])
     changing = [call for call in OPERATIONS if call.method != "GET" and call.rule not in _LEFT_OUT]
     if len(timer.answered) != len(changing):
