@@ -9,7 +9,6 @@ from sqlalchemy import case, select
 from labeling.errors import InputError
 from training.estimates import stopping
 from training.estimates.cells import Cells
-from training.estimates.estimator import Estimator
 from training.estimates.planner import DEFAULT_POINTS
 from training.estimates.population import UNKNOWN
 from webapp.db import summaries
@@ -115,7 +114,7 @@ def _measure(project: Project, goal: Goal, clicks: int) -> dict[str, Any]:
     past = _measured_before(project, basis, clicks)
     wanted = {int(share * clicks) for share in _PAST_SHARES} - {clicks}
     if gaps := [each for each in wanted if not any(at / _GROWTH <= each <= at * _GROWTH for at, _ in past)]:
-        past += _replayed(project, estimator, loaded.item_ids, cells, judged, gaps)
+        past += _replayed(project, choices, loaded, cells, judged, gaps)
     return asdict(outlook) | {
         "past": sorted(past),
         "basis": basis,
@@ -139,26 +138,23 @@ def _measured_before(project: Project, basis: str, clicks: int) -> list[tuple[in
 
 def _replayed(
     project: Project,
-    estimator: Estimator,
-    item_ids: np.ndarray,
+    choices: estimates.Choices,
+    loaded: loading.Loaded,
     cells: Cells,
     judged: np.ndarray,
     moments: list[int],
 ) -> list[tuple[int, float]]:
     """For each of these numbers of clicks, the ± that the items labelled by then give with today's model."""
+    population, item_ids = loaded.population, loaded.item_ids
     clicked = case((Vote.stream == "imported", 0), else_=1)
     _, item, by_click = scan(select(Vote.id, Vote.item_id, clicked).filter_by(project_id=project.id))
     touched, first = np.unique(item, return_index=True)
     # An item that came with votes was there before any click.
     at_click = (np.cumsum(by_click) * by_click)[first]
-    found, never = [], ~np.isin(item_ids, touched) & (estimator.population.items.gold == UNKNOWN)
+    found, never = [], ~np.isin(item_ids, touched) & (population.items.gold == UNKNOWN)
     for clicks in moments:
         later = np.isin(item_ids, touched[at_click > clicks]) | never
-        then = replace(estimator.population, items=stopping.without(estimator.population.items, later))
-        table = (
-            Estimator(then, every_post=estimator.every_post, wider=estimator.wider)
-            .estimate(cells)
-            .only(judged)
-        )
+        then = replace(population, items=stopping.without(population.items, later))
+        table = choices.estimator(then).estimate(cells).only(judged)
         found.append((clicks, float(stopping.margins(table).max())))
     return found

@@ -42,10 +42,8 @@ def read(project: Project, tallies: TallySheet | None = None) -> Sample:
     """Call it inside a snapshot, with the tallies if you have read them in it."""
     item_ids, stratum_ids, declared = strata.read(project)
     stratum = renumbered(stratum_ids)[1] + 1
-    progress, lineup = draws.progress_of(project, item_ids, tallies), lineups.live(project)
-    records = draws.records_of(project, lineup, item_ids)
-    own, keys = records.take(item_ids - project.id_base), clocks.keys(item_ids, project.salt)
-    clock = draws.clocks_in(own).at(draws.level_of(project, lineup, records))
+    progress = draws.progress_of(project, item_ids, tallies)
+    own, keys, clock = _clocks_now(project, item_ids)
 
     def in_stratum(marked: Flags) -> Flags:
         return (np.bincount(stratum, marked, 1) > 0)[stratum]
@@ -84,10 +82,8 @@ def chance_of_gold(project: Project, drawn: Sample) -> Floats:
     Where one annotator is far ahead, the last draws and their tilt have barely reached the gold.
     """
     with snapshot():
-        progress, lineup = draws.progress_of(project, drawn.item_ids), lineups.live(project)
-        records = draws.records_of(project, lineup, drawn.item_ids)
-        own, keys = records.take(drawn.item_ids - project.id_base), clocks.keys(drawn.item_ids, project.salt)
-        clock = draws.clocks_in(own).at(draws.level_of(project, lineup, records))
+        progress = draws.progress_of(project, drawn.item_ids)
+        own, keys, clock = _clocks_now(project, drawn.item_ids)
     end = draws.where_it_ends("settled", own, keys, clock, drawn.declared, progress)
     lagging = (np.bincount(drawn.stratum, ~progress.settled, 1) > 0)[drawn.stratum] & ~drawn.given
     later = drawn.in_sample & lagging & ~drawn.declared & (keys > end)
@@ -99,3 +95,11 @@ def chance_of_gold(project: Project, drawn: Sample) -> Floats:
     )
     chance = earlier + (drawn.chance - earlier) * min(progress.settled[later].mean() / first.mean(), 1)
     return np.where(chance > 0, chance, drawn.chance)  # The caller's gold may be a moment older.
+
+
+def _clocks_now(project: Project, item_ids: Ids) -> tuple[np.ndarray, Floats, Floats]:
+    """These items' records, keys and clocks."""
+    lineup = lineups.live(project)
+    records = draws.records_of(project, lineup, item_ids)
+    own, level = records.take(item_ids - project.id_base), draws.level_of(project, lineup, records)
+    return own, clocks.keys(item_ids, project.salt), draws.clocks_in(own).at(level)
