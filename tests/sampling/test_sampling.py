@@ -253,13 +253,14 @@ def test_items_and_scores_that_arrive_at_once_are_both_kept(site, study, monkeyp
     assert sum(item in ids[:30] for item in served()[:20]) >= 10 and sorted(served()) == ids + later
 
 
-def test_steering_raises_a_cells_rate_and_keeps_what_was_drawn(study):
+def test_steering_raises_a_cells_rate_and_keeps_what_was_drawn(study, monkeypatch):
+    monkeypatch.setattr(stream, "BOOST", 5)
     project, ids, member = study
     take(member, 30)
     stream.line_up(project, steered=np.array(ids[:100]))
     take(member, 30)
     assert sample(project) == set(served())
-    assert sum(item in ids[:100] for item in served()[30:]) >= 22
+    assert sum(item in ids[:100] for item in served()[30:]) >= 25
     for part in (ids[:100], ids[100:]):
         drawn = sample(project) & set(part)
         assert drawn == set(in_key_order(project, part)[: len(drawn)])
