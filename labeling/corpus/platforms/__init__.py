@@ -9,6 +9,7 @@ from types import ModuleType
 
 from labeling.corpus.platforms import (
     bluesky,
+    collected,
     jetstream,
     label_studio,
     mastodon,
@@ -24,7 +25,7 @@ from labeling.corpus.platforms import (
 from labeling.corpus.platforms.post import Record
 
 _PLATFORMS = (
-    *(x_archive, twitter_v1, twitter_v2, zeeschuimer, snscrape, bluesky, jetstream),
+    *(collected, x_archive, twitter_v1, twitter_v2, zeeschuimer, snscrape, bluesky, jetstream),
     *(mastodon, reddit, telegram, youtube, label_studio),
 )
 

@@ -1,0 +1,1 @@
+"""Sources of new posts. `events.py` has what a feed gives, and `sources.py` checks and opens one."""
