@@ -1,0 +1,115 @@
+"""Runs one function over many parts on a cluster. The function, with its model, goes to each worker once."""
+
+import pickle
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sized
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING, Any, TypeVar
+from uuid import uuid4
+
+from labeling.errors import InputError
+
+if TYPE_CHECKING:
+    from distributed import Client, Future
+
+    from training.recipe import Recipe
+
+Piece = TypeVar("Piece")
+Result = TypeVar("Result")
+
+_RETRIES = 2
+_AHEAD = 4  # parts for each of the cluster's threads
+_TICK_SECONDS = 0.5
+_SECONDS_WITHOUT_WORKERS = 300
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    """A model as `dump_model` wrote it. `quick` asks for the form without the encoder."""
+
+    stored: bytes
+    quick: bool = False
+
+    @cached_property
+    def recipe(self) -> "Recipe":
+        from training.storage import load_model
+
+        recipe = load_model(self.stored)
+        return recipe.quick() if self.quick else recipe
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return StoredModel, (self.stored, self.quick)
+
+
+def run(
+    client: "Client",
+    function: Callable[[Piece], Result],
+    parts: Iterable[Piece],
+    progress: Callable[[float], None] = lambda share: None,
+) -> Iterator[tuple[Piece, Result]]:
+    """Each part with its result, in the order given, so sums are the same whichever worker did what.
+
+    `function` must be importable, or a `partial` or instance of what is. Each thread of a worker keeps one
+    copy of it. It may be run twice for a part. Only a few parts are taken and held at a time.
+    `progress` gets the share of the parts that is done, at least every second, and may raise to cancel.
+    """
+    from distributed import KilledWorker
+
+    from training.cluster.plugin import Sent
+
+    name, total = f"tagvote-{uuid4().hex}", len(parts) if isinstance(parts, Sized) else 0
+    numbered, done = enumerate(parts), 0
+    waiting: deque[tuple[Piece, Future]] = deque()
+    client.register_plugin(Sent(pickle.dumps(function)), name=name)
+    try:
+        while True:
+            room = _AHEAD * max(sum(client.nthreads().values()), 1) - len(waiting)
+            for number, part in islice(numbered, max(room, 0)):
+                options = {"key": f"{name}-{number}", "priority": -number, "retries": _RETRIES}
+                # As bytes, or Dask would search the part for tasks.
+                waiting.append((part, client.submit(_call, name, pickle.dumps(part), **options)))
+            if not waiting:
+                return
+            result = _awaited(client, waiting[0][1], lambda done=done: progress(total and done / total))
+            done += 1
+            yield waiting.popleft()[0], result
+    except KilledWorker as error:
+        raise InputError("Several workers died on the same rows. They may have too little memory.") from error
+    finally:
+        with suppress(OSError, RuntimeError):  # The scheduler may be what went wrong.
+            if client.status == "running":
+                client.cancel([future for _, future in waiting])
+                client.unregister_worker_plugin(name)
+
+
+def _awaited(client: "Client", future: "Future", tick: Callable[..., None]) -> Any:
+    from distributed.client import FutureCancelledError
+
+    had_workers = time.monotonic()
+    while True:
+        tick()
+        try:
+            return future.result(_TICK_SECONDS)
+        except FutureCancelledError as error:
+            raise InputError("The connection to the scheduler was lost.") from error
+        except TimeoutError:
+            if future.status == "error":
+                raise
+            if client.status != "running" or client.nthreads():
+                had_workers = time.monotonic()
+            elif time.monotonic() > had_workers + _SECONDS_WITHOUT_WORKERS:
+                raise InputError("The cluster has lost all its workers, and none came back.") from None
+
+
+def _call(name: str, part: bytes) -> Any:
+    from distributed import get_worker
+
+    sent: Any = get_worker().plugins[name]
+    if (thread := threading.get_ident()) not in sent.copies:
+        sent.copies[thread] = pickle.loads(sent.function)
+    return sent.copies[thread](pickle.loads(part))
