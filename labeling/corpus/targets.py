@@ -7,10 +7,11 @@ Links and a retweet's prefix are not searched, so copies always have the same ta
 import fnmatch
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import compress, count
+from itertools import chain, compress, count
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,8 +21,8 @@ from labeling.corpus.copies import blank_extras
 from labeling.errors import InputError
 from labeling.names import comparable, plain_letters
 
-BREAK = "\n"
-"""Put between two words that are not neighbours, such as those of two texts. No alias reaches across it."""
+if TYPE_CHECKING:
+    from labeling.pieces import Pieces
 
 # Python's \w leaves out accents and vowel signs. They and invisible characters do not end a word.
 _MARKS = (
@@ -33,8 +34,11 @@ _LETTER = r"[^\W\u3040-\u9fffʼ]"
 _SIGN = rf"[\U0001f1e6-\U0001f1ff]{{2}}|[^\s\-‐‑–{_MARKS}]"
 _WORD = re.compile(rf"{_LETTER}++(?:[{_MARKS}]{_LETTER}*+)*+|{_SIGN}")
 _ALIAS_WORD = re.compile(rf"(?:{_LETTER}|\*)(?:{_LETTER}|[*{_MARKS}])*|{_SIGN}")
-_PIECES_KEPT = 50_000
-_DASH = ("-",)
+_WORD_OR_LINE_END = re.compile(rf"\n|{_WORD.pattern}")
+_MAYBE_WORDLESS = rf"^[\-‐‑–{_MARKS}]*$"
+# Fewer texts than this are read one by one, in less time than it takes to set up a batch.
+_BATCH = 100
+_MOST_CLUES, _CLUE_LENGTH = 5000, 8
 _NOBODY = re.compile(r"[\W_]*|none|nobody|n ?a|nan|null|no (candidate|target|party)( mentioned)?")
 
 
@@ -93,18 +97,6 @@ def split_words(text: str) -> list[str]:
     return _WORD.findall(text)
 
 
-class _Remembered(dict[str, tuple[str, ...]]):
-    """A test's answers. It is asked for every word of a corpus, and `lru_cache` takes half as long again."""
-
-    def __init__(self, test: Callable[[str], tuple[str, ...]]) -> None:
-        self._test = test
-
-    def __missing__(self, piece: str) -> tuple[str, ...]:
-        if len(self) >= _PIECES_KEPT:
-            self.clear()
-        return self.setdefault(piece, self._test(piece))
-
-
 class Matcher:
     """Reads a text once, whatever the aliases: the shift-and method, over words in place of letters.
 
@@ -130,7 +122,10 @@ class Matcher:
         patterns = {word: rf"(?=\w){fnmatch.translate(word)}" for word in self._bits if "*" in word}
         self._wildcards = {word: re.compile(pattern).match for word, pattern in patterns.items()}
         self._any_wildcard = re.compile("|".join(patterns.values()) or "$^").match
-        self._words_of = _Remembered(self._words_that_matter).__getitem__
+        # A word can only fit if it has one of these in it.
+        clues = {max(word.split("*"), key=len)[:_CLUE_LENGTH] for word in self._bits}
+        spelled = ("".join(rf"\x{{{ord(letter):x}}}" for letter in clue) for clue in sorted(clues))
+        self._clues = "|".join(spelled) if len(clues) <= _MOST_CLUES else ""
 
     @classmethod
     def of_keywords(cls, keywords: Iterable[str]) -> "Matcher":
@@ -139,9 +134,13 @@ class Matcher:
     def find(self, words: Sequence[str]) -> Iterator[tuple[int, int, int]]:
         """Each mention's target, and where among `words` it starts and stops."""
         masks = {word: mask for word in set(words) if (mask := self._mask(word))}
+        return self._read((at, masks[words[at]]) for at in compress(count(), map(masks.__contains__, words)))
+
+    def _read(self, fitting: Iterable[tuple[int, int]]) -> Iterator[tuple[int, int, int]]:
+        """As `find`, from the place and mask of each word that has one."""
         state, last = 0, -1
-        for at in compress(count(), map(masks.__contains__, words)):
-            state = ((state << 1 if at == last + 1 else 0) | self._starts) & masks[words[at]]
+        for at, mask in fitting:
+            state = ((state << 1 if at == last + 1 else 0) | self._starts) & mask
             ended, last = state & self._ends, at
             while ended:  # A target's highest bit is its longest alias, which covers its others.
                 target, length, first_bit = self._endings[ended.bit_length() - 1]
@@ -157,27 +156,60 @@ class Matcher:
                 mask |= self._bits[pattern]
         return mask
 
-    def _words_that_matter(self, piece: str) -> tuple[str, ...]:
-        """Of what stands between two spaces, if it may be in a mention. So may a dash, as in "Ada - Vega"."""
-        words = tuple(split_words(piece))
-        return words if any(map(self._mask, words)) else () if words else _DASH
-
     def match(self, texts: Sequence[str]) -> NDArray[np.bool_]:
-        """A row per text and a column per target. Only the few pieces that matter are split into words."""
+        """A row per text and a column per target."""
         found = np.zeros((len(texts), self._n_targets), bool)
-        words: list[str] = []
-        ends = []
-        for text in texts if self._n_targets else ():
-            pieces, last = list(map(self._words_of, blank_extras(text).split())), None
-            for at in compress(count(), pieces):
-                if at - 1 != last:
-                    words.append(BREAK)
-                if pieces[last := at] is not _DASH:
-                    words += pieces[at]
-            ends.append(len(words))
-        targets, starts, _ = np.fromiter(self.find(words), (np.int64, 3)).T
-        found[np.searchsorted(ends, starts, "right"), targets] = True
+        searched = list(map(blank_extras, texts)) if self._bits else []
+        if len(searched) < _BATCH:
+            for row, text in enumerate(searched):
+                for target, _, _ in self.find(split_words(text)):
+                    found[row, target] = True
+            return found
+        from labeling.pieces import Pieces
+
+        pieces = Pieces.of(searched)
+        targets, places = self.mentions(pieces)
+        found[pieces.row[places], targets] = True
         return found
+
+    def mentions(self, pieces: "Pieces") -> tuple[np.ndarray, np.ndarray]:
+        """For each word of each mention, the target and the place of the piece that it is in.
+
+        Only the few distinct pieces that may matter are split into words.
+        """
+        from labeling.pieces import by_line, spans_of
+
+        matters = self._may_matter(pieces)
+        lines = "\n".join([*pieces.distinct.filter(matters).to_pylist(), ""])
+        words, sizes = by_line(_WORD_OR_LINE_END.findall(lines))
+        words = words.dictionary_encode()
+        masks = np.array(list(map(self._mask, words.dictionary.to_pylist())), object)
+
+        places = np.flatnonzero(matters[pieces.piece])
+        line = (np.cumsum(matters) - 1)[pieces.piece[places]]
+        word = words.indices.to_numpy()[spans_of((np.cumsum(sizes) - sizes)[line], sizes[line])]
+        # Neighbours get numbers in a row. Another piece between them, or a new text, leaves a gap.
+        gaps = np.cumsum((np.diff(places, prepend=0) > 1) | (np.diff(pieces.row[places], prepend=0) > 0))
+        numbers, places = np.arange(len(word)) + np.repeat(gaps, sizes[line]), np.repeat(places, sizes[line])
+
+        # Most that fit are like the "the" of "the Donald": without a neighbour that fits, they are nothing.
+        fit, start, end = ((masks & bits).astype(bool)[word] for bits in (-1, self._starts, self._ends))
+        kept = np.flatnonzero(fit & (start | np.roll(fit, 1)) & (end | np.roll(fit, -1)))
+        found = self._read(zip(numbers[kept].tolist(), masks[word[kept]].tolist(), strict=True))
+        targets, starts, stops = np.fromiter(chain.from_iterable(found), np.int64).reshape(-1, 3).T
+        lengths = stops - starts
+        return np.repeat(targets, lengths), places[spans_of(np.searchsorted(numbers, starts), lengths)]
+
+    def _may_matter(self, pieces: "Pieces") -> np.ndarray:
+        """The distinct pieces with a clue, and those without words, such as the dash of "Ada - Vega"."""
+        import pyarrow.compute as pc
+
+        from labeling.pieces import as_column, fits
+
+        is_foreign = pc.invert(pc.string_is_ascii(pieces.distinct))
+        plain = plain_letters("\n".join([*pieces.distinct.filter(is_foreign).to_pylist(), ""])).split("\n")
+        plain = pc.replace_with_mask(pc.ascii_lower(pieces.distinct), is_foreign, as_column(plain[:-1]))
+        return fits(plain, self._clues) | fits(pieces.distinct, _MAYBE_WORDLESS)
 
 
 @lru_cache(maxsize=1000)

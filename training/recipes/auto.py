@@ -18,7 +18,8 @@ from labeling.labels import Label
 from training.recipe import FOLDS, Progress, Recipe, copy_groups, no_progress, part_of
 from training.ridge import balanced_weights, calibrate, solve_ridge
 from training.text.encoder import EncoderUnavailable, configured_encoder, shared_encoder
-from training.text.features import Features, Featurizer, Reading, learn_vocabulary, read
+from training.text.features import Features, Reading, learn_vocabulary, read
+from training.text.folded import Folded
 from training.text.lexicon import Lexicon
 from training.text.mentions import Targets
 from training.text.tweets import Tweets
@@ -110,19 +111,21 @@ class Auto(Recipe):
         if self._encodes:
             vectors = shared_encoder(self.choices_["encoder"]).encode(everything.text)
             state["vector mean"], state["vector spread"] = vectors.mean(axis=0), vectors.std(axis=0) + 1e-3
+            joint = replace(features, cues=np.hstack([features.cues, self._vectors(everything, state)]))
             # Each fold's student hears only that fold's teacher, so held-out labels stay unseen.
-            taught = fit_form("joint", self._joined(features, everything, state), part_of(progress, 0, 0.5))
+            taught = fit_form("joint", joint, part_of(progress, 0, 0.5))
             goals[len(y) :] = taught[len(y) :]
             row_weights[len(y) :] = 1
         fit_form("sparse", features, part_of(progress, 0.5 if self._encodes else 0, 1))
         return state
 
     def _probabilities(self, tweets: Tweets) -> np.ndarray:
-        features = self._once("featurizer", lambda: Featurizer(self.state_))(self._read(tweets))
+        weights, offsets = (self.state_[f"{self._form} {part}"] for part in ("weights", "offsets"))
+        folded = self._once(f"{self._form} folded", lambda: Folded(self.state_, weights))
+        scores = folded.scores(self._read(tweets))
         if self._encodes:
-            features = self._joined(features, tweets, self.state_)
-        scores = features.times(self.state_[f"{self._form} weights"]) + self.state_[f"{self._form} offsets"]
-        return softmax(scores, axis=1)
+            scores += self._vectors(tweets, self.state_) @ folded.other_weights
+        return softmax(scores + offsets, axis=1)
 
     def _read(self, tweets: Tweets) -> Reading:
         return read(tweets, self.language, self.targets, self._scorer())
@@ -130,7 +133,7 @@ class Auto(Recipe):
     def _with_unlabelled(self, tweets: Tweets) -> Tweets:
         return Tweets.joined([tweets, self._prepared.get("unlabelled", tweets[:0])])
 
-    def _joined(self, features: Features, tweets: Tweets, state: dict[str, Any]) -> Features:
+    def _vectors(self, tweets: Tweets, state: dict[str, Any]) -> np.ndarray:
         def directions(texts: Sequence[str]) -> np.ndarray:
             vectors = shared_encoder(self.choices_["encoder"]).encode(texts)
             vectors = (vectors - state["vector mean"]) / state["vector spread"]
@@ -140,7 +143,7 @@ class Auto(Recipe):
         if "quoted_hashes" in state:
             quotes = (tweets.context != "")[:, None]
             vectors.append(_QUOTED_VECTOR_WEIGHT * quotes * directions(tweets.quoted))
-        return replace(features, cues=np.hstack([features.cues, *vectors], dtype=np.float32))
+        return np.hstack(vectors, dtype=np.float32)
 
 
 RECIPE = Auto

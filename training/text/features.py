@@ -1,17 +1,14 @@
 """The sparse features of `auto`, kept in factors.
 
 A text's character n-grams are the sum of its words' n-grams, so they are computed once per distinct
-word. `texts×words @ (words×grams @ weights)` then scores a batch without ever building texts×grams.
+word. `texts×words @ (words×grams @ weights)` then trains without ever building texts×grams.
+`folded.py` scores new texts.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import reduce
-from operator import add
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from training.text.grams import (
@@ -30,12 +27,12 @@ from training.text.mentions import Targets, find_mentions
 from training.text.tokens import Tokens, tokenize
 from training.text.tweets import Tweets
 
-_ORDERS = (2, 3, 4, 5)
+ORDERS = (2, 3, 4, 5)
 _NEAR = 4
 # Character n-grams take far more memory than their words, so they are made for this many at a time.
-_AT_ONCE = 2000
-_CONTEXT_WEIGHT = 0.6
-_QUOTED_WEIGHT = 1.0
+AT_ONCE = 2000
+CONTEXT_WEIGHT = 0.6
+QUOTED_WEIGHT = 1.0
 _CUE_WEIGHT = 0.3
 # Salts that keep the kinds of context feature apart.
 _NEGATED, _NEAR_OWN, _NEAR_OTHER, _QUOTED, _UNDER_PRAISE, _UNDER_BLAME = range(1, 7)
@@ -60,17 +57,12 @@ class Features:
     context: sparse.csr_array
     cues: np.ndarray
 
-    def times(self, weights: np.ndarray) -> np.ndarray:
-        edges = np.cumsum([self.spelling.shape[1], self.context.shape[1]])
-        spelling, context, cues = np.split(weights, edges)
-        return self.words @ (self.spelling @ spelling) + self.context @ context + self.cues @ cues
-
     def transposed_times(self, values: np.ndarray) -> np.ndarray:
         parts = [self.spelling.T @ (self.words.T @ values), self.context.T @ values, self.cues.T @ values]
         return np.vstack(parts)
 
     def kernel(self) -> Callable[[np.ndarray], np.ndarray]:
-        """`times(transposed_times(values))`, in which most columns only add to the diagonal."""
+        """The matrix times `transposed_times(values)`, in which most columns only add to the diagonal."""
         spelling, word_diagonal = _shared(self.spelling)
         by_row, diagonal = _shared(self.context)
         context = by_row.tocsc()  # It is wide, so this way the scattered reads go to the smaller array.
@@ -113,9 +105,9 @@ def read(tweets: Tweets, language: str, targets: Targets | None, scorer: Scorer)
 def learn_vocabulary(reading: Reading) -> tuple[dict[str, np.ndarray], Features]:
     """What there is to store about a training set, and its features."""
     words = _word_presence(reading.tokens)
-    spelling_hashes, spelling = character_grams(reading.tokens.words, _ORDERS).count_all()
+    spelling_hashes, spelling = character_grams(reading.tokens.words, ORDERS).count_all()
     context_hashes, context = Grams.joined(reading.context).count_all()
-    by_text = (words[start : start + _AT_ONCE] @ spelling for start in range(0, words.shape[0], _AT_ONCE))
+    by_text = (words[start : start + AT_ONCE] @ spelling for start in range(0, words.shape[0], AT_ONCE))
     learnt = {
         "spelling_hashes": spelling_hashes,
         "spelling_idf": rarity(sum(map(document_frequency, by_text)), words.shape[0]),
@@ -123,85 +115,28 @@ def learn_vocabulary(reading: Reading) -> tuple[dict[str, np.ndarray], Features]
         "context_idf": inverse_frequency(context),
         "cue_means": reading.cues.mean(axis=0),
     }
-    features = _weighed(reading, words, _Counts(spelling, 0), _Counts(context, 0), learnt)
+    # Distinct words share few n-grams, so the squared length of a text is close to the sum of its words'.
+    scale_rows(words, 1 / np.sqrt(words @ _weigh(spelling, learnt["spelling_idf"]) + 1))
+    scale_rows(context, CONTEXT_WEIGHT / np.sqrt(_weigh(context, learnt["context_idf"]) + 1))
     if reading.quoted:
         learnt["quoted_hashes"], quoted = Grams.joined(reading.quoted).count_all()
         learnt["quoted_idf"] = inverse_frequency(quoted)
-        features = _with_quoted(features, _Counts(quoted, 0), learnt)
-    return learnt, features
+        # Scaled apart, so that a long quote does not weaken the tweet's own words.
+        scale_rows(quoted, QUOTED_WEIGHT / np.sqrt(_weigh(quoted, learnt["quoted_idf"]) + 1))
+        context = sparse.hstack([context, quoted], "csr")
+    return learnt, Features(words, spelling, context, centred_cues(reading, learnt))
 
 
-class Featurizer:
-    """Gives new texts the features that were learnt."""
-
-    def __init__(self, learnt: dict[str, np.ndarray]) -> None:
-        self._learnt = learnt
-        self._spelling = pd.Index(learnt["spelling_hashes"])
-        self._context = pd.Index(learnt["context_hashes"])
-        self._quoted = pd.Index(learnt["quoted_hashes"]) if "quoted_hashes" in learnt else None
-
-    def __call__(self, reading: Reading) -> Features:
-        words = reading.tokens.words
-        parts = [
-            _count([character_grams(words[start : start + _AT_ONCE], _ORDERS)], self._spelling)
-            for start in range(0, len(words) or 1, _AT_ONCE)
-        ]
-        known, unknown = zip(*parts, strict=True)
-        spelling = _Counts(sparse.vstack(known, "csr"), np.concatenate(unknown))
-        context = _count(reading.context, self._context)
-        features = _weighed(reading, _word_presence(reading.tokens), spelling, context, self._learnt)
-        if self._quoted is None:
-            return features
-        nothing = Grams(np.empty(0, int), np.empty(0, np.uint64), reading.tokens.n_rows)
-        return _with_quoted(features, _count(reading.quoted or [nothing], self._quoted), self._learnt)
-
-
-class _Counts(NamedTuple):
-    known: sparse.csr_array
-    unknown: np.ndarray | int  # in each row
-
-
-def _count(kinds: list[Grams], vocabulary: pd.Index) -> _Counts:
-    known = reduce(add, (grams.count(vocabulary) for grams in kinds))
-    everything = sum(np.bincount(grams.row, minlength=grams.n_rows) for grams in kinds)
-    return _Counts(known, everything - known.sum(axis=1))
-
-
-def _weighed(
-    reading: Reading,
-    words: sparse.csr_array,
-    spelling: _Counts,
-    context: _Counts,
-    learnt: dict[str, np.ndarray],
-) -> Features:
-    word_energy = _weigh(spelling, learnt["spelling_idf"])
-    energy = _weigh(context, learnt["context_idf"])
+def centred_cues(reading: Reading, learnt: dict[str, np.ndarray]) -> np.ndarray:
+    """With a last column of ones, which gives an intercept."""
     cues = _CUE_WEIGHT * (reading.cues - learnt["cue_means"])
-    return Features(
-        # Distinct words share few n-grams, so the squared length of a text is close to the sum of its words'.
-        scale_rows(words, 1 / np.sqrt(words @ word_energy + 1)),
-        spelling.known,
-        scale_rows(context.known, _CONTEXT_WEIGHT / np.sqrt(energy + 1)),
-        np.column_stack([cues, np.ones(len(cues))]).astype(np.float32),  # The ones give an intercept.
-    )
+    return np.column_stack([cues, np.ones(len(cues))]).astype(np.float32)
 
 
-def _with_quoted(features: Features, quoted: _Counts, learnt: dict[str, np.ndarray]) -> Features:
-    """Scaled apart, so that a long quote does not weaken the tweet's own words."""
-    energy = _weigh(quoted, learnt["quoted_idf"])
-    scaled = scale_rows(quoted.known, _QUOTED_WEIGHT / np.sqrt(energy + 1))
-    return replace(features, context=sparse.hstack([features.context, scaled], "csr"))
-
-
-def _weigh(counts: _Counts, idf: np.ndarray) -> np.ndarray:
-    """Puts IDF weights in place of the counts, and returns each row's squared length.
-
-    Unknown grams count toward the length as the rarest known ones do. Otherwise new texts would be
-    scaled up against training texts, and held-out scores would not calibrate them.
-    """
-    matrix = counts.known
-    matrix.data = idf[matrix.indices]
-    return matrix.power(2).sum(axis=1) + counts.unknown * idf.max(initial=1) ** 2
+def _weigh(counts: sparse.csr_array, idf: np.ndarray) -> np.ndarray:
+    """Puts IDF weights in place of the counts, and returns each row's squared length."""
+    counts.data = idf[counts.indices]
+    return counts.power(2).sum(axis=1)
 
 
 def _shared(matrix: sparse.csr_array) -> tuple[sparse.csr_array, np.ndarray]:

@@ -7,15 +7,16 @@ normalised, as one long string. Everything after that is arithmetic on arrays.
 import html
 import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count
+from string import ascii_lowercase, digits
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from labeling.pieces import Pieces, by_line, fits, spans_of
 from training.text.hashing import hash_pair, hash_words
 
 SMILE, FROWN = "🙂", "🙁"
@@ -35,6 +36,9 @@ _STRETCHED = re.compile(r"(.)\1\1+")
 # so each of their characters is a token.
 _LETTERS = r"(?:[^\W\u3040-\u9fff]++|[\u0900-\u0eff])++"
 _TOKEN = re.compile(rf"\n|@?{_LETTERS}(?:'t\b)?|\S")
+# Half of the pieces are one word, which normalising would only put in lower case.
+_PLAIN = r"^@?\w+$"
+_NOT_PLAIN = "|".join(["xd", *(3 * letter for letter in ascii_lowercase + digits + "_")])
 
 
 def unaccent(text: str) -> str:
@@ -108,28 +112,20 @@ class Tokens:
 
 def tokenize(texts: Sequence[str] | np.ndarray) -> Tokens:
     """Lower-case tokens without accents: words, mentions, emoji and marks. Hashtags split into words."""
-    pieces, piece, piece_row = _split(texts)
-    lines = (LINK if each.startswith(("https://", "http://")) else each for each in pieces)
-    codes, words = pd.factorize(np.array(_TOKEN.findall(_normalize("\n".join(["", *lines, ""]))), object))
-    breaks = np.flatnonzero(codes == 0)  # The string opens with a line break, so that is word 0.
-    lengths = (np.diff(breaks) - 1)[piece]
-    openings = np.cumsum(lengths) - lengths
-    positions = np.repeat(breaks[piece] + 1 - openings, lengths)
-    positions += np.arange(len(positions))
-    return Tokens(words[1:], codes[positions] - 1, np.repeat(piece_row, lengths), len(texts), openings)
+    pieces = Pieces.of(texts)
+    is_link = fits(pieces.distinct, "^https?://")
+    lowered = pc.if_else(is_link, LINK, pc.ascii_lower(pieces.distinct))
+    is_plain = fits(lowered, _PLAIN) & ~fits(lowered, _NOT_PLAIN)
+    lines = "\n".join([*pieces.distinct.filter(~is_plain).to_pylist(), ""])
+    found, counts = by_line(_TOKEN.findall(_normalize(lines)))
+    words = pa.concat_arrays([found, lowered.filter(is_plain)]).dictionary_encode()
 
-
-def _split(texts: Sequence[str] | np.ndarray) -> tuple[Iterable[str], np.ndarray, np.ndarray]:
-    """The distinct pieces between white space, and for each occurrence, its piece and its text."""
-    # Numbered as they come: holding every occurrence for `pd.factorize` takes more time and memory.
-    numbers: dict[str, int] = defaultdict(count().__next__)
-    found: list[int] = []
-    ends = [0]
-    for text in texts:
-        found += map(numbers.__getitem__, text.split())
-        ends.append(len(found))
-    rows = np.repeat(np.arange(len(texts), dtype=np.int32), np.diff(ends))
-    return numbers, np.fromiter(found, np.int32, len(found)), rows
+    sizes, starts = np.ones(len(is_plain), np.intp), len(found) + np.cumsum(is_plain) - 1
+    sizes[~is_plain], starts[~is_plain] = counts, np.cumsum(counts) - counts
+    lengths = sizes[pieces.piece]
+    word = words.indices.to_numpy().astype(np.intp)[spans_of(starts[pieces.piece], lengths)]
+    rows, openings = np.repeat(pieces.row, lengths), np.cumsum(lengths) - lengths
+    return Tokens(words.dictionary.to_numpy(zero_copy_only=False), word, rows, len(texts), openings)
 
 
 def _normalize(text: str) -> str:
