@@ -6,7 +6,7 @@ import, since they also tell which cells did not come with their posts.
 """
 
 from collections import ChainMap, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -15,8 +15,9 @@ import orjson
 from numpy.typing import NDArray
 from xxhash import xxh3_64_hexdigest
 
+from labeling.arrays import distinct
 from training.archives import pack, unpack
-from webapp.corpus import corpus
+from webapp.corpus import corpus, import_records
 from webapp.db import blobs
 from webapp.db.batching import Ids
 from webapp.db.database import writing
@@ -41,6 +42,28 @@ def _blob(import_id: int, part: str = "holdings") -> str:
     return f"import/{import_id}/{part}"
 
 
+def _part(import_id: int, number: int) -> str:
+    """As in a Fenwick tree, part n has the last n & -n additions up to the nth, so a series has few parts."""
+    return _blob(import_id, "holdings" if number == 1 else f"holdings/{number}")
+
+
+def _parts(import_id: int, last: int, after: int = 0) -> list[str]:
+    return [_part(import_id, last), *_parts(import_id, last & (last - 1), after)] if last > after else []
+
+
+def _merged_by(import_id: int, number: int) -> list[str]:
+    return _parts(import_id, number - 1, after=number & (number - 1))
+
+
+def _read(project: Project, names: Iterable[str]) -> list[dict[str, Ids]]:
+    """Up to release 0.4.0, numbers were stored as masks."""
+    stored = map(unpack, filter(None, (blobs.get(project.id, name) for name in names)))
+    return [
+        {kind: np.flatnonzero(own) if own.dtype == bool else own for kind, own in held.items()}
+        for held in stored
+    ]
+
+
 def _size(project: Project) -> int:
     return max(project.last_post_id, project.last_item_id) - project.id_base
 
@@ -60,9 +83,28 @@ class Holdings:
         # By cell and post id, the file's values that differ from the stored ones and may yet replace them.
         self.differing: dict[str, dict[str, Any]] = defaultdict(dict)
 
-    def save(self, import_id: int) -> None:
-        blobs.put(self._project.id, _blob(import_id), pack({**self.masks, **self.ids}, compressed=True))
-        blobs.put(self._project.id, _blob(import_id, "differing"), orjson.dumps(self.differing))
+    def save(self, import_id: int, number: int) -> None:
+        """As that import's addition `number`, before publishing it."""
+        parts = _read(self._project, _merged_by(import_id, number))
+        parts.append({kind: np.flatnonzero(mask) for kind, mask in self.masks.items()} | self.ids)
+        kinds = {kind: [part[kind] for part in parts if kind in part] for part in parts for kind in part}
+        held = {kind: np.concatenate(own) for kind, own in kinds.items()}
+        held |= {kind: distinct(own).astype(np.int32) for kind, own in held.items() if kind not in self.ids}
+        blobs.put(self._project.id, _part(import_id, number), pack(held, compressed=True))
+        if any(self.differing.values()):
+            stored = _differing_in(self._project, import_id)
+            stored |= {cell: values | stored.get(cell, {}) for cell, values in self.differing.items()}
+            with writing(keep_loaded=True):
+                blobs.put(self._project.id, _blob(import_id, "differing"), orjson.dumps(stored))
+
+    def drop_merged(self, import_id: int, number: int) -> None:
+        """After publishing."""
+        for name in _merged_by(import_id, number):
+            blobs.delete(self._project.id, name)
+
+
+def _differing_in(project: Project, import_id: int) -> dict[str, dict[str, Any]]:
+    return orjson.loads(blobs.get(project.id, _blob(import_id, "differing")) or b"{}")
 
 
 def is_recorded(project: Project, record: Import) -> bool:
@@ -81,7 +123,7 @@ def forget_values(project: Project, import_id: int) -> None:
 
 def change_values(project: Project, import_id: int, change: Callable[[int, str, Any], Any]) -> None:
     """Pass each differing value, with its post's id and its cell, through `change`. None drops it."""
-    stored = orjson.loads(blobs.get(project.id, _blob(import_id, "differing")) or b"{}")
+    stored = _differing_in(project, import_id)
     changed = {
         cell: {
             post: new for post, value in values.items() if (new := change(int(post), cell, value)) is not None
@@ -101,15 +143,14 @@ class Holders:
 
     @cached_property
     def _held(self) -> list[dict[str, Any]]:
-        stored = (blobs.get(self._project.id, _blob(record.id)) for record in self._records)
-        return [unpack(content) for content in stored if content]
+        names = (name for record in self._records for name in _parts(record.id, record.additions))
+        return _read(self._project, names)
 
     @cached_property
     def _differing(self) -> dict[str, ChainMap[str, Any]]:
         merged: dict[str, ChainMap[str, Any]] = defaultdict(ChainMap)
         for record in self._records:
-            content = blobs.get(self._project.id, _blob(record.id, "differing")) or b"{}"
-            for cell, values in orjson.loads(content).items():
+            for cell, values in _differing_in(self._project, record.id).items():
                 merged[cell].maps.append(values)
         return merged
 
@@ -120,14 +161,14 @@ class Holders:
     def brought(self, kind: str) -> Mask:
         """The "posts" or "items" that were new in one of them."""
         mask, first = np.zeros(_size(self._project), bool), corpus.first_id(self._project)
-        for after, last in (record.added[kind] for record in self._records):
+        for after, last in import_records.ranges(self._records, kind).tolist():
             mask[after + 1 - first : last + 1 - first] = True
         return mask
 
     def repeated(self, kind: str) -> Mask:
         mask = np.zeros(_size(self._project), bool)
         for own in (held[kind] for held in self._held if kind in held):
-            mask[: len(own)] |= own
+            mask[own] = True
         return mask
 
     def have(self, kind: str) -> Mask:

@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import delete, select, update
+import numpy as np
+from sqlalchemy import delete, func, insert, select, update
 
+from labeling.arrays import Flags
 from webapp.db.batching import Ids
 from webapp.db.database import db, writing
-from webapp.db.tables.corpus import Import
+from webapp.db.scanning import among, integers
+from webapp.db.tables.corpus import Import, ImportRange
 from webapp.db.tables.projects import Project
 from webapp.errors import NotFound
 
@@ -28,8 +31,8 @@ def get(project: Project, import_id: int) -> Import:
     return found
 
 
-def listed(project: Project, limit: int | None = None, offset: int = 0) -> list[Import]:
-    query = select(Import).filter_by(project_id=project.id).execution_options(populate_existing=True)
+def listed(project: Project, limit: int | None = None, offset: int = 0, **only: Any) -> list[Import]:
+    query = select(Import).filter_by(project_id=project.id, **only).execution_options(populate_existing=True)
     return list(db.session.scalars(query.order_by(Import.id.desc()).limit(limit).offset(offset)))
 
 
@@ -50,11 +53,34 @@ def change(import_id: int, **columns: Any) -> None:
         db.session.execute(update(Import).filter_by(id=import_id).values(**columns))
 
 
+def add_range(import_id: int, kind: str, after: int, last: int) -> None:
+    """Call it while writing."""
+    own = {"import_id": import_id, "kind": kind}
+    latest = select(func.max(ImportRange.after)).filter_by(**own).scalar_subquery()
+    lengthened = update(ImportRange).filter_by(**own, after=latest, last=after).values(last=last)
+    if last > after and not db.session.connection().execute(lengthened).rowcount:
+        db.session.execute(insert(ImportRange).values(**own, after=after, last=last))
+
+
+def ranges(records: Sequence[Import], kind: str) -> Ids:
+    """The "posts" or "items" that these published imports brought: rows of the id before, and the last."""
+    found = np.array([record.added[kind] for record in records], np.int64).reshape(-1, 2)
+    if grown := [record.id for record in records if record.additions > 1]:
+        later = select(ImportRange.after, ImportRange.last).filter_by(kind=kind)
+        found = np.concatenate([found, integers(later.where(among(ImportRange.import_id, grown))).T])
+    return found
+
+
+def brought(records: Sequence[Import], kind: str, ids: Ids) -> Flags:
+    """Whether each of these posts or items was new in one of them."""
+    after, last = np.sort(ranges(records, kind), axis=0).T
+    return np.searchsorted(after, ids) > np.searchsorted(last, ids)
+
+
 def spare_from_aliases(project: Project, post_ids: Ids) -> None:
     """Treat the imports that brought these posts as if they had named their targets."""
     for record in listed(project):
-        after, last = record.added.get("posts", (0, 0))
-        if ((post_ids > after) & (post_ids <= last)).any():
+        if record.added and brought([record], "posts", post_ids).any():
             change(record.id, added=record.added | {"named_targets": True})
 
 
@@ -64,5 +90,6 @@ def remove(import_id: int) -> None:
 
 
 def describe(record: Import) -> dict[str, Any]:
-    fields = {name: getattr(record, name) for name in ("id", "name", "status", "account", "created_at")}
+    names = ("id", "name", "status", "account", "additions", "created_at")
+    fields = {name: getattr(record, name) for name in names}
     return fields | {"problem": record.problem and record.problem["message"]}

@@ -194,8 +194,10 @@ def _with_items(batches: Iterable[Rows], wanted: Select[*tuple[Any, ...]]) -> It
 
 
 def _posts(project: Project, *more: Any) -> Iterator[Rows]:
-    records = import_records.listed(project)
-    split = {tuple(each.added["posts"]) for each in records if each.added and each.options.get("sentences")}
+    records = [
+        each for each in import_records.listed(project) if each.added and each.options.get("sentences")
+    ]
+    split = set(map(tuple, import_records.ranges(records, "posts").tolist()))
     for after, last in pairwise(sorted({project.id_base, project.last_post_id, *chain(*split)})):
         text = Item.text if (after, last) in split else Post.text
         query = (

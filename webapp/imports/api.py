@@ -23,6 +23,7 @@ IMPORT = {
     "name": str,
     "status": ("draft", "running", "failed", "done", "leaving", "taken back"),
     "account": dict | None,
+    "additions": int,
     "problem": str | None,
     "created_at": float,
 }

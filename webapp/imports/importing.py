@@ -1,6 +1,6 @@
 """Import files into a project. An import appears all at once, and one that fails adds nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -9,14 +9,14 @@ from typing import Any
 from labeling.corpus.options import Options
 from labeling.corpus.tables import File, sources_of
 from labeling.errors import InputError
-from webapp.corpus import holdings, import_records
+from webapp.corpus import import_records
 from webapp.db.database import db
 from webapp.db.tables.corpus import Import
 from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
 from webapp.errors import JobFailed
 from webapp.exclusions import applying
-from webapp.imports import annotator_names, rejections, uploads
+from webapp.imports import annotator_names, uploads
 from webapp.imports.garbage import fewer_collections
 from webapp.imports.queries import removal
 from webapp.imports.writer import Writer
@@ -42,8 +42,7 @@ def run_on_paths(
 ) -> dict[str, Any]:
     name = import_records.title_of([Path(path).name for path in paths])
     record = import_records.add(project, name=name, options=options, job_id=job_id)
-    _run(project, record, paths, progress, None)
-    return _result(project, record.id)
+    return run(project, record, paths, progress, None)
 
 
 def run_on_upload(
@@ -54,26 +53,26 @@ def run_on_upload(
     if record.status in ("draft", "running"):
         try:
             with uploads.on_disk(project, record) as files:
-                _run(project, record, files, progress, actor)
+                run(project, record, files, progress, actor)
         except InputError:
             if ask:
                 return None
             raise
     uploads.delete_files(project, record)
-    return _result(project, import_id)
-
-
-def _result(project: Project, import_id: int) -> dict[str, Any]:
     return {"import": import_id, **(import_records.get(project, import_id).account or {})}
 
 
 @fewer_collections()
-def _run(
-    project: Project, record: Import, files: Sequence[File], progress: Progress, actor: Member | None
-) -> None:
+def run(
+    project: Project,
+    record: Import,
+    files: Sequence[File],
+    progress: Progress,
+    actor: Member | None,
+    on_publish: Callable[[], None] = lambda: None,
+) -> dict[str, Any]:
     """Jobs that change the corpus take turns, so it stands still meanwhile."""
     import_id, options = record.id, Options.from_json(record.options)
-    stopped = "draft" if record.uploads else "failed"
     removal.sweep(project)
     import_records.change(import_id, status="running", problem=None)
     try:
@@ -82,19 +81,21 @@ def _run(
             writer = Writer(project, record, options)
             writer.write_posts(sources, progress)
             writer.write_labels(progress)
-            writer.publish(actor)
+            owner = writer.publish(actor, on_publish)
     except BaseException as error:
         db.session.rollback()
         removal.sweep(project)
-        holdings.forget(project, import_id)
-        rejections.save(project, import_id, [])
-        import_records.change(import_id, status=stopped, problem=uploads.problem_of(error))
+        for stopped in import_records.listed(project, id=import_id):
+            if stopped.status != "done":
+                removal.abandon(project, stopped, uploads.problem_of(error))
         raise
     writer.update_earlier_posts()
     applying.apply(project)
     annotator_names.erase_again(project, writer.intake.labels.annotators)
-    if writer.intake.account.votes or writer.intake.account.gold:
+    account = {"import": owner, **writer.intake.account.as_json()}
+    if account["votes"] or account["gold"]:
         with suppress(Cancelled, JobFailed):  # It is published; a worker would settle the rest.
             settling.settle(project, lambda done, message: progress(0.9 + done / 10, message))
-            return
+            return account
     stream.refresh(project)
+    return account

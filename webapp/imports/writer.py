@@ -1,7 +1,7 @@
 """Writes one import past the project's last post and item, where nothing looks, and then publishes it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -24,7 +24,7 @@ from webapp.db.database import db, writing
 from webapp.db.tables.corpus import Import, Post, Target
 from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
-from webapp.imports import annotator_names, rejections
+from webapp.imports import annotator_names, rejections, series
 from webapp.imports.queries import additions, imported_labels, post_cells, project_index
 from webapp.imports.repeated_posts import RepeatedPosts
 from webapp.models import models, sources
@@ -34,6 +34,7 @@ from webapp.runner.registry import Progress
 from webapp.sampling import declared, strata
 
 _LABELS_AT_ONCE = 100_000
+_LABELS = ("votes", "gold", "predictions")
 
 
 class Writer:
@@ -41,7 +42,7 @@ class Writer:
 
     def __init__(self, project: Project, record: Import, options: Options) -> None:
         self._project, self._import_id, self._name, self._options = project, record.id, record.name, options
-        self._base = corpus.first_id(project)
+        self._record, self._base = record, corpus.first_id(project)
         self._after_post, self._after_item = project.last_post_id, project.last_item_id
         known = corpus.targets(project)
         self._target_ids = [target.id for target in known]
@@ -193,16 +194,22 @@ class Writer:
         pairs = np.concatenate([part[part[:, 0] <= self._after_post] for part in self._pairs])
         additions.write_post_items(pairs[(pairs[:, 1] > self._after_item) == with_new_items], may_exist=True)
 
-    def publish(self, actor: Member | None) -> None:
-        """Everything appears in one short transaction."""
+    def publish(self, actor: Member | None, on_publish: Callable[[], None]) -> int:
+        """Everything appears in one short transaction. Returns the id of the import that has it."""
         project, intake, late = self._project, self.intake, self.intake.late_texts
         declaration = self._declaration()
         intake.account.notes += filter(None, [*self._repeated.notes(late.by_post), declaration.note])
         account = intake.account.as_json()
-        rejections.save(project, self._import_id, intake.account.rejections)
         self._holdings.masks[filled_cell("text")][list(late.by_post)] = True
         self._holdings.masks["targeted"][list(late.targeted.values())] = True
-        self._holdings.save(self._import_id)
+        # Labels and predictions count by their import's id, so an addition with any stays an import apart.
+        is_apart = len(self._holdings.ids["labelled"]) or any(account[kind] for kind in _LABELS)
+        named_targets = import_records.names_targets(account)
+        earlier = None if is_apart else series.continued_by(project, self._record, named_targets)
+        owner, number = (earlier.id, earlier.additions + 1) if earlier else (self._import_id, 1)
+        self._holdings.save(owner, number)
+        if not earlier:
+            rejections.save(project, owner, intake.account.rejections)
         last_post, last_item = (
             self._base + each.size - 1 for each in (intake.index.posts, intake.index.items)
         )
@@ -211,7 +218,7 @@ class Writer:
             "items": [self._after_item, last_item],
             "targets": [row["id"] for row in self._new_targets],
             "members": [row["id"] for row in self._new_members],
-            "named_targets": import_records.names_targets(account),
+            "named_targets": named_targets,
         }
         members = bulk.as_columns(Member, self._new_members)
         with writing():
@@ -223,13 +230,22 @@ class Writer:
             if spelled := set(self._regions.values()) - {""}:
                 regions.respell_members(project, spelled)
             self._write_waiting_pairs(with_new_items=True)
-            import_records.change(self._import_id, status="done", account=account, added=added, preview=None)
+            if earlier:
+                series.extend(project, earlier, account, added, intake.account.rejections)
+                import_records.remove(self._import_id)
+            else:
+                ended = {"status": "done", "preview": None} | ({"series": None} if is_apart else {})
+                import_records.change(owner, account=account, added=added, **ended)
+                kinds = ("posts", "items", "votes", "gold")
+                counts = ", ".join(f"{account[kind]:,} {kind}" for kind in kinds)
+                audit.record(project, actor, "import", f"Imported {self._name}: {counts}.")
             strata.add(project, np.arange(self._after_item, last_item) + 1)
             declared.publish(project, declaration)
             if intake.account.predictions:
                 models.outdate(project)
-            counts = ", ".join(f"{account[kind]:,} {kind}" for kind in ("posts", "items", "votes", "gold"))
-            audit.record(project, actor, "import", f"Imported {self._name}: {counts}.")
+            on_publish()
+        self._holdings.drop_merged(owner, number)
+        return owner
 
     def update_earlier_posts(self) -> None:
         """These changes show at once, so they follow publishing. Importing the file again completes them."""

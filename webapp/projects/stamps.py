@@ -28,7 +28,7 @@ _PARTS: dict[Part, list[Any]] = {
     # Items came or went.
     "corpus": [
         Project.last_item_id,
-        select(func.count()).where(*_PUBLISHED).scalar_subquery(),
+        select(func.coalesce(func.sum(Import.additions), 0)).where(*_PUBLISHED).scalar_subquery(),
         select(func.max(Import.id)).where(*_PUBLISHED).scalar_subquery(),
     ],
     # Posts came, went or changed. Excluding one is no such change.

@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
-
 from labeling.corpus import limits
 from labeling.corpus import targets as aliasing
 from labeling.errors import InputError
@@ -112,9 +110,6 @@ def check_removable(project: Project, name: str) -> Target:
 
 def named_by_column(project: Project, item_ids: Ids) -> Any:
     """Items whose target came from a column are not subject to aliases."""
-    inside = np.zeros(len(item_ids), bool)
-    for record in import_records.listed(project):
-        if record.added.get("named_targets"):  # Its items can outlive an import that was taken back.
-            after, last = record.added["items"]
-            inside |= (item_ids > after) & (item_ids <= last)
-    return inside
+    # Its items can outlive an import that was taken back.
+    named = [record for record in import_records.listed(project) if record.added.get("named_targets")]
+    return import_records.brought(named, "items", item_ids)

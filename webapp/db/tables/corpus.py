@@ -8,7 +8,7 @@ item whose import was taken back stays as a retired row with no text and a `post
 import time
 from typing import Any
 
-from sqlalchemy import UniqueConstraint
+from sqlalchemy import ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from webapp.db.tables.base import NEVER_REUSE_IDS, Base, GivenKey, Key, ProjectId, partial_index
@@ -35,6 +35,31 @@ class Import(Base):
     job_id: Mapped[int | None]
     # What it published: ranges of post and item ids, and the targets and members that it brought.
     added: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    series: Mapped[str | None]  # Later additions under this name join it.
+    additions: Mapped[int] = mapped_column(default=1, server_default="1")
+
+
+class ImportRange(Base):
+    """Ids that a series brought after its first addition."""
+
+    __tablename__ = "import_ranges"
+
+    import_id: Mapped[GivenKey] = mapped_column(ForeignKey("imports.id", ondelete="CASCADE"))
+    kind: Mapped[str] = mapped_column(primary_key=True)  # posts or items
+    after: Mapped[GivenKey]
+    last: Mapped[int]
+
+
+class HashPage(Base):
+    """Derived from the posts and items. See `corpus/lookups.py`."""
+
+    __tablename__ = "hash_pages"
+
+    project_id: Mapped[GivenKey] = mapped_column(ForeignKey("projects.id", ondelete="CASCADE"))
+    kind: Mapped[str] = mapped_column(primary_key=True)
+    run: Mapped[GivenKey]
+    page: Mapped[GivenKey]
+    entries: Mapped[bytes]
 
 
 class Target(Base):

@@ -33,6 +33,16 @@ class Lineup(Base):
     steered: Mapped[bool]
     scored: Mapped[bool]  # by a model
     made_at: Mapped[float] = mapped_column(default=time.time)
+    base_id: Mapped[int | None]  # the earlier lineup whose clocks it shares, if it has none of its own
+
+
+class LineupFront(Base):
+    """What it takes to put further items into a lineup. Clicks do not read it."""
+
+    __tablename__ = "lineup_fronts"
+
+    lineup_id: Mapped[GivenKey] = mapped_column(ForeignKey("lineups.id", ondelete="CASCADE"))
+    data: Mapped[bytes]
 
 
 class LineupChunk(Base):

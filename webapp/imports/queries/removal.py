@@ -8,18 +8,19 @@ from sqlalchemy import and_, bindparam, case, delete, exists, select, update
 
 from labeling.corpus.copies import NO_TEXT
 from labeling.corpus.hashes import combine, hash_texts
-from webapp.corpus import corpus, import_records
+from webapp.corpus import corpus, holdings, import_records
 from webapp.db import bulk
 from webapp.db.batching import Ids, batches
 from webapp.db.database import db, writing
 from webapp.db.scanning import among, integers
 from webapp.db.schema import all_tables
-from webapp.db.tables.corpus import DETACHED, Item, Post, PostItem, Target
+from webapp.db.tables.corpus import DETACHED, Import, Item, Post, PostItem, Target
 from webapp.db.tables.labelling import Claim, Decision, Flag, KnownAnswer, QueueEntry, Tally, Vote
 from webapp.db.tables.people import ApiToken, Link, Member
 from webapp.db.tables.projects import ID_BITS, Project
 from webapp.exclusions import applying
 from webapp.gold import tallies
+from webapp.imports import rejections
 from webapp.imports.queries import additions, imported_labels
 from webapp.imports.queries.project_index import IS_TEXTLESS
 from webapp.models import sources
@@ -42,12 +43,21 @@ def sweep(project: Project) -> None:
         ("items", "id", project.last_item_id),
     ):
         table = all_tables().tables[name]
-        bulk.delete_in_batches(table, column, table.c[column].between(last + 1, end))
-    for record in import_records.listed(project):
-        if record.status == "running":
-            delete_labels(project, record.id)
-            problem = {"message": "It was interrupted, and nothing was added."}
-            import_records.change(record.id, status="draft" if record.uploads else "failed", problem=problem)
+        if db.session.scalar(select(exists().where(left := table.c[column].between(last + 1, end)))):
+            bulk.delete_in_batches(table, column, left)
+    for record in import_records.listed(project, status="running"):
+        delete_labels(project, record.id)
+        abandon(project, record, {"message": "It was interrupted, and nothing was added."})
+
+
+def abandon(project: Project, record: Import, problem: dict[str, Any]) -> None:
+    """An addition to a series leaves no record, as it may fail every minute."""
+    holdings.forget(project, record.id)
+    rejections.save(project, record.id, [])
+    if record.series:
+        import_records.remove(record.id)
+    else:
+        import_records.change(record.id, status="draft" if record.uploads else "failed", problem=problem)
 
 
 def delete_labels(project: Project, import_id: int) -> None:
