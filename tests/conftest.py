@@ -129,6 +129,12 @@ def installation(database, request, tmp_path):
     return Settings(tmp_path / "data", postgres.emptied(request.getfixturevalue("blank_postgres")))
 
 
+def refuse_writes_outside_a_transaction(_connection, cursor, statement, *_):
+    """PostgreSQL would commit each at once, and nothing could undo it."""
+    if statement.startswith(("INSERT", "UPDATE", "DELETE")):
+        assert cursor.connection.info.transaction_status.name != "IDLE", statement
+
+
 @pytest.fixture
 def site(installation, compiled_templates):
     """A test's handle on the app. The test runs inside an app context, so it can call actions."""
@@ -138,6 +144,8 @@ def site(installation, compiled_templates):
             # Waiting for the disk would take a quarter of the tests' time. Servers and commands still do.
             event.listen(db.engine, "checkout", lambda driver, *_: driver.execute("PRAGMA synchronous=OFF"))
             db.session.close()
+        else:
+            event.listen(db.engine, "before_cursor_execute", refuse_writes_outside_a_transaction)
         yield Site(opened, compiled_templates)
     close_installation(opened)
 

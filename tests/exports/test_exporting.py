@@ -120,6 +120,7 @@ def test_a_click_that_commits_after_a_later_one_is_left_out_of_the_export(site, 
     ana, bo = site.member(project, "ana"), site.member(project, "bo")
     site.label(bo, lambda claim: "positive", 12)
     with db.engine.begin() as slow_click:
+        slow_click.exec_driver_sql("BEGIN")
         vote = {"project_id": project.id, "item_id": project.last_item_id, "member_id": ana.id}
         slow_click.execute(insert(Vote).values(**vote, label=2, stream="sample"))
         site.label(bo, lambda claim: "positive", 1)

@@ -287,7 +287,7 @@ def test_two_real_workers_predict_one_corpus_between_them(study, installation, t
         if job_queue.active(study.id, "score"):
             db.session.rollback()
             with db.engine.connect() as gate:
-                gate.exec_driver_sql("LOCK TABLE blobs")  # No shard ends before both workers have one.
+                gate.exec_driver_sql("BEGIN; LOCK TABLE blobs")  # No shard ends until both have one.
                 with_both = {stack.enter_context(worker).process.pid for worker in (first, second)}
                 wait_for(lambda: workers_scoring() == with_both, what="both workers")
             wait_for(lambda: not job_queue.active(study.id, "score"), what="the shards")

@@ -4,7 +4,7 @@ import hashlib
 import hmac
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, exists, select
+from sqlalchemy import bindparam, column, exists, select, text, true
 from sqlalchemy.orm import joinedload
 
 from webapp.db.database import db, upsert, writing
@@ -17,10 +17,14 @@ _MEMBERSHIP = """
     SELECT m.id, m.role, m.project_id, p.name FROM members m JOIN projects p ON p.id = m.project_id
     WHERE NOT m.removed AND p.status != 'deleting'"""
 _BY_TOKEN = Query(f"{_MEMBERSHIP} AND m.id = (SELECT member_id FROM api_tokens WHERE digest = :digest)")
-_BY_USER = Query(f"{_MEMBERSHIP} AND m.user_id = :user AND p.name = :project")
-_SIGNED_IN = select(User).where(
-    User.id == bindparam("user"),
-    ~exists().where(EndedSession.user_id == User.id, EndedSession.nonce == bindparam("nonce")),
+_OF_USER = f"{_MEMBERSHIP} AND m.user_id = :user AND p.name = :project"
+_BY_USER = Query(_OF_USER)
+_IN_PROJECT = text(_OF_USER).columns(*map(column, ("id", "role", "project_id", "name"))).subquery()
+_SIGNED_IN = (
+    select(User, _IN_PROJECT)
+    .outerjoin_from(User, _IN_PROJECT, true())
+    .where(User.id == bindparam("user"))
+    .where(~exists().where(EndedSession.user_id == User.id, EndedSession.nonce == bindparam("nonce")))
 )
 
 
@@ -38,12 +42,16 @@ def digest(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
-def user_for_session(session_id: str) -> User | None:
-    """`session_id` comes from `User.get_id`, by way of the cookie."""
+def user_for_session(session_id: str, project_name: str) -> tuple[User | None, Membership | None]:
+    """`session_id` comes from `User.get_id`, by way of the cookie. The same statement finds the member."""
     user_id, _, rest = session_id.partition(":")
     key, _, nonce = rest.partition(":")
-    user = db.session.scalar(_SIGNED_IN, {"user": int(user_id), "nonce": nonce})
-    return user if user and hmac.compare_digest(user.session_key, key) else None
+    row = db.session.execute(
+        _SIGNED_IN, {"user": int(user_id), "nonce": nonce, "project": project_name}
+    ).first()
+    if row is None or not hmac.compare_digest(row.User.session_key, key):
+        return None, None
+    return row.User, None if row.id is None else Membership(*row[1:])
 
 
 def end_session(user: User, session_id: str) -> None:

@@ -5,6 +5,7 @@ Reads need no transaction. Every write happens inside `writing()`, which commits
 
 import functools
 import re
+import select
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
@@ -15,10 +16,11 @@ from flask import Flask, current_app
 from flask_sqlalchemy import SQLAlchemy
 from sqlalchemy import URL, Connection, Table, event, make_url
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import ArgumentError, OperationalError
+from sqlalchemy.exc import ArgumentError, DisconnectionError, OperationalError
 
 from labeling.errors import InputError
 from webapp.config import Settings
+from webapp.db import pipeline
 from webapp.db.tables.base import Base
 from webapp.db.write_lock import write_lock
 
@@ -26,6 +28,8 @@ P = ParamSpec("P")
 T = TypeVar("T")
 _DEADLOCK = "40P01"
 _IN_SNAPSHOT = "in_snapshot"
+# Keepalives stop a firewall from dropping an idle connection unnoticed.
+_POSTGRES_TIMEOUTS = {"connect_timeout": 10, "keepalives_idle": 60, "keepalives_interval": 10}
 
 db = SQLAlchemy(metadata=Base.metadata, session_options={"expire_on_commit": False})
 
@@ -64,21 +68,33 @@ def connect(app: Flask) -> None:
     chosen: Settings = app.config["SETTINGS"]
     chosen.data.mkdir(mode=0o700, parents=True, exist_ok=True)
     options: dict[str, Any] = {"pool_size": threads_for(chosen), "max_overflow": 16, "hide_parameters": True}
+    options["pool_use_lifo"] = True
     if chosen.database_url:
         url = _postgres_url(chosen.database_url)
-        options |= {"pool_pre_ping": True, "connect_args": {"connect_timeout": 10}}
+        # Transactions begin where the code says so, which saves every read two round trips.
+        options |= {"isolation_level": "AUTOCOMMIT", "connect_args": _POSTGRES_TIMEOUTS}
     else:
         _prepare_sqlite(chosen)
         url = URL.create("sqlite", database=str(chosen.sqlite_file))
-        options |= {"pool_use_lifo": True, "connect_args": {"timeout": 30}}
+        options |= {"connect_args": {"timeout": 30}}
     app.config.update(SQLALCHEMY_DATABASE_URI=url, SQLALCHEMY_ENGINE_OPTIONS=options)
     try:
         db.init_app(app)
     except ImportError as error:
         raise InputError("PostgreSQL needs Tagvote's `postgres` extra: pip install '.[postgres]'.") from error
-    if not chosen.database_url:
-        with app.app_context():
+    with app.app_context():
+        if chosen.database_url:
+            event.listen(db.engine, "checkout", _refuse_if_closed)
+        else:
             event.listen(db.engine, "connect", _tune_sqlite)
+
+
+def _refuse_if_closed(connection: Any, *_: object) -> None:
+    """An idle connection has nothing to read unless the server has hung up. A ping would be a round trip."""
+    watching = select.poll()
+    watching.register(connection, select.POLLIN)
+    if watching.poll(0):
+        raise DisconnectionError
 
 
 def _postgres_url(text: str) -> URL:
@@ -113,11 +129,13 @@ def _tune_sqlite(connection: sqlite3.Connection, _record: object) -> None:
 
 
 @contextmanager
-def writing(*, background: bool = False, keep_loaded: bool = False) -> Iterator[None]:
+def writing(
+    *, background: bool = False, keep_loaded: bool = False, pipelined: bool = False
+) -> Iterator[None]:
     """One write transaction. An inner `writing()` joins the outer one.
 
     Bulk work passes `background` to let waiting clicks go first. Rows loaded earlier are read again when
-    next used, unless `keep_loaded`.
+    next used, unless `keep_loaded`. One that has only `Query` statements may be `pipelined`.
     """
     if is_writing():
         yield
@@ -133,11 +151,15 @@ def writing(*, background: bool = False, keep_loaded: bool = False) -> Iterator[
     with lock:
         token = _writing_on.set(connection)
         try:
-            if not postgres:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-            if guard := write_guard.get():
-                guard()
-            yield
+            guard = write_guard.get()
+            if postgres and pipelined and not guard:
+                with pipeline.transaction(connection):
+                    yield
+            else:
+                connection.exec_driver_sql("BEGIN" if postgres else "BEGIN IMMEDIATE")
+                if guard:
+                    guard()
+                yield
             session.commit()
         except BaseException:
             session.rollback()
@@ -170,7 +192,7 @@ def snapshot() -> Iterator[None]:
         return
     db.session.rollback()
     db.session.connection().exec_driver_sql(
-        "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY" if on_postgres() else "BEGIN"
+        "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY" if on_postgres() else "BEGIN"
     )
     db.session.info[_IN_SNAPSHOT] = True
     try:

@@ -16,7 +16,7 @@ from labeling.consensus.verdict import Rule
 from labeling.questions import Codebook
 from labeling.votes import Votes
 from webapp.db.database import db, on_postgres, writing
-from webapp.db.query import Query
+from webapp.db.query import Query, Result
 from webapp.db.scanning import among
 from webapp.db.tables.labelling import QueueEntry, Tally
 from webapp.db.tables.projects import Project
@@ -25,6 +25,7 @@ from webapp.gold.counting import in_force, standing
 from webapp.gold.deriving import SOURCES, Tallies, derive
 
 BATCH = 150
+_Answers = dict[tuple[int, int], Any]
 
 
 class _Ballot(NamedTuple):
@@ -35,26 +36,41 @@ class _Ballot(NamedTuple):
     source: str
 
 
-_LOCK = Query("SELECT id FROM items WHERE id IN :items ORDER BY id FOR NO KEY UPDATE")
-_TRY_LOCK = Query("SELECT id FROM items WHERE id = :item FOR NO KEY UPDATE SKIP LOCKED")
+class _ForItems:
+    """A statement about `{items}`, which with questions about the post are also their siblings."""
+
+    def __init__(self, sql: str) -> None:
+        related = f"""= ANY(ARRAY(SELECT id FROM items WHERE id IN :items
+            UNION SELECT s.id FROM items i {siblings.JOIN} WHERE i.id IN :items))"""
+        self.alone = Query(sql.replace("{items}", "IN :items"))
+        self._with_siblings = Query(sql.replace("{items}", related))
+
+    def of(self, codebook: Codebook) -> Query:
+        return self._with_siblings if codebook.about_post else self.alone
+
+
+_LOCK = _ForItems("SELECT id FROM items WHERE id {items} ORDER BY id FOR NO KEY UPDATE")
 _SIBLINGS = Query(f"SELECT i.id, s.id FROM items i {siblings.JOIN} WHERE i.id IN :items AND s.id != i.id")
-_VOTES = Query(f"""
+# "+ 0" keeps the planner from walking all of a member's votes, or all votes in order.
+_VOTES = _ForItems(f"""
     SELECT v.item_id, v.variable, v.member_id, v.label, m.evidence
-    FROM votes v JOIN members m ON m.id = v.member_id
-    WHERE v.item_id IN :items AND {standing("v")} AND NOT m.excluded ORDER BY v.id""")
+    FROM votes v JOIN members m ON m.id = v.member_id + 0
+    WHERE v.item_id {{items}} AND {standing("v")} AND NOT m.excluded ORDER BY v.id + 0""")
 # A row for each decision in force, or one without. Adding '' to the status keeps the planner on the item's
 # few claims, and off the index of all held ones.
-_ITEMS = Query(f"""
+_ITEMS = _ForItems(f"""
     SELECT q.wanted, q.ready, q.free, q.queued, q.region AS queued_in, p.region, i.id, i.retired,
            d.id AS decision, d.variable, d.label, d.source,
-           (SELECT count(*) FROM claims c JOIN members m ON m.id = c.member_id
+           (SELECT count(*) FROM claims c JOIN members m ON m.id = c.member_id + 0
             WHERE c.item_id = i.id AND c.status || '' = 'held' AND c.stream IN ('sample', 'uncertain')
               AND NOT m.excluded) AS held
     FROM items i
     LEFT JOIN posts p ON p.id = i.post_id
     LEFT JOIN queue q ON q.item_id = i.id
     LEFT JOIN decisions d ON d.item_id = i.id AND {in_force("d")}
-    WHERE i.id IN :items""")
+    WHERE i.id {{items}}""")
+# SQL for the id of `:item`, unless somebody else has it locked. A claim waits for nobody.
+UNLESS_LOCKED = "SELECT id FROM items WHERE id = :item FOR NO KEY UPDATE SKIP LOCKED"
 
 
 def _saving(table: str, key: Sequence[str], fields: Sequence[str]) -> Query:
@@ -71,17 +87,13 @@ _ENQUEUE = _saving("queue", ("item_id",), ("project_id", *_ENTRY))
 def lock(item_ids: Sequence[int]) -> None:
     """On PostgreSQL, whoever changes an item's votes, claims or tally holds the item's row."""
     if on_postgres():
-        _LOCK.rows(items=list(item_ids))
+        _LOCK.alone.send(items=list(item_ids))
 
 
 def lock_to_rejudge(project: Project, item_ids: list[int]) -> None:
     """With their siblings, all in one order. Two clicks on one post would otherwise wait for each other."""
     if on_postgres():
-        lock(_first_siblings(project.codebook, item_ids)[1])
-
-
-def try_lock(item_id: int) -> bool:
-    return not on_postgres() or _TRY_LOCK.row(item=item_id) is not None
+        _LOCK.of(project.codebook).send(items=item_ids)
 
 
 def existing(item_ids: Sequence[int], *of_variable: Any) -> list[int]:
@@ -105,62 +117,82 @@ def rejudge(project: Project, item_ids: Sequence[int], opening: bool = False) ->
 
     `opening` says that they are being handed out for the first time, which changes no tally.
     """
-    codebook, item_ids = project.codebook, [int(item) for item in item_ids]
-    first, related = _first_siblings(codebook, item_ids)
-    item_ids = item_ids if opening else related
-    lock(item_ids)
-    found = _ITEMS.rows(items=related)
-    by_id = {row.id: row for row in found}
-    if not (items := [by_id[item] for item in item_ids if item in by_id]):
-        return []
-    tallies = _judged(project, [item.id for item in items], related, first, found)
-    if not opening:
-        _SAVE.many(
-            [
-                {"item_id": item.id, "variable": number, "project_id": project.id} | tally
-                for item, own in zip(items, tallies, strict=True)
-                for number, tally in own.items()
-            ]
-        )
-    now = queue_entries.clock()
-    entries, changed = [], []
-    for place, (item, own) in enumerate(zip(items, tallies, strict=True)):
-        if opening or item.free is not None:
-            entry = queue_entries.derive(codebook, item, own, now + place)
-            entries.append(dict(entry._asdict(), item_id=item.id, project_id=project.id))
-            if entry != item[: len(_ENTRY)]:
-                changed.append(entries[-1])
-    _ENQUEUE.many(changed)
-    return entries
+    item_ids = [int(item) for item in item_ids]
+    if opening:
+        lock(item_ids)
+    else:
+        lock_to_rejudge(project, item_ids)
+    return Judging(project, item_ids, opening).save()
+
+
+class Judging:
+    """`rejudge` in two steps, for a caller that holds the locks and has other things to read meanwhile."""
+
+    def __init__(self, project: Project, item_ids: list[int], opening: bool = False) -> None:
+        self._project, self._item_ids, self._opening = project, item_ids, opening
+        self._siblings = _ask_for_siblings(project.codebook, item_ids)
+        self._items = _ITEMS.of(project.codebook).ask(items=item_ids)
+        self._votes = _VOTES.of(project.codebook).ask(items=item_ids)
+
+    def save(self) -> list[dict[str, Any]]:
+        project, opening = self._project, self._opening
+        codebook, first, found = project.codebook, _first_siblings(self._siblings), self._items.rows()
+        by_id = {row.id: row for row in found}
+        item_ids = self._item_ids if opening else dict.fromkeys([*self._item_ids, *first])
+        if not (items := [by_id[item] for item in item_ids if item in by_id]):
+            return []
+        answers = _answers(codebook, self._votes, first)
+        tallies = _judged(project, [item.id for item in items], answers, first, found)
+        if not opening:
+            _SAVE.many(
+                [
+                    {"item_id": item.id, "variable": number, "project_id": project.id} | tally
+                    for item, own in zip(items, tallies, strict=True)
+                    for number, tally in own.items()
+                ]
+            )
+        now = queue_entries.clock()
+        entries, changed = [], []
+        for place, (item, own) in enumerate(zip(items, tallies, strict=True)):
+            if opening or item.free is not None:
+                entry = queue_entries.derive(codebook, item, own, now + place)
+                entries.append(dict(entry._asdict(), item_id=item.id, project_id=project.id))
+                if entry != item[: len(_ENTRY)]:
+                    changed.append(entries[-1])
+        _ENQUEUE.many(changed)
+        return entries
 
 
 def counted_labels(project: Project, item_ids: list[int]) -> dict[int, list[int | None]]:
     """By item: each annotator's label for the project's variable, which is None for a skip."""
     codebook, number = project.codebook, project.variable.number
-    first, related = _first_siblings(codebook, item_ids)
-    answers = _answers(codebook, related, first)
+    first = _first_siblings(_ask_for_siblings(codebook, item_ids))
+    answers = _answers(codebook, _VOTES.of(codebook).ask(items=item_ids), first)
     own = {item: answers.get(_shared_key(codebook, first, item, number), {}) for item in item_ids}
     return {item: [label for label, _ in said.values()] for item, said in own.items()}
 
 
-def _first_siblings(codebook: Codebook, item_ids: list[int]) -> tuple[dict[int, int], list[int]]:
-    """The first sibling of each item that has any, and these items followed by their other siblings."""
+def _ask_for_siblings(codebook: Codebook, item_ids: list[int]) -> Result | None:
+    return _SIBLINGS.ask(items=item_ids) if codebook.about_post else None
+
+
+def _first_siblings(found: Result | None) -> dict[int, int]:
+    """The first sibling of each item that has any, and of those siblings."""
     first: dict[int, int] = {}
-    pairs = _SIBLINGS.rows(items=item_ids) if codebook.about_post else []
+    pairs = found.rows() if found else []
     for item, sibling in pairs:
         first[item] = min(first.get(item, item), sibling)
-    first |= {sibling: first[item] for item, sibling in pairs}
-    return first, list(dict.fromkeys([*item_ids, *first]))
+    return first | {sibling: first[item] for item, sibling in pairs}
 
 
 def _shared_key(codebook: Codebook, first: dict[int, int], item: int, variable: int) -> tuple[int, int]:
     return first.get(item, item) if codebook.about_post >> variable & 1 else item, variable
 
 
-def _answers(codebook: Codebook, item_ids: list[int], first: dict[int, int]) -> dict[tuple[int, int], Any]:
+def _answers(codebook: Codebook, votes: Result, first: dict[int, int]) -> _Answers:
     """By `_shared_key` and member: the label and the member's stored weights."""
-    answers: dict[tuple[int, int], Any] = defaultdict(dict)
-    for item, variable, member, label, evidence in _VOTES.rows(items=item_ids):
+    answers: _Answers = defaultdict(dict)
+    for item, variable, member, label, evidence in votes.rows():
         said = answers[_shared_key(codebook, first, item, variable)]
         # Two claims may ask one person the same. A skip in one does not take back the label in the other.
         if label is not None or member not in said:
@@ -169,11 +201,10 @@ def _answers(codebook: Codebook, item_ids: list[int], first: dict[int, int]) -> 
 
 
 def _judged(
-    project: Project, item_ids: list[int], related: list[int], first: dict[int, int], found: list[Any]
+    project: Project, item_ids: list[int], answers: _Answers, first: dict[int, int], found: list[Any]
 ) -> list[dict[int, dict[str, Any]]]:
     """For each item, each variable's tally."""
     codebook, weights = project.codebook, crowd_weights.by_variable(project)
-    answers = _answers(codebook, related, first)
     # Of siblings' decisions, as of one item's, a coordinator's outranks an imported one.
     ranked = sorted((row.source == "coordinator", row.decision, row) for row in found if row.source)
     decisions = {

@@ -51,9 +51,11 @@ def add(project: Project, name: str, role: str = "annotator", user: User | None 
     return member
 
 
-def membership_of(user: User, project_name: str) -> identities.Membership | None:
+def membership_of(
+    user: User, project_name: str, stored: identities.Membership | None = None
+) -> identities.Membership | None:
     """An administrator coordinates any project that they open, for as long as they are one."""
-    membership = identities.membership_for_user(user, project_name)
+    membership = stored or identities.membership_for_user(user, project_name)
     if not user.is_admin or (membership and membership.role == "coordinator"):
         return membership
     project = projects.find(project_name)

@@ -1,6 +1,7 @@
 """Finding, touching and removing projects."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import orjson
@@ -44,7 +45,13 @@ def by_id(project_id: int) -> Project | None:
 
 def read_only(project_id: int) -> Project:
     """The project as it is now, outside the session and shared between threads."""
-    return _from_row(_ROW.row(project=project_id))
+    return ask_for(project_id)()
+
+
+def ask_for(project_id: int) -> Callable[[], Project]:
+    """`read_only`, with the next round trip."""
+    found = _ROW.ask(project=project_id)
+    return lambda: _from_row(found.row())
 
 
 @functools.lru_cache(64)

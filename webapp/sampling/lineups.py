@@ -1,4 +1,4 @@
-"""Hands out items that nobody has had yet, in a stored order, at the same cost however many there are."""
+"""The stored order of the items that nobody has had yet. `opening` hands them out."""
 
 import time
 from typing import Any
@@ -9,10 +9,8 @@ from sqlalchemy import delete, insert, select, update
 
 from webapp.db.batching import Ids
 from webapp.db.database import db, writing
-from webapp.db.query import Query
 from webapp.db.tables.projects import Project
 from webapp.db.tables.sampling import Lineup, LineupChunk, LineupClocks
-from webapp.gold import tallies
 
 CHUNK = 128
 # One for each item number: its `labeling.clocks.Clocks`, its clock where the answers and the gold ended,
@@ -25,27 +23,8 @@ RECORD = np.dtype(
     + [("steered", "?")]
 )
 _CHUNKS_AT_ONCE, _RECORDS_AT_ONCE = 500, 32_768
-# The next item is nearly always free, so a click first asks about this few, and only then about a chunk.
-_FIRST_LOOK = 4
-# A click gives up after passing this many items; its progress is kept and the settle job tidies the lineup.
-_MOST_PASSED = 4096
 # A lineup that is still not live after this long was left by a process that died.
 _ABANDONED_SECONDS = 3600
-
-# These statements are part of every click, so they are plain SQL.
-_UNFINISHED = Query(
-    "SELECT id, position, size FROM lineups WHERE project_id = :project AND live AND position < size"
-)
-_CHUNK = Query("SELECT items FROM lineup_chunks WHERE lineup_id = :lineup AND number = :number")
-_WAITING = Query("""
-    SELECT i.id FROM items i
-    WHERE i.id IN :items AND NOT i.retired AND NOT EXISTS (SELECT 1 FROM queue q WHERE q.item_id = i.id)
-      AND (SELECT count(*) FROM tallies t
-           WHERE t.item_id = i.id AND t.variable IN :asked AND t.status != 'open') < :count""")
-# A click skips this if another holds the row. The next one moves the position past both their items.
-_ADVANCE = Query("""
-    UPDATE lineups SET position = :position
-    WHERE id = (SELECT id FROM lineups WHERE id = :lineup AND position < :position FOR UPDATE SKIP LOCKED)""")
 
 
 def pack(project: Project, item_ids: ArrayLike) -> bytes:
@@ -54,47 +33,6 @@ def pack(project: Project, item_ids: ArrayLike) -> bytes:
 
 def unpack(project: Project, packed: bytes) -> Ids:
     return np.frombuffer(packed, "<u4").astype(np.int64) + project.id_base
-
-
-def any_left(project: Project) -> bool:
-    return _UNFINISHED.row(project=project.id) is not None
-
-
-def open_next(project: Project) -> dict[str, Any] | None:
-    """Open the next item and return its queue entry."""
-    tried = None
-    while (lineup := _UNFINISHED.row(project=project.id)) and lineup.id != tried:
-        if entry := _open_from(project, lineup):
-            return entry
-        tried = lineup.id  # It may have been replaced a moment ago.
-    return None
-
-
-def _open_from(project: Project, lineup: Any) -> dict[str, Any] | None:
-    at = taken_up_to = lineup.position
-    entry = None
-    look = _FIRST_LOOK
-    asked = [number for number, variable in project.codebook.variables.items() if variable.question.asked]
-    while entry is None and at < min(lineup.size, lineup.position + _MOST_PASSED):
-        packed = _CHUNK.value(lineup=lineup.id, number=at // CHUNK)
-        if packed is None:
-            break
-        window = unpack(project, packed)[at % CHUNK :][:look].tolist()
-        waiting = {row.id for row in _WAITING.rows(items=window, asked=asked, count=len(asked))}
-        look = CHUNK
-        for item_id in window:
-            at += 1
-            if item_id in waiting:
-                if not tallies.try_lock(item_id):
-                    continue
-                (entry,) = tallies.rejudge(project, [item_id], opening=True)
-            if taken_up_to == at - 1:
-                taken_up_to = at
-            if entry:
-                break
-    if taken_up_to > lineup.position:
-        _ADVANCE.rows(lineup=lineup.id, position=taken_up_to)
-    return entry
 
 
 def live(project: Project) -> Any:

@@ -17,14 +17,20 @@ MAX_ANSWERS_A_CLAIM = 100
 
 
 def store(
-    project: Project, progress: Progress, votes: Sequence[Any], now: float, changed: set[int]
+    project: Project,
+    progress: Progress,
+    votes: Sequence[Any],
+    own: dict[str, ClaimState],
+    now: float,
+    changed: set[int],
 ) -> dict[str, Any]:
-    """Returns `saved` and `rejected`, and adds the items that must be judged again to `changed`."""
+    """Returns `saved` and `rejected`, and adds the items that must be judged again to `changed`.
+
+    `own` has the member's claims among those that the votes name.
+    """
     sent = sent_votes.read(project, votes, now)
     answered = dict.fromkeys(answer.claim for answer in sent.answers)
-    tokens = list(answered | sent.flags)
-    own = answers.own_claims(project, progress.id, tokens) if tokens else {}
-    for token in tokens:
+    for token in answered | sent.flags:
         if token not in own:
             sent.reject(token, "You hold no such claim.")
     flagged = [token for token in sent.flags if token in own]
@@ -58,7 +64,7 @@ def _is_news(answer: Answer, labels: dict[int, int], claim: ClaimState) -> bool:
     """False for an answer that is stored already."""
     if claim.revision < 0:
         return True
-    stored = answers.stored_for(claim)
+    stored = claim.stored.values()
     same_label = [vote for vote in stored if vote.labels == labels]
     if answer.time is not None and any(answer.time <= vote.time for vote in stored):
         if not same_label:

@@ -4,14 +4,16 @@ Started items wait in a queue. Each annotator keeps a bookmark in it and only mo
 passes the same items twice, however far ahead of the others they are.
 """
 
+from collections.abc import Callable
+from itertools import islice
 from random import Random
-from typing import Any
 
 from labeling import assignment
 from webapp.db.database import writing
+from webapp.db.query import Result
 from webapp.db.tables.projects import Project
 from webapp.gold import queue_entries
-from webapp.sampling import lineups
+from webapp.sampling import opening
 from webapp.voting.queries import claims
 from webapp.voting.queries.answers import Progress
 from webapp.voting.queries.claims import Work
@@ -34,84 +36,106 @@ def free_overdue(project: Project, now: float) -> None:
 class Dealer:
     def __init__(self, project: Project, progress: Progress, rng: Random, now: float) -> None:
         self.project, self.progress, self.rng, self.now = project, progress, rng, now
+        self._counted = claims.count_held(project, progress.id)
+        self._ahead: _Search | None = None
 
-    def top_up(self, wanted: int) -> None:
-        """Renew the annotator's claims, and deal more until they hold `wanted` or their quota is covered."""
-        held = claims.renew(self.project, self.progress.id, self.now)
+    def look_ahead(self, lineup: Result) -> None:
+        """Ask now for what the first claim needs, which is all that most clicks need."""
+        self._ahead = _Search(self.project, self.progress, self.rng, lineup)
+
+    def top_up(self, wanted: int) -> int:
+        """Renew the annotator's claims, and deal more until they hold `wanted` or their quota is covered.
+
+        Returns how many they hold.
+        """
+        held = claims.renew(self.project, self.progress.id, self._counted, self.now)
         if (room := self.progress.room) is not None:
             wanted = min(wanted, room)
             if held > room:  # they labelled an item that they had skipped, or the quota was lowered
                 claims.release(self.project, self.progress, keep=room)
-        for count in range(held, wanted):
-            dealt = self._hidden_test() or self._work(thorough=not count)
-            if dealt is None:
-                return
+                held = room
+        while held < wanted and (work := self._next(thorough=not held)):
             self.progress.issued += 1
-            claims.issue(self.project, self.progress.id, dealt, self.progress.issued, self.now)
+            claims.issue(self.project, self.progress.id, work, self.progress.issued, self.now)
+            held += 1
+        return held
 
-    def _hidden_test(self) -> Work | None:
-        stream = assignment.hidden_stream(self.rng, self.project.repeat_share, self.project.check_share)
-        # Tests come only among real work, or asking again would turn "all done" back into a tweet.
-        if stream is None or not self._work_remains():
-            return None
+    def _next(self, thorough: bool) -> Work | None:
+        """`thorough` also looks behind the bookmarks, and among overdue claims."""
+        search, self._ahead = self._ahead, None
+        search = search or _Search(
+            self.project, self.progress, self.rng, opening.ask_for_lineup(self.project.id)
+        )
+        work = search.hidden_test() or search.work()
+        if work is None and thorough:
+            free_overdue(self.project, self.now)
+            self.progress.bookmarks.clear()
+            work = search.from_queue(None)
+        return work
+
+
+class _Search:
+    """For one claim. It asks at once for the first of each kind of item, and takes the best."""
+
+    def __init__(self, project: Project, progress: Progress, rng: Random, lineup: Result) -> None:
+        self.project, self.progress = project, progress
+        self._began = queue_entries.clock()
+        self._opener = opening.Opener(project, lineup)
+        self._opened = self._opener.open_each(lambda item_id: claims.try_lock(project, progress.id, item_id))
+        self._test = self._ask_for_test(rng)
+        keeps_to_region = progress.region and rng.random() >= assignment.CROSS_REGION_SHARE
+        self._region = progress.region if keeps_to_region else None
+        self._backlog = claims.queue_length(project, _REGION_BACKLOG) if self._region else None
+        self._first = {each: self._after(self._bookmark(each), each) for each in {self._region, None}}
+
+    def _ask_for_test(self, rng: Random) -> Callable[[], Work | None] | None:
+        stream = assignment.hidden_stream(rng, self.project.repeat_share, self.project.check_share)
         if stream == "check":
             return claims.unseen_check(self.project, self.progress.id)
-        ordinal = assignment.repeat_ordinal(self.rng, self.progress.issued)
+        ordinal = assignment.repeat_ordinal(rng, self.progress.issued) if stream else None
         return claims.repeatable(self.project, self.progress.id, ordinal) if ordinal else None
 
-    def _work_remains(self) -> bool:
-        return lineups.any_left(self.project) or bool(self._first_in_queue(self._bookmark(None), None))
+    def hidden_test(self) -> Work | None:
+        # Tests come only among real work, or asking again would turn "all done" back into a tweet.
+        return self._test() if self._test and (self._opener.any_left or self._first[None].row()) else None
+
+    def work(self) -> Work | None:
+        own = self._region and (self.from_queue(self._region) or self._new_from_own_region())
+        return own or self.from_queue(None) or self._new()
 
     def _bookmark(self, region: str | None) -> int:
         return self.progress.bookmarks.get(_queue_name(region), 0)
 
-    def _first_in_queue(self, after: int, region: str | None) -> Any:
-        return claims.first_in_queue(self.project, self.progress.id, after, region)
+    def _after(self, queued: int, region: str | None) -> Result:
+        return claims.first_in_queue(self.project, self.progress.id, queued, region)
 
-    def _work(self, thorough: bool) -> Work | None:
-        """`thorough` also looks behind the bookmarks, and among overdue claims."""
-        work = None
-        if self.progress.region and self.rng.random() >= assignment.CROSS_REGION_SHARE:
-            work = self._from_queue(self.progress.region) or self._new_from_own_region()
-        work = work or self._from_queue(None) or self._new()
-        if work is None and thorough:
-            free_overdue(self.project, self.now)
-            self.progress.bookmarks.clear()
-            work = self._from_queue(None)
-        return work
-
-    def _from_queue(self, region: str | None) -> Work | None:
-        after, bookmark = self._bookmark(region), queue_entries.clock() - _TRAIL
-        work = None
-        while not work and (entry := self._first_in_queue(after, region)):
+    def from_queue(self, region: str | None) -> Work | None:
+        first = self._first.pop(region, None) or self._after(self._bookmark(region), region)
+        bookmark, work = self._began - _TRAIL, None
+        while not work and (entry := first.row()):
             # Stay before the first candidate, in case somebody else has it locked just now.
             bookmark = min(bookmark, entry.queued - 1)
-            after = entry.queued
-            work = self._take(entry.item_id)
+            if not (work := claims.take_queued(self.project, entry)):
+                first = self._after(entry.queued, region)
         self.progress.bookmarks[_queue_name(region)] = bookmark
         return work
 
     def _new(self) -> Work | None:
-        for _ in range(_MOST_OPENED):
-            if (entry := lineups.open_next(self.project)) is None:
-                break
-            if work := self._take(entry["item_id"]):
+        for entry, locked in islice(self._opened, _MOST_OPENED):
+            if work := claims.take_opened(self.project, entry, locked):
                 return work
         return None
 
     def _new_from_own_region(self) -> Work | None:
         # Items are still opened in the order of the draw. Those of other regions wait in the queue.
-        room = _REGION_BACKLOG - claims.queue_length(self.project, _REGION_BACKLOG)
-        for _ in range(min(_REGION_TRIES, room)):
-            entry = lineups.open_next(self.project)
-            if entry is None or entry["region"] is None:
+        room = _REGION_BACKLOG - self._backlog.value() if self._backlog else 0
+        for entry, locked in islice(self._opened, min(_REGION_TRIES, room)):
+            self._first.pop(None, None)
+            if entry["region"] is None:
                 break
-            if entry["region"] == self.progress.region and (work := self._take(entry["item_id"])):
+            if entry["region"] == self._region and (work := claims.take_opened(self.project, entry, locked)):
                 return work
         return None
-
-    def _take(self, item_id: int) -> Work | None:
-        return claims.take_slot(self.project, self.progress.id, item_id)
 
 
 def _queue_name(region: str | None) -> str:

@@ -26,6 +26,12 @@ class SentVotes:
         )
 
 
+def claims_named(votes: Sequence[Any]) -> list[str]:
+    """Those that could be a token."""
+    named = (vote.get("claim") for vote in votes if isinstance(vote, dict))
+    return [claim for claim in named if isinstance(claim, str) and claim.isalnum()]
+
+
 def read(project: Project, votes: Sequence[Any], now: float) -> SentVotes:
     """Leaves out answers that a higher revision in the same call corrects."""
     sent = SentVotes()

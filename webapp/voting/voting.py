@@ -3,7 +3,7 @@
 import random
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -19,8 +19,8 @@ from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
 from webapp.gold import tallies
 from webapp.projects import archive, projects
-from webapp.sampling import lineups
-from webapp.voting import answering
+from webapp.sampling import opening
+from webapp.voting import answering, sent_votes
 from webapp.voting.dealing import Dealer
 from webapp.voting.queries import answers, claims
 from webapp.voting.queries.answers import Progress
@@ -31,6 +31,8 @@ MAX_HOLD = 50
 LEAVING_SECONDS = 20
 # Has no state, so forked processes do not draw alike.
 _RANDOM = random.SystemRandom()
+# The claims that a member holds, to be read after the commit.
+_Held = Callable[[], list[Any]]
 
 
 @dataclass(frozen=True)
@@ -54,56 +56,68 @@ def submit(
 ) -> dict[str, Any]:
     """Once this returns, every claim in `saved` has its answer on disk."""
     click = _Click(member.project_id, member.id, votes, hold, now or time.time(), rng, leaving)
-    project, reply = group_commit.run(_submit_all, click)
+    project, reply, held = group_commit.run(_submit_all, click)
     # Highlighting a long text takes time, so it waits until the write lock is free again.
-    return reply | {"claims": [_present(project, claim) for claim in reply["claims"]]}
+    return reply | {"claims": [_present(project, claim) for claim in held()]}
 
 
 @retrying_deadlocks
-def _submit_all(clicks: Sequence[_Click]) -> list[tuple[Project, dict[str, Any]]]:
-    """Several clicks in one transaction. Judging their items together costs little more than one."""
-    with writing(keep_loaded=True):
-        known = {key: projects.read_only(key) for key in {click.project_id for click in clicks}}
+def _submit_all(clicks: Sequence[_Click]) -> list[tuple[Project, dict[str, Any], _Held]]:
+    """Several clicks in one transaction. Judging their items together costs little more than one.
+
+    Each step asks for all that the next one reads, so that on PostgreSQL each is one round trip.
+    """
+    with writing(keep_loaded=True, pipelined=True):
+        # 1. Who clicked, and on what.
+        asked = {key: projects.ask_for(key) for key in {click.project_id for click in clicks}}
+        locked = {key: answers.lock_member(key) for key in {click.member_id for click in clicks}}
+        named = [
+            answers.ask_for_claims(each.member_id, sent_votes.claims_named(each.votes)) for each in clicks
+        ]
+        lineup = opening.ask_for_lineup(clicks[0].project_id)
+        known = {key: project() for key, project in asked.items()}
         voters = {click.member_id: known[click.project_id] for click in clicks}
-        progress = {key: answers.lock_progress(project, key) for key, project in voters.items()}
+        progress = {key: answers.progress_in(project, locked[key]) for key, project in voters.items()}
+
+        # 2. Store the votes, read their items, and look for more work.
         changed: dict[int, set[int]] = defaultdict(set)
         replies = []
-        for click in clicks:
+        for click, found in zip(clicks, named, strict=True):
             project = known[click.project_id]
             if click.votes:
                 archive.refuse_change(project)
-            reply = answering.store(
-                project, progress[click.member_id], click.votes, click.now, changed[project.id]
-            )
-            replies.append((project, reply))
-        for key, items in changed.items():
-            if items:
-                tallies.rejudge(known[key], sorted(items))
-        for click, (project, reply) in zip(clicks, replies, strict=True):
-            reply.update(_deal(project, progress[click.member_id], click))
-        for each in progress.values():
-            answers.save_progress(each)
-    return replies
+            own, voter = answers.lock_claims(project, found), progress[click.member_id]
+            replies.append(answering.store(project, voter, click.votes, own, click.now, changed[project.id]))
+        judging = [tallies.Judging(known[key], sorted(items)) for key, items in changed.items() if items]
+        dealers = [
+            Dealer(known[each.project_id], progress[each.member_id], each.rng, each.now) for each in clicks
+        ]
+        dealers[0].look_ahead(lineup)  # Later clicks must see what earlier ones have taken.
+
+        # 3. Save the tallies and take the work. 4. Its claims go with the commit.
+        for each in judging:
+            each.save()
+        dealt = [_deal(*each) for each in zip(dealers, clicks, replies, strict=True)]
+        for voter in progress.values():
+            answers.save_progress(voter)
+    return dealt
 
 
-def _deal(project: Project, progress: Progress, click: _Click) -> dict[str, Any]:
+def _deal(dealer: Dealer, click: _Click, reply: dict[str, Any]) -> tuple[Project, dict[str, Any], _Held]:
+    project, progress = dealer.project, dealer.progress
     state = _why_stopped(project, progress)
-    held = []
+    held: _Held = list
     if state in ("excluded", "quota"):
         claims.release(project, progress)
     elif click.leaving:
         claims.shorten(project, progress.id, click.now + LEAVING_SECONDS)
     elif state is None:
-        Dealer(project, progress, click.rng, click.now).top_up(click.hold)
-        held = claims.held(project, progress.id)
-        if click.hold and not held:
+        if dealer.top_up(click.hold):
+            held = claims.held(project, progress.id)
+        elif click.hold:
             state = _why_idle(project, progress)
-    return {
-        "state": state or "open",
-        "claims": held,
-        "progress": {"done": progress.done, "quota": progress.quota},
-        "edition": project.edition,
-    }
+    done = {"done": progress.done, "quota": progress.quota}
+    return project, reply | {"state": state or "open", "progress": done, "edition": project.edition}, held
 
 
 def _why_stopped(project: Project, progress: Progress) -> str | None:
@@ -121,7 +135,8 @@ def _why_stopped(project: Project, progress: Progress) -> str | None:
 def _why_idle(project: Project, progress: Progress) -> str:
     if not corpus.live_items(project):
         return "empty"
-    return "waiting" if claims.others_hold_work(project, progress.id) or lineups.any_left(project) else "done"
+    waits = claims.others_hold_work(project, progress.id) or opening.ask_for_lineup(project.id).row()
+    return "waiting" if waits else "done"
 
 
 def _present(project: Project, claim: Any) -> dict[str, Any]:

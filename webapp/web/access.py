@@ -78,7 +78,10 @@ def enter(project_name: str, role: str, lean: bool = False) -> None:
 def _membership_in(project_name: str) -> identities.Membership | None:
     if holder := g.get("token_holder"):
         return holder if holder.project_name == project_name else None
-    return members.membership_of(sessions.me(), project_name)
+    user, own = sessions.me(), g.get("own_membership")
+    return members.membership_of(
+        user, project_name, own if own and own.project_name == project_name else None
+    )
 
 
 def _take_project_name(_endpoint: str | None, values: dict[str, Any] | None) -> None:

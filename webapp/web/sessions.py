@@ -9,7 +9,10 @@ from webapp.db.tables.people import User
 
 def load_user(session_id: str) -> User | None:
     g.session_id = session_id
-    return identities.user_for_session(session_id)
+    # A NUL is refused with the address, but the page that says so still asks who is signed in.
+    name = g.get("project_name", "").lower().replace("\0", "")
+    user, g.own_membership = identities.user_for_session(session_id, name)
+    return user
 
 
 def me() -> User:

@@ -1,12 +1,12 @@
 """Stores what annotators answer, and the counters that a click keeps on their member row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import orjson
 
 from labeling.questions import Answers
-from webapp.db.query import Query
+from webapp.db.query import Query, Result
 from webapp.db.tables.projects import Project
 from webapp.gold import tallies
 
@@ -14,20 +14,19 @@ from webapp.gold import tallies
 Votes = dict[int, int | None]
 
 _PROGRESS = Query("""
-    SELECT id, role, excluded, region, coalesce(quota, :quota), practised_at, issued, done, answers,
-           last_vote_at, queue_places
+    SELECT id, role, excluded, region, quota, practised_at, issued, done, answers, last_vote_at, queue_places
     FROM members WHERE id = :member FOR NO KEY UPDATE""")
 _SAVE_PROGRESS = Query("""
     UPDATE members SET issued = :issued, done = :done, answers = :answers, last_vote_at = :last_vote_at,
                        queue_places = :bookmarks
     WHERE id = :id""")
 # "+ 0" hides the index on member_id, by which the planner would walk all that the member ever claimed.
-_CLAIMS = Query("""
-    SELECT token, id, item_id, stream, status, revision, expires_at, asks FROM claims
-    WHERE token IN :tokens AND member_id + 0 = :member""")
 # Votes have no index on claim_id. Naming the item too lets both statements use the one on item_id.
-_STORED = Query("""
-    SELECT revision, time, variable, label FROM votes WHERE item_id = :item AND claim_id = :claim""")
+_CLAIMS = Query("""
+    SELECT c.token, c.id, c.item_id, c.stream, c.status, c.revision, c.expires_at, c.asks,
+           v.revision AS voted, v.time, v.variable, v.label
+    FROM claims c LEFT JOIN votes v ON c.revision >= 0 AND v.item_id = c.item_id AND v.claim_id = c.id
+    WHERE c.token IN :tokens AND c.member_id + 0 = :member""")
 _SUPERSEDE = Query("UPDATE votes SET current = FALSE WHERE item_id = :item AND claim_id = :claim AND current")
 _ADD = Query("""
     INSERT INTO votes (project_id, item_id, member_id, label, stream, time, ms, current, claim_id, revision,
@@ -66,6 +65,14 @@ class Progress:
         return None if self.quota is None else max(self.quota - self.done, 0)
 
 
+class Stored(NamedTuple):
+    """An earlier answer to a claim."""
+
+    revision: int
+    time: float
+    labels: dict[int, int]
+
+
 @dataclass
 class ClaimState:
     id: int
@@ -75,6 +82,7 @@ class ClaimState:
     revision: int
     expires_at: float
     asks: int
+    stored: dict[int, Stored] = field(default_factory=dict)  # by revision
 
 
 @dataclass(frozen=True)
@@ -88,42 +96,41 @@ class Answer:
     guidelines_version: int
 
 
-class Stored(NamedTuple):
-    """An earlier answer to a claim."""
-
-    revision: int
-    time: float
-    labels: dict[int, int]
-
-
 def labels_in(votes: Votes) -> dict[int, int]:
     return {variable: label for variable, label in votes.items() if label is not None}
 
 
-def lock_progress(project: Project, member_id: int) -> Progress:
-    fields: list[Any] = list(_PROGRESS.row(member=member_id, quota=project.quota))
+def lock_member(member_id: int) -> Result:
+    return _PROGRESS.send(member=member_id)
+
+
+def progress_in(project: Project, locked: Result) -> Progress:
+    fields: list[Any] = list(locked.row())
     fields[-1] = orjson.loads(fields[-1])
-    return Progress(*fields)
+    progress = Progress(*fields)
+    progress.quota = project.quota if progress.quota is None else progress.quota
+    return progress
 
 
 def save_progress(progress: Progress) -> None:
-    _SAVE_PROGRESS.rows(**vars(progress) | {"bookmarks": orjson.dumps(progress.bookmarks).decode()})
+    _SAVE_PROGRESS.send(**vars(progress) | {"bookmarks": orjson.dumps(progress.bookmarks).decode()})
 
 
-def own_claims(project: Project, member_id: int, tokens: list[str]) -> dict[str, ClaimState]:
-    """The member's claims among these, by token, with their items locked."""
-    rows = _CLAIMS.rows(tokens=tokens, member=member_id)
-    tallies.lock_to_rejudge(project, [row.item_id for row in rows])
-    return {token: ClaimState(*fields) for token, *fields in rows}
+def ask_for_claims(member_id: int, tokens: list[str]) -> Result | None:
+    return _CLAIMS.ask(tokens=tokens, member=member_id) if tokens else None
 
 
-def stored_for(claim: ClaimState) -> list[Stored]:
-    stored: dict[int, Stored] = {}
-    for revision, time, variable, label in _STORED.rows(item=claim.item_id, claim=claim.id):
-        labels = stored.setdefault(revision, Stored(revision, time, {})).labels
-        if label is not None:
-            labels[variable] = label
-    return list(stored.values())
+def lock_claims(project: Project, found: Result | None) -> dict[str, ClaimState]:
+    """The member's claims among those that were asked for, by token, with their items locked."""
+    own: dict[str, ClaimState] = {}
+    for token, *fields, revision, time, variable, label in found.rows() if found else ():
+        claim = own.setdefault(token, ClaimState(*fields))
+        if revision is not None:
+            labels = claim.stored.setdefault(revision, Stored(revision, time, {})).labels
+            labels |= labels_in({variable: label})
+    if own:
+        tallies.lock_to_rejudge(project, [claim.item_id for claim in own.values()])
+    return own
 
 
 def add(
@@ -138,7 +145,7 @@ def add(
     else:
         status = "skipped"
     if claim.revision >= 0:
-        _SUPERSEDE.rows(item=claim.item_id, claim=claim.id)
+        _SUPERSEDE.send(item=claim.item_id, claim=claim.id)
     revision = max(answer.revision, claim.revision + 1)
     what: dict[str, Any] = {"claim": claim.id, "revision": revision}
     shared = what | {"project": project.id, "item": claim.item_id, "member": progress.id}
@@ -151,12 +158,13 @@ def add(
             for place, (variable, label) in enumerate(votes.items())
         ]
     )
-    _CLOSE.rows(**what, status=status, expires_at=now + project.lease_seconds)
+    _CLOSE.send(**what, status=status, expires_at=now + project.lease_seconds)
     progress.done += (status == "voted") - (claim.status == "voted")
     progress.answers += 1
     progress.last_vote_at = now
     claim.status, claim.revision = status, revision
+    claim.stored[revision] = Stored(revision, shared["time"], labels_in(votes))
 
 
 def flag(project: Project, member_id: int, item_id: int, note: str, now: float) -> None:
-    _FLAG.rows(project=project.id, item=item_id, member=member_id, note=note, time=now)
+    _FLAG.send(project=project.id, item=item_id, member=member_id, note=note, time=now)

@@ -1,11 +1,11 @@
 """Leases on items, and the queue of opened items that still have a free slot."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from webapp.db.database import writing
-from webapp.db.query import Query
+from webapp.db.query import Query, Result
 from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
 from webapp.gold import siblings, tallies
@@ -49,25 +49,24 @@ def _not_held(item: str) -> str:
         AND (:post = 0 OR NOT EXISTS (SELECT 1 {_on_siblings(item, "claims")} AND r.status || '' = 'held'))"""
 
 
-# The queue entry `q` has a question for the member.
-_HAS_WORK = f"q.ready & ~{_answered('q.item_id')} != 0"
-
-
 def _first_in_queue(condition: str) -> Query:
     return Query(f"""
-        SELECT q.item_id, q.queued FROM queue q
+        SELECT q.item_id, q.queued, {_answered("q.item_id")} AS answered FROM queue q
         WHERE q.project_id = :project AND q.queued > :after {condition}
-          AND {_not_held("q.item_id")} AND {_HAS_WORK}
+          AND {_not_held("q.item_id")} AND q.ready & ~{_answered("q.item_id")} != 0
         ORDER BY q.queued LIMIT 1""")
 
 
 # Two statements, since a region that may be NULL would keep the planner from the regional index.
 _ANY_REGION = _first_in_queue("")
 _OWN_REGION = _first_in_queue("AND q.region = :region")
+_LOCK_FOR_MEMBER = Query(f"""
+    SELECT {_answered("o.id")} AS answered, {_not_held("o.id")} AS not_held
+    FROM ({tallies.UNLESS_LOCKED}) o""")
 _TAKE_SLOT = Query(f"""
-    UPDATE queue AS q SET free = free - 1, queued = CASE WHEN free > 1 THEN queued END
-    WHERE item_id = :item AND free > 0 AND {_HAS_WORK} AND {_not_held(":item")}
-    RETURNING wanted, {_answered(":item")}""")
+    UPDATE queue SET free = free - 1, queued = CASE WHEN free > 1 THEN queued END
+    WHERE item_id = ({tallies.UNLESS_LOCKED}) AND free > 0 AND ready & ~CAST(:answered AS BIGINT) != 0
+    RETURNING wanted""")
 # The inner LIMIT stops the count early.
 _QUEUE_LENGTH = Query("""
     SELECT count(*)
@@ -125,18 +124,32 @@ def _who(project: Project, member_id: int) -> dict[str, int]:
     return {"project": project.id, "member": member_id, "post": project.codebook.about_post}
 
 
-def first_in_queue(project: Project, member_id: int, after: int, region: str | None) -> Any:
+def first_in_queue(project: Project, member_id: int, after: int, region: str | None) -> Result:
     """The item queued soonest after `after` that has a question for the member."""
     query = _OWN_REGION if region else _ANY_REGION
-    return query.row(**_who(project, member_id), after=after, region=region)
+    return query.ask(**_who(project, member_id), after=after, region=region)
 
 
-def take_slot(project: Project, member_id: int, item_id: int) -> Work | None:
-    """Reserve one of the item's free slots, if the member can have one."""
-    taken = tallies.try_lock(item_id) and _TAKE_SLOT.row(**_who(project, member_id), item=item_id)
-    if not taken:
+def take_queued(project: Project, found: Any) -> Work | None:
+    """Reserve a slot of the item that `first_in_queue` found, if it still has one."""
+    wanted = _TAKE_SLOT.value(item=found.item_id, answered=found.answered)
+    return None if wanted is None else _in_slot(project, found.item_id, wanted, found.answered)
+
+
+def try_lock(project: Project, member_id: int, item_id: int) -> Result:
+    """A row for `take_opened`, or none if somebody else has the item locked."""
+    return _LOCK_FOR_MEMBER.send(**_who(project, member_id), item=item_id)
+
+
+def take_opened(project: Project, entry: dict[str, Any], locked: Any) -> Work | None:
+    """Reserve a slot of an item that this click has opened, and so knows without asking the database."""
+    if not (locked.not_held and entry["free"] and entry["ready"] & ~locked.answered):
         return None
-    wanted, answered = taken
+    _TAKE_SLOT.send(item=entry["item_id"], answered=locked.answered)
+    return _in_slot(project, entry["item_id"], entry["wanted"], locked.answered)
+
+
+def _in_slot(project: Project, item_id: int, wanted: int, answered: int) -> Work | None:
     asks = project.codebook.to_ask(wanted & project.codebook.asked, answered)
     if not asks:  # the questions have changed since the item was last judged, so the slot goes back
         tallies.rejudge(project, [item_id])
@@ -147,17 +160,21 @@ def _work(item_id: int, stream: str, asks: int) -> Work | None:
     return Work(item_id, stream, asks) if asks else None
 
 
-def queue_length(project: Project, most: int) -> int:
-    return _QUEUE_LENGTH.value(project=project.id, most=most)
+def queue_length(project: Project, most: int) -> Result:
+    return _QUEUE_LENGTH.ask(project=project.id, most=most)
 
 
-def repeatable(project: Project, member_id: int, ordinal: int) -> Work | None:
-    found = _REPEATABLE.row(member=member_id, ordinal=ordinal)
-    return found and _work(found.item_id, "repeat", found.asks & project.codebook.asked)
+def repeatable(project: Project, member_id: int, ordinal: int) -> Callable[[], Work | None]:
+    asked = _REPEATABLE.ask(member=member_id, ordinal=ordinal)
+    return lambda: (row := asked.row()) and _work(row.item_id, "repeat", row.asks & project.codebook.asked)
 
 
-def unseen_check(project: Project, member_id: int) -> Work | None:
-    item_id = _UNSEEN_CHECK.value(**_who(project, member_id))
+def unseen_check(project: Project, member_id: int) -> Callable[[], Work | None]:
+    asked = _UNSEEN_CHECK.ask(**_who(project, member_id))
+    return lambda: _as_check(project, asked.value())
+
+
+def _as_check(project: Project, item_id: Any) -> Work | None:
     # Answers to a check are no votes, so it leaves out the questions that may still need this member's.
     return item_id and _work(item_id, "check", project.codebook.asked & (_SETTLED.value(item=item_id) or 0))
 
@@ -167,7 +184,7 @@ def has_practice(project: Project) -> bool:
 
 
 def issue(project: Project, member_id: int, work: Work, ordinal: int, now: float) -> None:
-    _ISSUE.rows(
+    _ISSUE.send(
         token=secrets.token_hex(12),
         project=project.id,
         member=member_id,
@@ -180,21 +197,26 @@ def issue(project: Project, member_id: int, work: Work, ordinal: int, now: float
     )
 
 
-def renew(project: Project, member_id: int, now: float) -> int:
+def count_held(project: Project, member_id: int) -> Result:
+    return _COUNT_HELD.ask(project=project.id, member=member_id)
+
+
+def renew(project: Project, member_id: int, counted: Result, now: float) -> int:
     """Extend the member's leases once they are half used, and return how many there are."""
-    count, soonest = _COUNT_HELD.row(project=project.id, member=member_id)
+    count, soonest = counted.row()
     if count and soonest < now + project.lease_seconds / 2:
-        _RENEW.rows(project=project.id, member=member_id, expires_at=now + project.lease_seconds)
+        _RENEW.send(project=project.id, member=member_id, expires_at=now + project.lease_seconds)
     return count
 
 
 def shorten(project: Project, member_id: int, until: float) -> None:
-    _SHORTEN.rows(project=project.id, member=member_id, until=until)
+    _SHORTEN.send(project=project.id, member=member_id, until=until)
 
 
-def held(project: Project, member_id: int) -> list[Any]:
+def held(project: Project, member_id: int) -> Callable[[], list[Any]]:
+    shown = _SHOWN.send(project=project.id, member=member_id)
     # Sorted here: asked to sort, SQLite would walk all of the member's claims in order.
-    return sorted(_SHOWN.rows(project=project.id, member=member_id), key=lambda claim: claim.ordinal)
+    return lambda: sorted(shown.rows(), key=lambda claim: claim.ordinal)
 
 
 def others_hold_work(project: Project, member_id: int) -> bool:
@@ -216,5 +238,5 @@ def expire(project: Project, claims: Sequence[Any], now: float) -> None:
     """Those of these claims that have been answered or renewed meanwhile are left alone."""
     if items := [claim.item_id for claim in claims]:
         tallies.lock_to_rejudge(project, items)
-        _EXPIRE.rows(claims=[claim.id for claim in claims], now=now)
+        _EXPIRE.send(claims=[claim.id for claim in claims], now=now)
         tallies.rejudge(project, items)

@@ -1,0 +1,96 @@
+"""What a click costs on PostgreSQL, counted between Tagvote and a real server."""
+
+import socket
+import threading
+from contextlib import suppress
+from dataclasses import replace
+from tempfile import TemporaryDirectory
+
+import pytest
+from sqlalchemy import func, select
+
+from tests.support import codebooks
+from tests.support.site import Site
+from webapp.db.database import db
+from webapp.db.tables.labelling import Vote
+from webapp.installation import close_installation, open_installation
+
+pytestmark = pytest.mark.database("postgres")
+
+SOCKET = ".s.PGSQL.5432"
+READY_FOR_QUERY = b"Z\0\0\0\5"
+
+
+class Relay:
+    """Passes a PostgreSQL socket's traffic on, and counts how often the server hands the turn back."""
+
+    def __init__(self, folder, server_folder):
+        self.round_trips, self.server = 0, f"{server_folder}/{SOCKET}"
+        self.listener = socket.create_server(f"{folder}/{SOCKET}", family=socket.AF_UNIX)
+        threading.Thread(target=self.accept, daemon=True).start()
+
+    def accept(self):
+        with suppress(OSError):
+            while True:
+                client, server = self.listener.accept()[0], socket.socket(socket.AF_UNIX)
+                server.connect(self.server)
+                for ends in ((client, server), (server, client)):
+                    threading.Thread(target=self.copy, args=ends, daemon=True).start()
+
+    def copy(self, source, sink):
+        with source, suppress(OSError):
+            while data := source.recv(1 << 20):
+                self.round_trips += data.count(READY_FOR_QUERY)
+                sink.sendall(data)
+
+
+@pytest.fixture
+def relayed(site, installation, postgres_server):
+    with TemporaryDirectory() as folder:
+        relay = Relay(folder, postgres_server.folder)
+        url = installation.database_url.replace(str(postgres_server.folder), folder)
+        app = open_installation(replace(installation, database_url=url))
+        with relay.listener:
+            yield Site(app), relay
+            close_installation(app)
+
+
+@pytest.mark.parametrize("several_questions", [False, True])
+@pytest.mark.parametrize("way_in", ["api", "client"])
+def test_a_click_takes_five_round_trips_at_most(site, relayed, way_in, several_questions):
+    project = site.project(votes="2", items=150, repeat_share=0.2, check_share=0.2)
+    answer = {"label": "positive"}
+    if several_questions:
+        codebooks.ask(project, *codebooks.VACCINES)
+        answer = {"answers": {"relevant": "yes", "stance": "positive", "topics": ["cost"]}}
+    through, relay = relayed
+    clients = [getattr(through, way_in)(site.member(project, name)) for name in "ab"]
+
+    def send(client, *votes):
+        before = relay.round_trips
+        reply = client.post(f"/api/v1/projects/{project.name}/votes", json={"votes": votes, "hold": 3}).json
+        assert len(reply["saved"]) == len(votes) and len(reply["claims"]) == 3
+        return reply["claims"][0]["claim"], relay.round_trips - before
+
+    # The driver spends a round trip on preparing the statement that admits the caller, once.
+    held = [[send(client)[0] for _ in range(4)][-1] for client in clients]
+    counts = []
+    for turn in range(120):
+        vote = {"claim": held[turn % 2]} | answer
+        held[turn % 2], round_trips = send(clients[turn % 2], vote)
+        counts.append(round_trips)
+    counts.append(send(clients[1], vote | {"revision": 1})[1])
+    assert db.session.scalar(select(func.count(Vote.claim_id.distinct()))) == 120
+    assert 3 <= min(counts) <= max(counts) == 5
+
+
+def test_a_connection_that_the_server_closed_while_it_was_idle_fails_no_click(site):
+    client = site.api(site.member(site.project(items=3), "Ana"))
+    own = db.session.connection()
+    assert client.post("/api/v1/projects/study/votes", json={}).status_code == 200
+    closed = own.exec_driver_sql(
+        """SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity
+           WHERE datname = current_database() AND pid != pg_backend_pid()"""
+    )
+    assert any(closed.scalars())
+    assert client.post("/api/v1/projects/study/votes", json={}).status_code == 200
