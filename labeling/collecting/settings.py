@@ -1,16 +1,20 @@
 """What a user says about each kind of source. Making one checks it, and `asdict` gives JSON to store."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from labeling.corpus.options import Options
+from labeling.corpus.options import READING, Options
 from labeling.errors import InputError
 
 JETSTREAM = "wss://jetstream.us-east.bsky.network/xrpc"
 MAX_HASHTAGS = 40
+FOLDER_OPTIONS = (
+    *("text", "id", "time", "region", "author", "context"),
+    *("dates", "time_zone", *READING, "drop_replies", "min_words"),
+)
 
 
 def origin(typed: str, secure: str, plain: str) -> str:
@@ -57,7 +61,7 @@ class Mastodon:
 
 @dataclass
 class Folder:
-    """`options` are an import's, as JSON, for files whose columns or dates need naming.
+    """`options` are an import's `FOLDER_OPTIONS`, as JSON, for files whose columns or dates need naming.
 
     Whoever sets `path` can read the server's files with it, so the caller decides who may.
     """
@@ -68,7 +72,10 @@ class Folder:
     def __post_init__(self) -> None:
         if "\0" in self.path or not Path(self.path).is_absolute():
             raise InputError("Give the folder's whole path, such as /data/tweets.")
-        Options.from_json(self.options)
+        given = asdict(Options.from_json(self.options))
+        for name, usual in asdict(Options()).items():
+            if given[name] != usual and name not in FOLDER_OPTIONS:
+                raise InputError(f'A folder has no option "{name}". It has: {", ".join(FOLDER_OPTIONS)}.')
 
 
 Settings = Bluesky | Mastodon | Folder

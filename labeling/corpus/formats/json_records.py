@@ -110,14 +110,14 @@ def _posts(platform: ModuleType, record: Record, source: Source) -> list[Record 
     if (hindsight := source.group.hindsight.get(platform)) is None:
         # This source knows its encoding by now, and detecting that again can take a pass over the file.
         others = [source if each.path == source.path else each for each in source.group.sources]
-        hindsight = source.group.hindsight[platform] = _look_ahead(platform, others or [source])
+        hindsight = source.group.hindsight[platform] = look_ahead(platform, others or [source])
     if platform is x_archive:
         for row in filter(None, found):
             x_archive.complete(row, hindsight)
     return [row if row and hindsight.stands(row) else None for row in found]
 
 
-def _look_ahead(platform: ModuleType, sources: Sequence[Source]) -> Hindsight:
+def look_ahead(platform: ModuleType, sources: Sequence[Source]) -> Hindsight:
     """Searching the text first is many times faster than parsing it all twice."""
     hindsight = Hindsight()
 

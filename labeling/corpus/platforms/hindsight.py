@@ -29,6 +29,10 @@ class Hindsight:
     def deleted(self, post_id: Any, at: float = math.inf) -> None:
         self.edited(post_id, None, at)
 
+    def changed_posts(self) -> dict[str, bool]:
+        """By id, whether the post was deleted and not only edited."""
+        return {post_id: text is None for post_id, (_, text) in self._latest.items()}
+
     def stands(self, row: Record) -> bool:
         """Whether this version of a post is its last."""
         sent_at = row.pop(SENT_AT, -math.inf)
