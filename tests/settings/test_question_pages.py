@@ -85,3 +85,16 @@ def test_previews_credit_and_deleting_allow_for_several_questions(site, project)
     status.delete(project, "study")
     site.run_jobs()
     assert projects.find("study") is None
+
+
+def test_a_new_question_does_not_inherit_the_examples_of_a_removed_one(project):
+    first = project.codebook.main
+    codebooks.ask(project, first, codebooks.question("tone", "calm,angry"))
+    guidelines.publish(project, None, "Read twice.", [["Yes!"]])
+    guidelines.publish(tone := questions.named(project, "tone"), None, "Read twice.", [["Fine."], ["Never!"]])
+    number = tone.variable.number
+    codebooks.ask(project, first)
+    codebooks.ask(project, first, codebooks.question("topic", "jobs,health"))
+    topic = questions.named(project, "topic")
+    assert (topic.variable.number, guidelines.source(topic)) == (number, ("Read twice.", [[], []]))
+    assert guidelines.source(project)[1] == [["Yes!"], []]

@@ -1,13 +1,15 @@
 """What annotators are told: Markdown, and examples for each label."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 from markupsafe import Markup
 from sqlalchemy import select
 
 from labeling.errors import InputError
+from labeling.questions import Question
 from webapp.db.database import db, writing
 from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Guidelines, Project
@@ -89,7 +91,20 @@ def publish(
     with writing():
         projects.touch(project)
         kept = (live.examples if (live := current(project)) else {}) | {_key(project): tidy}
-        project.guidelines_version += 1
-        version = project.guidelines_version
-        db.session.add(Guidelines(project_id=project.id, version=version, markdown=markdown, examples=kept))
-        audit.record(project, actor, "settings", f"Published version {version} of the guidelines.")
+        _add_version(project, actor, markdown, kept)
+
+
+def keep_examples_of(project: Project, actor: Member | None, staying: Iterable[Question]) -> None:
+    """Call it while changing the questions, since a new one may get a removed one's number."""
+    if live := current(project):
+        keys = {str(question.numbers[0]) for question in staying}
+        if any(any(texts) for key, texts in live.examples.items() if key not in keys):
+            kept = {key: texts for key, texts in live.examples.items() if key in keys}
+            _add_version(project, actor, live.markdown, kept)
+
+
+def _add_version(project: Project, actor: Member | None, markdown: str, examples: dict[str, Any]) -> None:
+    project.guidelines_version += 1
+    version = project.guidelines_version
+    db.session.add(Guidelines(project_id=project.id, version=version, markdown=markdown, examples=examples))
+    audit.record(project, actor, "settings", f"Published version {version} of the guidelines.")

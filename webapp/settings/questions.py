@@ -15,7 +15,7 @@ from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
 from webapp.db.tables.server import Summary
 from webapp.models import sources
-from webapp.projects import audit, projects, questions
+from webapp.projects import audit, guidelines, projects, questions
 from webapp.runner import job_queue
 
 # What a label counts as: its polarity, and whether it is political.
@@ -48,6 +48,8 @@ def change(
             audit.record(project, actor, "settings", text)
         for number in before.variables.keys() - after.variables.keys():
             _forget(questions.about(project, number))
+        staying = [each for each in after.questions if each.numbers[0] in before.variables]
+        guidelines.keep_examples_of(project, actor, staying)
         project.questions = after.as_stored()
 
 
