@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, TypeAlias
 
 from labeling.errors import InputError
+from labeling.export.replacing import replacing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -51,13 +52,8 @@ def save(batches: Iterable["Batch"], path: str | Path) -> None:
 
 def save_bytes(blocks: Iterable[bytes], path: Path) -> None:
     """A failure halfway leaves an earlier file of that name as it was."""
-    partial = path.with_name(f".{path.name}.partial")
     try:
-        with partial.open("wb") as file:
+        with replacing(path) as file:
             file.writelines(blocks)
-        partial.replace(path)
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}.") from error
-    finally:
-        if partial.exists():
-            partial.unlink()

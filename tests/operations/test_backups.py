@@ -1,11 +1,16 @@
+import os
 import sqlite3
+import subprocess
+import sys
 import zipfile
 from contextlib import closing, contextmanager
+from types import SimpleNamespace
 
 import pytest
 from sqlalchemy import func, select
 
 from labeling.errors import InputError
+from labeling.export.replacing import replacing
 from tests.support.crowd import Crowd
 from tests.support.processes import wait_for
 from tests.support.site import Site
@@ -164,11 +169,32 @@ def test_a_backup_taken_while_people_label_is_consistent(site, server, cli, tmp_
 @pytest.mark.database("sqlite")
 def test_a_backup_that_does_not_fit_its_disk_leaves_no_part_there(site, tmp_path, monkeypatch):
     def fill_up(_, target):
-        target.write_bytes(b"half")
+        target.write(b"half")
         raise OSError("No space left on device")
 
-    monkeypatch.setattr("shutil.move", fill_up)
+    monkeypatch.setattr(backups, "shutil", SimpleNamespace(copyfileobj=fill_up))
     (disk := tmp_path / "disk").mkdir()
     with pytest.raises(OSError, match="No space"):
         backups.back_up(disk / "study.zip", lambda *_: None)
     assert not list(disk.iterdir())
+
+
+@pytest.mark.database("sqlite")
+def test_a_backup_deletes_what_a_killed_one_left_but_not_what_is_being_written(site, tmp_path):
+    (folder := tmp_path / "backups").mkdir()
+    killed = f"""
+import os, pathlib
+from labeling.export.replacing import replacing
+with replacing(pathlib.Path({str(folder)!r}, "monday.zip")) as file:
+    os.write(file.fileno(), b"half")
+    os.kill(os.getpid(), 9)"""
+    subprocess.run([sys.executable, "-c", killed])
+    assert [path.read_bytes() for path in folder.iterdir()] == [b"half"]
+    (folder / ".notes.partial").write_text("Another program's")
+    backups.back_up(folder / "tuesday.zip", quiet)
+    assert sorted(path.name for path in folder.iterdir()) == [".notes.partial", "tuesday.zip"]
+    with replacing(folder / "gold.csv") as file:
+        os.write(file.fileno(), b"whole")
+        backups.back_up(folder / "wednesday.zip", quiet)
+    assert (folder / "gold.csv").read_text() == "whole"
+    assert (folder / "wednesday.zip").stat().st_mode & 0o777 == 0o600

@@ -13,6 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from labeling.errors import InputError
+from labeling.export.replacing import replacing
 from webapp.accounts import secret_links
 from webapp.config import Settings
 from webapp.db import server_facts, transfer
@@ -39,14 +40,8 @@ def back_up(out: Path, progress: Progress, replace: bool = False) -> None:
         packed.touch(0o600)
         with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             archive.write(temporary.sqlite_file, _MEMBER)
-        # By way of its own folder, so that the file appears in one step on another disk too.
-        partial = out.with_name(f".{out.name}.partial")
-        try:
-            partial.touch(0o600)
-            shutil.move(packed, partial)
-            partial.replace(out)
-        finally:
-            partial.unlink(missing_ok=True)
+        with packed.open("rb") as source, replacing(out, 0o600) as file:
+            shutil.copyfileobj(source, file)
 
 
 def restore(file: Path, progress: Progress, replace: bool = False) -> Path | None:
