@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -31,13 +30,7 @@ _REST = 10
 _FIGURES = ("share", "pace", "busiest_hour", "copies", "lean")
 
 
-@dataclass(frozen=True)
-class Listing:
-    project_id: int
-    summary: dict[str, Any]
-    stamp: str
-    made_at: float
-
+class Listing(summaries.Result):
     @cached_property
     def _table(self) -> column_cache.Arrays:
         if (stored := blobs.get(self.project_id, self.summary["blob"])) is None:

@@ -4,6 +4,7 @@ Each variable has its own.
 """
 
 import time
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import orjson
@@ -16,6 +17,16 @@ from webapp.db.tables.server import Summary
 
 class Stored(NamedTuple):
     data: Any
+    stamp: str
+    made_at: float
+
+
+@dataclass(frozen=True)
+class Result:
+    """A summary whose large parts are in the project's blobs."""
+
+    project_id: int
+    summary: dict[str, Any]
     stamp: str
     made_at: float
 

@@ -39,11 +39,7 @@ IN_FULL = "-in-full"
 
 
 @dataclass(frozen=True)
-class Results:
-    project_id: int
-    summary: dict[str, Any]
-    stamp: str
-    made_at: float
+class Results(summaries.Result):
     # Beyond those that every table has. See `showing`.
     metrics: Sequence[str] = field(default=(), kw_only=True)
 
