@@ -99,7 +99,9 @@ def _files(facts: Facts) -> list[str]:
         sections.append("**The test part is empty**: too few items are settled.")
     if facts.ids_only:
         sections.append(
-            "Texts are left out. An id that begins with `row-` was made up for a post that had none."
+            "Texts are left out. An id that begins with `row-` was made up for a post that had none. "
+            "**The ids are whole, so this is not anonymous.** Any id leads to its post and author, and a "
+            "Bluesky post's id holds the id of its author's account."
         )
     else:
         sections.append("Authors' names are replaced by `user`. The texts are otherwise as they were posted.")

@@ -49,7 +49,8 @@ at://did:plc:quillon/app.bsky.feed.post/1,RT @quillon: Go @vote_alder,ana,,posit
         content = published(project, kind)
         assert "RT @user: Go @vote_alder" in content
         assert "quillon" not in content and "Zebedee" not in content
-    assert "did:plc:quillon" in published(project, "bundle", ids_only=True)
+    ids_only = published(project, "bundle", ids_only=True)
+    assert "did:plc:quillon" in ids_only and "holds the id of its author's account" in ids_only
 
 
 @pytest.mark.database("sqlite")

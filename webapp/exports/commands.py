@@ -31,7 +31,9 @@ from webapp.cli import opened_project, progress_bar, question_option, tagvote
 )
 @click.option("--period", help="Counts and chile: all, day, week, half-month or month.")
 @click.option(
-    "--ids-only", is_flag=True, help="Leave out the texts, and from analysis all that could name an author."
+    "--ids-only",
+    is_flag=True,
+    help="Leave out the texts, and from analysis the authors. Ids stay, and may name them.",
 )
 @click.option("--where", multiple=True, metavar="COL=VALUE", help="Only these posts; may be repeated.")
 @click.option("--by", metavar="COL", help="Split the rows by this column of the posts, into `group`.")
