@@ -114,10 +114,15 @@ def all_rows(tables: Iterable[Table], name: str, most_cells: float, keep_going: 
             if (len(numbers) + len(rejected)) * len(cells) > most_cells:
                 raise InputError(f"{name} has more than {most_cells:,} cells. Is it a file of posts?")
             for column, so_far in cells.items():
-                so_far += [cell.replace("\0", "").strip() for cell in rows.column(column)]
+                so_far += map(_trimmed, rows.column(column))
     if not cells:
         raise InputError(f"{name} is empty.")
     return Rows(numbers, dict(cells), rejected=rejected, assumed=list(assumed))
+
+
+def _trimmed(cell: str) -> str:
+    """A clean cell stays the same object, so that one which was a list still knows its parts."""
+    return cell if (trimmed := cell.replace("\0", "").strip()) == cell else trimmed
 
 
 def read_table(path: str | Path, *, name: str | None = None, **choices: Any) -> "pd.DataFrame":

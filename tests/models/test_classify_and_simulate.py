@@ -8,6 +8,7 @@ from click.testing import CliRunner
 from labeling.corpus.options import Options
 from labeling.errors import InputError
 from tests.models.made_up import made_up
+from tests.support import codebooks
 from training import streaming
 from training.recipes import make_recipe
 from webapp.imports import importing
@@ -168,3 +169,19 @@ def test_simulate_leaves_an_unreadable_row_out_and_says_so(tmp_path):
     notes = []
     rows, _ = simulating.read_labelled(tmp_path / "labelled.csv", Options(), notes.append)
     assert list(rows.text) == ["one", "three", "four"] and "row 3" in notes[0]
+
+
+@pytest.mark.database("sqlite")
+@pytest.mark.parametrize("ending", ["csv", "jsonl"])
+def test_simulate_takes_a_question_of_an_export(site, load, command, tmp_path, ending):
+    project = codebooks.ask(site.project(), *codebooks.VACCINES)
+    table = "text,r,s,t\none,yes,positive,cost|safety\ntwo,yes,negative,children\nthree,no,,(none)\nfour,no,,"
+    load(project, table, answer={"relevant": "r", "stance": "s", "topics": "t"})
+    command("export", "study", "gold", "-o", file := tmp_path / f"gold.{ending}")
+
+    def labels(question):
+        return list(simulating.read_labelled(file, Options(), question=question)[0].label)
+
+    assert labels("stance") == ["positive", "negative"]
+    assert labels("topics:cost") == ["yes", "no", "no"]
+    assert "No row has the label “jobs”" in command("simulate", file, "--question", "topics:jobs", expect=1)

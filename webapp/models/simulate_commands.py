@@ -18,6 +18,11 @@ if TYPE_CHECKING:
 @click.argument("file", type=EXISTING_FILE)
 @click.option("--text", metavar="COL")
 @click.option("--label", metavar="COL", help="Found by itself where it is obvious.")
+@click.option(
+    "--question",
+    metavar="NAME",
+    help="In an export with several questions. Of several choices name one, as in topics:cost.",
+)
 @click.option("--target", metavar="COL")
 @click.option("--context", metavar="COL", help="The column with quoted or parent text.")
 @click.option("--sheet", help="The sheet of a workbook.")
@@ -55,6 +60,7 @@ if TYPE_CHECKING:
 @json_option
 def simulate(
     file: Path,
+    question: str | None,
     language: str | None,
     recipes: tuple[str, ...],
     strategies: tuple[str, ...],
@@ -82,7 +88,7 @@ def simulate(
     from training.text.languages import guess_language
     from webapp.models import simulating
 
-    rows, label = simulating.read_labelled(file, Options(**columns), partial(click.echo, err=True))
+    rows, label = simulating.read_labelled(file, Options(**columns), partial(click.echo, err=True), question)
     language = language or guess_language(rows.text.tolist())
     found = f"{len(rows):,} distinct items, labels from the column {label}, language {language}."
     click.echo(f"{found} A quarter is held out to score.", err=True)

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
 import pandas as pd
 
+from labeling.corpus.answers.cells import parts_of
 from labeling.corpus.columns.checks import check_columns
 from labeling.corpus.columns.finding import find_columns
 from labeling.corpus.columns.usual_names import plain_heading
@@ -29,9 +31,13 @@ _MOST_ROWS = 50_000
 
 
 def read_labelled(
-    path: Path, options: Options, tell: Callable[[str], None] = lambda note: None
+    path: Path, options: Options, tell: Callable[[str], None] = lambda note: None, question: str | None = None
 ) -> tuple[pd.DataFrame, str]:
     """The file's distinct labelled items, and the label column. Of copies, the commonest label stands."""
+    column, _, choice = (question or "").partition(":")
+    if column and options.label:
+        raise InputError("Name either the question (--question) or the labels' column (--label).")
+    options = replace(options, label=column or options.label)
     with sources_of([path], options) as sources:
         table = open_table(sources[0])
         columns = find_columns(table, options)
@@ -45,6 +51,8 @@ def read_labelled(
     if label is None or not columns.get("text"):
         listing = ", ".join(cells.columns[:40])
         raise InputError(f"Name the text and label columns (--text, --label). {path.name} has: {listing}.")
+    if choice:
+        cells[label] = _ticked(read.cells[label], choice)
     target = cells[name].mask(cells[name].map(means_no_target), "") if (name := columns.get("target")) else ""
     rows = pd.DataFrame(
         {"text": cells[columns.get("text")], "target": target, "label": cells[label].map(comparable)}
@@ -63,6 +71,18 @@ def read_labelled(
     commonest_first = rows.sort_values("votes", ascending=False, kind="stable")
     rows = commonest_first.drop_duplicates(["fingerprint", "target"]).sort_index()
     return (rows.sample(_MOST_ROWS, random_state=0) if len(rows) > _MOST_ROWS else rows), label
+
+
+def _ticked(cells: list[str], choice: str) -> list[str]:
+    """Yes or no for one label of a question with several choices. An empty cell is no answer."""
+    wanted = comparable(choice)
+    answers = [
+        "" if parts is None else "yes" if wanted in map(comparable, parts) else "no"
+        for parts in map(parts_of, cells)
+    ]
+    if "yes" not in answers:
+        raise InputError(f"No row has the label “{choice}” for that question.")
+    return answers
 
 
 def _label_column(cells: pd.DataFrame) -> str | None:
