@@ -9,8 +9,8 @@ import argparse
 import os
 import re
 import statistics
-import sys
 import time
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -32,6 +32,7 @@ from webapp.projects import projects
 from webapp.runner import job_queue
 
 QUICK_MS = 100
+MACHINE = "timed"
 _PARTS = ("gold", "votes", "predictions", "counts", "import", "compare", "correlate")
 # Downloads are timed as commands, and the rest need a secret or an earlier step.
 _LEFT_OUT = re.compile(r"static|account\.(enter|reset|setup)|join|exports\.download|api\.export_file")
@@ -55,6 +56,8 @@ def time_commands(study):
         ["review", PROJECT],
         ["imports", PROJECT],
         ["targets", PROJECT],
+        ["suggest", PROJECT],
+        ["drift", PROJECT],
         ["estimate", PROJECT, "--period", "week"],
         ["plan", PROJECT],
         ["goal", PROJECT],
@@ -82,7 +85,37 @@ def time_commands(study):
     return seconds
 
 
-def addresses(app, project):
+def _finished(http, url, reply):
+    """The id of the job that this call started, once it is done."""
+    reply.raise_for_status()
+    address = f"{url}/api/v1/jobs/{reply.json()['id']}"
+    job = wait_for(lambda: (job := http.get(address).json())["status"] not in job_queue.ACTIVE and job, 600)
+    if job["status"] != "done":
+        raise RuntimeError(f"{reply.url}: {job['message']}")
+    return job["id"]
+
+
+def make_fixtures(http, url, chat_url):
+    """By endpoint, the arguments of the pages that show something which has to be made first."""
+    api = f"{url}/api/v1/projects/{PROJECT}"
+    scored = http.post(f"{api}/models/1/evaluate?label=label", data="text,label\nA lovely plan,positive\n")
+    asked = http.post(f"{api}/predict", json={"model": MACHINE, "server": chat_url, "budget": 10})
+    _finished(http, url, asked)
+    return {
+        "evaluations.result": {"job_id": _finished(http, url, scored)},
+        "machines.source": {"name": MACHINE},
+    }
+
+
+def timed(get, address):
+    """Milliseconds. The time of a refusal, or of the page that a redirect leads to, would mislead."""
+    start = time.perf_counter()
+    if (status := get(address).status_code) != 200:
+        raise RuntimeError(f"{address} answered {status}, so it was not timed. Give it a fixture.")
+    return 1000 * (time.perf_counter() - start)
+
+
+def addresses(app, project, fixtures):
     member = identities.member_named(project, "m0")
     values = {"project": PROJECT, "member_id": member.id, "name": "time"}
     values["link_id"] = invitations.create_join_link(project, None).id
@@ -93,7 +126,7 @@ def addresses(app, project):
             if rule.endpoint == "api.estimate_chart":
                 arguments["name"] = "time.svg"
             with app.test_request_context():
-                yield url_for(rule.endpoint, **arguments)
+                yield url_for(rule.endpoint, **arguments | fixtures.get(rule.endpoint, {}))
     yield f"/p/{PROJECT}/corpus?q=nosuchword"
 
 
@@ -111,14 +144,11 @@ def time_requests(study, chat_url):
         http.cookies.set("tagvote", site.client(boss).get_cookie("tagvote").value)
         http.headers["Authorization"] = f"Bearer {tokens.new_token(boss, 'timer')}"
         changed = identities.member_named(project, "m2").id, project.last_item_id
-        paths = list(addresses(site.app, project))
+        paths = list(addresses(site.app, project, make_fixtures(http, server.url, chat_url)))
         clicker = Clicker(server.url, project, "clicker")
 
         def get(path):
-            start = time.perf_counter()
-            if (status := http.get(server.url + path).status_code) != 200:
-                print(f"{path} answered {status} at {study.items:,} items.", file=sys.stderr)
-            return 1000 * (time.perf_counter() - start)
+            return timed(partial(http.get, allow_redirects=False), server.url + path)
 
         for path in paths:
             get(path)
@@ -128,6 +158,7 @@ def time_requests(study, chat_url):
         for path in paths:
             clicker.click()
             after_vote[_name(path)] = get(path)
+        http.delete(f"{server.url}/api/v1/projects/{PROJECT}/sources/{MACHINE}").raise_for_status()
         answered, finished = time_changes(study, server.url, http, *changed, chat_url)
     close_installation(app)
     return unchanged, after_vote, answered, finished
