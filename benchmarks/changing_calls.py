@@ -69,6 +69,8 @@ def time_changes(study, url, http, member_id, item_id, chat_url):
     target = {"name": "Eastwood", "aliases": ["eastwood"]}
     call("POST", "targets/preview", json=target)
     call("POST", "targets", json=target)
+    call("POST", "targets/suggestions/accept", json={"target": target["name"], "term": "#teameastwood"})
+    call("POST", "targets/suggestions/dismiss", json={"target": target["name"], "term": "#westwood"})
     call("DELETE", "targets", params={"name": target["name"]})
     call("POST", "exclusions/preview", json={"where": ["region=Region 1"]})
     call("POST", "exclusions", json={"where": ["region=Region 1"]})

@@ -16,7 +16,7 @@ EXPECTED = {
         api.votes home.start label.read_guidelines label.page practice.page label.recent
     """,
     "researcher": """
-        api.list_regions
+        api.list_regions api.check_drift drift.page
         agreement.page annotators.member annotators.page annotators.timeline api.annotator_ranges
         api.compare_countings api.estimate_model
         api.compare_with_polls api.correlate_with_polls api.estimate_chart api.estimate_choices
@@ -54,7 +54,8 @@ EXPECTED = {
         settings.labels settings.page studies.page studies.download
         api.show_settings api.apply_settings api.archive_project api.delete_project
         practice.choose practice.remove practice.require settings.status targets.page
-        targets.remove targets.update
+        targets.remove targets.update targets.suggested targets.dismiss
+        api.list_suggestions api.accept_suggestion api.dismiss_suggestion
         api.clear_goal api.pause_labelling api.set_goal goals.choose goals.clear goals.steer
         api.remove_source models.remove_source
         api.preview_prediction api.start_prediction machines.go_on machines.page machines.source

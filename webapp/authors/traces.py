@@ -24,9 +24,10 @@ from webapp.imports import rejections
 from webapp.models import models, sources
 from webapp.projects import questions
 from webapp.runner import job_queue
+from webapp.targets import suggestions
 
 # Estimates are by region and by the cells of other columns, which an author may have written.
-_WITH_WORDS = (authors.KIND, "unknown-words", stored_estimates.KIND, groups.KIND)
+_WITH_WORDS = (authors.KIND, suggestions.KIND, "unknown-words", stored_estimates.KIND, groups.KIND)
 # The arguments and results of other jobs can hold names and texts.
 _JOBS_KEPT = ("import", "take-back")
 # Shorter ones may stand in the guidelines by chance.

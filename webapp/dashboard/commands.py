@@ -14,9 +14,12 @@ def status(name: str, as_json: bool) -> None:
     """Show how far labelling is and what awaits a coordinator."""
     with settled_project(name) as project:
         from webapp.dashboard import progress
+        from webapp.drift import drift
         from webapp.goals import standing
 
         report = progress.status(project, wait=True)
+        for warning in drift.warnings_in_words(project, every_question=True):
+            click.echo(warning, err=True)
     if as_json:
         print_json(report)
         return

@@ -7,6 +7,7 @@ from webapp.members import participation
 from webapp.models import models
 from webapp.quality import crowd_reports, settling
 from webapp.review import queues
+from webapp.targets import suggestions
 from webapp.web.access import allow
 
 bp = Blueprint("dashboard", __name__, url_prefix="/p/<project>")
@@ -27,5 +28,6 @@ def page() -> str:
         people=crowd_reports.annotators(g.project, BUSIEST),
         model=models.active(g.project),
         leaning=crowd_reports.leaning_members(g.project) if coordinator else set(),
+        rising_terms=suggestions.count_rising(g.project) if coordinator else 0,
         shortage=participation.shortage(g.project) if coordinator else None,
     )

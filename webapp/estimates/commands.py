@@ -81,6 +81,7 @@ def estimate(
         from labeling import export
         from training.estimates.metrics import chosen
         from training.estimates.periods import PERIODS
+        from webapp.drift import drift
         from webapp.estimates import by_answer, estimates, facts, printing, stored_estimates
         from webapp.estimates.wide_intervals import why_wide
         from webapp.projects import questions
@@ -117,7 +118,7 @@ def estimate(
                     f" Run: tagvote train {name}{own and f' --question {shlex.quote(own)}'}" * model["behind"]
                 )
                 click.echo((own and f"{own}: ") + model["note"] + advice, err=for_a_program)
-        print_notes(why_wide(table), aside=for_a_program)
+        print_notes([*why_wide(table), *drift.warnings_in_words(project)], aside=for_a_program)
 
 
 def _print_instead(asked: "Asked", period: str, countings_of: Sequence[str] | None, as_json: bool) -> None:

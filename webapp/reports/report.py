@@ -15,6 +15,7 @@ from training.estimates.results import GAPS
 from webapp.authors.publishing import Anonymiser
 from webapp.db.tables.models import Model
 from webapp.db.tables.projects import Project
+from webapp.drift import drift
 from webapp.estimates import stored_estimates
 from webapp.estimates.views import View
 from webapp.exclusions import exclusions
@@ -73,6 +74,7 @@ def _facts(project: Project, options: Mapping[str, str], progress: Progress | No
         "agreement": crowd_reports.stored_summary(project, "agreement").data,
         "model": model,
         "classifier": model and _classifier(model),
+        "drift": drift.warnings(project),
         "imports": funnel.of_imports(project),
         "funnel": counts,
         "period_length": _period_length(view),

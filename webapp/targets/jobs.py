@@ -1,10 +1,11 @@
-"""Brings the items in line with the targets."""
+"""Brings the items in line with the targets, and looks for new aliases."""
 
 from typing import Any
 
 from webapp.db.tables.projects import Project
 from webapp.runner import execution
 from webapp.runner.registry import Run, job, watcher
+from webapp.targets import suggestions
 
 
 @job("retarget", mutex="corpus")
@@ -20,3 +21,16 @@ def count_ahead_of_the_page(project: Project) -> None:
 
     if project.last_item_id - project.id_base > execution.MANY_ITEMS:
         targets.item_counts(project)
+
+
+@job(suggestions.KIND, mutex=suggestions.KIND, while_archived=True)
+def suggest(run: Run) -> None:
+    from webapp.targets import suggesting
+
+    suggesting.refresh(run.project, run.progress)
+
+
+@watcher
+def suggest_when_due(project: Project) -> None:
+    if suggestions.is_due(project):
+        execution.request(suggestions.KIND, project)

@@ -70,6 +70,7 @@ class Target(Base):
     project_id: Mapped[ProjectId]
     name: Mapped[str]
     aliases: Mapped[list[Any]] = mapped_column(default=list)
+    dismissed: Mapped[list[Any] | None]  # terms that are not to be suggested as aliases
 
 
 class Post(Base):

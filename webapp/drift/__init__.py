@@ -1,0 +1,1 @@
+"""Warns when the model errs more on the newest posts."""
