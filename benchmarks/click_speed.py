@@ -81,7 +81,7 @@ def report(small, large, cluster):
                 times[name].append(team[turn % len(team)].click())
     base = milliseconds(next(iter(times.values())))
     print_table(
-        ["A click with", "p50 ms", "p99 ms", "p50 against the first row"],
+        ["A click with", "p50 ms", "p99 ms", "p50 against the first row, which is SQLite's"],
         [
             [name, milliseconds(own), milliseconds(own, 99), milliseconds(own) / base]
             for name, own in times.items()

@@ -20,8 +20,6 @@ PERIOD = 5.0
 LONGEST = 180
 # Seconds for the clients' threads to start, so that no click is due before its annotator exists.
 GET_READY = 2
-# A PostgreSQL that shares two cores with the server and the clients cannot keep up with a thousand.
-ANNOTATORS_ON_POSTGRES = 400
 
 
 def report(study, annotators=1000):
@@ -91,7 +89,7 @@ def report(study, annotators=1000):
 def report_both(study, cluster):
     moved = replace(study, settings=studies.on_postgres(study.settings, cluster))
     report(study)
-    report(moved, ANNOTATORS_ON_POSTGRES)
+    report(moved)
 
 
 if __name__ == "__main__":

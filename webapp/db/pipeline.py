@@ -4,7 +4,7 @@ In a pipelined transaction a statement waits until somebody needs a result, and 
 round trip, in order. Anywhere else, and so always on SQLite, each statement goes by itself.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -23,37 +23,53 @@ _PLANNING = """
 
 class Statement:
     def __init__(
-        self, connection: Connection, sql: str, values: tuple[Any, ...] = (), has_rows: bool = False
+        self,
+        connection: Connection,
+        sql: str,
+        values: tuple[Any, ...] = (),
+        read: Callable[[Any], list[Any]] | None = None,
     ) -> None:
-        self._connection, self._sql, self._values, self._has_rows = connection, sql, values, has_rows
-        self._found: list[tuple[Any, ...]] = []
-        self.cursor: Any = None
+        """`read` takes the rows from the driver's cursor, if there are any."""
+        self._connection, self._sql, self._values, self._read = connection, sql, values, read
+        self._found: list[Any] | None = None
         if (unsent := _unsent.get()) is not None:
             unsent.append(self)
 
-    def fetch(self) -> list[tuple[Any, ...]]:
+    def rows(self) -> list[Any]:
         """Runs it, unless it has gone with another."""
-        if self.cursor is None:
+        if self._found is None:
             dialect, driver = self._connection.dialect, self._connection.connection.dbapi_connection
             try:
-                for each in self._run(driver):
-                    each._found = each.cursor.fetchall() if each._has_rows else []
+                for each, cursor in self._run(driver):
+                    each._found = each._read(cursor) if each._read else []
             except dialect.loaded_dbapi.Error as error:
                 if dialect.is_disconnect(error, driver, None):
                     self._connection.invalidate(error)  # or rolling back would fail too
                 raise DBAPIError.instance(
                     self._sql, None, error, dialect.loaded_dbapi.Error, dialect=dialect
                 ) from error
+        assert self._found is not None
         return self._found
 
-    def _run(self, driver: Any) -> list["Statement"]:
+    def row(self) -> Any:
+        """The first row, or None."""
+        return next(iter(self.rows()), None)
+
+    def value(self) -> Any:
+        """The first row's first value, or None."""
+        return (self.row() or [None])[0]
+
+    def _run(self, driver: Any) -> list[tuple["Statement", Any]]:
         if not (unsent := _unsent.get()):
-            self.cursor = driver.execute(self._sql, self._values)
-            return [self]
-        together, unsent[:] = unsent[:], []
+            return [(self, driver.execute(self._sql, self._values))]
+        # A cursor that runs the same statement again skips most of its setting up.
+        kept = self._connection.info.setdefault(__name__, {})
+        together = [(each, kept.pop(each._sql, None) or driver.cursor()) for each in unsent]
+        unsent.clear()
         with driver.pipeline():
-            for each in together:
-                each.cursor = driver.execute(each._sql, each._values, prepare=True)
+            for each, cursor in together:
+                cursor.execute(each._sql, each._values, prepare=True)
+        kept.update((each._sql, cursor) for each, cursor in together)
         return together
 
 
@@ -69,6 +85,6 @@ def transaction(connection: Connection) -> Iterator[None]:
         Statement(connection, "BEGIN")
         Statement(connection, _PLANNING)
         yield
-        Statement(connection, "COMMIT").fetch()
+        Statement(connection, "COMMIT").rows()
     finally:
         _unsent.reset(token)

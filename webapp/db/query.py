@@ -14,6 +14,7 @@ import orjson
 
 from webapp.db import pipeline
 from webapp.db.database import current_connection
+from webapp.db.pipeline import Statement
 
 _ROW_LOCK = re.compile(r"FOR (KEY SHARE|(NO KEY )?UPDATE)( OF \w+)?( SKIP LOCKED)?")
 _LIST = re.compile(r"\bIN :(\w+)")
@@ -26,7 +27,7 @@ class Query:
         self._lists = set(_LIST.findall(sql))
         self._names = _PARAMETER.findall(sql)
         self._has_rows = bool(_HAS_ROWS.search(sql))
-        self.row_type: Any = None
+        self._row_type: Any = None
         self._text = sql
         self._sql = functools.cache(self._written_for)
 
@@ -41,7 +42,7 @@ class Query:
         # By position, because SQLite's driver gives up the interpreter for each parameter that has a name.
         return _PARAMETER.sub("?", _ROW_LOCK.sub("", sql).replace("= ANY(ARRAY(", "IN (SELECT * FROM ("))
 
-    def ask(self, **parameters: Any) -> "Result":
+    def ask(self, **parameters: Any) -> Statement:
         """A read that goes with the next round trip. Outside a pipeline it runs only if it is used."""
         connection = current_connection()
         dialect = connection.dialect.name
@@ -52,16 +53,23 @@ class Query:
             elif dialect == "sqlite":
                 parameters[name] = orjson.dumps(parameters[name]).decode()
         values = tuple(map(parameters.__getitem__, self._names))
-        return Result(
-            self, pipeline.Statement(connection, self._sql(dialect, single), values, self._has_rows)
+        return Statement(
+            connection, self._sql(dialect, single), values, self._read if self._has_rows else None
         )
 
-    def send(self, **parameters: Any) -> "Result":
+    def _read(self, cursor: Any) -> list[Any]:
+        """Named tuples straight from the driver. That takes a fifth of the time of SQLAlchemy's result."""
+        found = cursor.fetchall()
+        if found and self._row_type is None:
+            self._row_type = _named_like(cursor.description)
+        return [tuple.__new__(self._row_type, row) for row in found]
+
+    def send(self, **parameters: Any) -> Statement:
         """A statement that runs before any later one, whether or not its result is used."""
-        result = self.ask(**parameters)
+        statement = self.ask(**parameters)
         if not pipeline.is_on():
-            result.statement.fetch()
-        return result
+            statement.rows()
+        return statement
 
     def rows(self, **parameters: Any) -> list[Any]:
         return self.ask(**parameters).rows()
@@ -82,26 +90,5 @@ class Query:
             connection.exec_driver_sql(self._sql(connection.dialect.name), values)
 
 
-class Result:
-    def __init__(self, query: Query, statement: pipeline.Statement) -> None:
-        self._query, self.statement = query, statement
-
-    def rows(self) -> list[Any]:
-        """Named tuples straight from the driver. That takes a fifth of the time of SQLAlchemy's result."""
-        found, query = self.statement.fetch(), self._query
-        if found and query.row_type is None:
-            names = [column[0] for column in self.statement.cursor.description]
-            query.row_type = _row_type(names)
-        return [tuple.__new__(query.row_type, row) for row in found]
-
-    def row(self) -> Any:
-        """The first row, or None."""
-        return next(iter(self.rows()), None)
-
-    def value(self) -> Any:
-        """The first row's first value, or None."""
-        return next((row[0] for row in self.statement.fetch()), None)
-
-
-def _row_type(names: Sequence[str]) -> Any:
-    return namedtuple("Row", names, rename=True)
+def _named_like(description: Sequence[Any]) -> Any:
+    return namedtuple("Row", [column[0] for column in description], rename=True)

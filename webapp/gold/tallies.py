@@ -16,7 +16,8 @@ from labeling.consensus.verdict import Rule
 from labeling.questions import Codebook
 from labeling.votes import Votes
 from webapp.db.database import db, on_postgres, writing
-from webapp.db.query import Query, Result
+from webapp.db.pipeline import Statement
+from webapp.db.query import Query
 from webapp.db.scanning import among
 from webapp.db.tables.labelling import QueueEntry, Tally
 from webapp.db.tables.projects import Project
@@ -172,11 +173,11 @@ def counted_labels(project: Project, item_ids: list[int]) -> dict[int, list[int 
     return {item: [label for label, _ in said.values()] for item, said in own.items()}
 
 
-def _ask_for_siblings(codebook: Codebook, item_ids: list[int]) -> Result | None:
+def _ask_for_siblings(codebook: Codebook, item_ids: list[int]) -> Statement | None:
     return _SIBLINGS.ask(items=item_ids) if codebook.about_post else None
 
 
-def _first_siblings(found: Result | None) -> dict[int, int]:
+def _first_siblings(found: Statement | None) -> dict[int, int]:
     """The first sibling of each item that has any, and of those siblings."""
     first: dict[int, int] = {}
     pairs = found.rows() if found else []
@@ -189,7 +190,7 @@ def _shared_key(codebook: Codebook, first: dict[int, int], item: int, variable: 
     return first.get(item, item) if codebook.about_post >> variable & 1 else item, variable
 
 
-def _answers(codebook: Codebook, votes: Result, first: dict[int, int]) -> _Answers:
+def _answers(codebook: Codebook, votes: Statement, first: dict[int, int]) -> _Answers:
     """By `_shared_key` and member: the label and the member's stored weights."""
     answers: _Answers = defaultdict(dict)
     for item, variable, member, label, evidence in votes.rows():

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from webapp.db.query import Query, Result
+from webapp.db.pipeline import Statement
+from webapp.db.query import Query
 from webapp.db.tables.projects import Project
 from webapp.gold import tallies
 from webapp.sampling.lineups import CHUNK, unpack
@@ -32,23 +33,23 @@ _ADVANCE = Query("""
 
 class _Window(NamedTuple):
     item_ids: list[int]
-    waiting: Result
+    waiting: Statement
 
 
-def ask_for_lineup(project_id: int) -> Result:
+def ask_for_lineup(project_id: int) -> Statement:
     """It has no row when nothing is left."""
     return _UNFINISHED.ask(project=project_id)
 
 
 class Opener:
-    def __init__(self, project: Project, lineup: Result) -> None:
+    def __init__(self, project: Project, lineup: Statement) -> None:
         self._project, self._lineup = project, lineup.row()
         self.any_left = self._lineup is not None
         if self.any_left:
             self._position = self._lineup.position
             self._first = self._window(self._lineup.items, self._position, _FIRST_LOOK)
 
-    def open_each(self, try_lock: Callable[[int], Result]) -> Iterator[tuple[dict[str, Any], Any]]:
+    def open_each(self, try_lock: Callable[[int], Statement]) -> Iterator[tuple[dict[str, Any], Any]]:
         """Opens one more item at each step, and gives its queue entry and the row that `try_lock` gave."""
         if not self.any_left:
             return

@@ -10,7 +10,7 @@ from random import Random
 
 from labeling import assignment
 from webapp.db.database import writing
-from webapp.db.query import Result
+from webapp.db.pipeline import Statement
 from webapp.db.tables.projects import Project
 from webapp.gold import queue_entries
 from webapp.sampling import opening
@@ -39,7 +39,7 @@ class Dealer:
         self._counted = claims.count_held(project, progress.id)
         self._ahead: _Search | None = None
 
-    def look_ahead(self, lineup: Result) -> None:
+    def look_ahead(self, lineup: Statement) -> None:
         """Ask now for what the first claim needs, which is all that most clicks need."""
         self._ahead = _Search(self.project, self.progress, self.rng, lineup)
 
@@ -77,7 +77,7 @@ class Dealer:
 class _Search:
     """For one claim. It asks at once for the first of each kind of item, and takes the best."""
 
-    def __init__(self, project: Project, progress: Progress, rng: Random, lineup: Result) -> None:
+    def __init__(self, project: Project, progress: Progress, rng: Random, lineup: Statement) -> None:
         self.project, self.progress = project, progress
         self._began = queue_entries.clock()
         self._opener = opening.Opener(project, lineup)
@@ -106,7 +106,7 @@ class _Search:
     def _bookmark(self, region: str | None) -> int:
         return self.progress.bookmarks.get(_queue_name(region), 0)
 
-    def _after(self, queued: int, region: str | None) -> Result:
+    def _after(self, queued: int, region: str | None) -> Statement:
         return claims.first_in_queue(self.project, self.progress.id, queued, region)
 
     def from_queue(self, region: str | None) -> Work | None:

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import orjson
 
 from labeling.questions import Answers
-from webapp.db.query import Query, Result
+from webapp.db.pipeline import Statement
+from webapp.db.query import Query
 from webapp.db.tables.projects import Project
 from webapp.gold import tallies
 
@@ -100,11 +101,11 @@ def labels_in(votes: Votes) -> dict[int, int]:
     return {variable: label for variable, label in votes.items() if label is not None}
 
 
-def lock_member(member_id: int) -> Result:
+def lock_member(member_id: int) -> Statement:
     return _PROGRESS.send(member=member_id)
 
 
-def progress_in(project: Project, locked: Result) -> Progress:
+def progress_in(project: Project, locked: Statement) -> Progress:
     fields: list[Any] = list(locked.row())
     fields[-1] = orjson.loads(fields[-1])
     progress = Progress(*fields)
@@ -116,11 +117,11 @@ def save_progress(progress: Progress) -> None:
     _SAVE_PROGRESS.send(**vars(progress) | {"bookmarks": orjson.dumps(progress.bookmarks).decode()})
 
 
-def ask_for_claims(member_id: int, tokens: list[str]) -> Result | None:
+def ask_for_claims(member_id: int, tokens: list[str]) -> Statement | None:
     return _CLAIMS.ask(tokens=tokens, member=member_id) if tokens else None
 
 
-def lock_claims(project: Project, found: Result | None) -> dict[str, ClaimState]:
+def lock_claims(project: Project, found: Statement | None) -> dict[str, ClaimState]:
     """The member's claims among those that were asked for, by token, with their items locked."""
     own: dict[str, ClaimState] = {}
     for token, *fields, revision, time, variable, label in found.rows() if found else ():

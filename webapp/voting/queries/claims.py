@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from webapp.db.database import writing
-from webapp.db.query import Query, Result
+from webapp.db.pipeline import Statement
+from webapp.db.query import Query
 from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
 from webapp.gold import siblings, tallies
@@ -124,7 +125,7 @@ def _who(project: Project, member_id: int) -> dict[str, int]:
     return {"project": project.id, "member": member_id, "post": project.codebook.about_post}
 
 
-def first_in_queue(project: Project, member_id: int, after: int, region: str | None) -> Result:
+def first_in_queue(project: Project, member_id: int, after: int, region: str | None) -> Statement:
     """The item queued soonest after `after` that has a question for the member."""
     query = _OWN_REGION if region else _ANY_REGION
     return query.ask(**_who(project, member_id), after=after, region=region)
@@ -136,7 +137,7 @@ def take_queued(project: Project, found: Any) -> Work | None:
     return None if wanted is None else _in_slot(project, found.item_id, wanted, found.answered)
 
 
-def try_lock(project: Project, member_id: int, item_id: int) -> Result:
+def try_lock(project: Project, member_id: int, item_id: int) -> Statement:
     """A row for `take_opened`, or none if somebody else has the item locked."""
     return _LOCK_FOR_MEMBER.send(**_who(project, member_id), item=item_id)
 
@@ -160,7 +161,7 @@ def _work(item_id: int, stream: str, asks: int) -> Work | None:
     return Work(item_id, stream, asks) if asks else None
 
 
-def queue_length(project: Project, most: int) -> Result:
+def queue_length(project: Project, most: int) -> Statement:
     return _QUEUE_LENGTH.ask(project=project.id, most=most)
 
 
@@ -197,11 +198,11 @@ def issue(project: Project, member_id: int, work: Work, ordinal: int, now: float
     )
 
 
-def count_held(project: Project, member_id: int) -> Result:
+def count_held(project: Project, member_id: int) -> Statement:
     return _COUNT_HELD.ask(project=project.id, member=member_id)
 
 
-def renew(project: Project, member_id: int, counted: Result, now: float) -> int:
+def renew(project: Project, member_id: int, counted: Statement, now: float) -> int:
     """Extend the member's leases once they are half used, and return how many there are."""
     count, soonest = counted.row()
     if count and soonest < now + project.lease_seconds / 2:
