@@ -246,8 +246,6 @@ def read_posts(
 
     An unreadable row is an error. With `tell`, it is told and left empty.
     """
-    import pandas as pd
-
     options = options or Options()
     with sources_of([file], options) as sources:
         for table in map(open_table, sources):
@@ -260,14 +258,15 @@ def read_posts(
                     if not tell:
                         raise InputError(message)
                     tell(message)
-                posts = reader.convert(_with_gaps(rows) if rows.rejected else rows)
-                cells = {
-                    "id": posts.ids,
-                    "text": posts.texts,
-                    "context": posts.contexts,
-                    "links": posts.link_words,
-                }
-                cells |= {role: posts.cells(role) for role in ("author", "label")}
-                cells["target"] = ["" if means_no_target(name) else name for name in posts.cells("target")]
-                times = pd.to_datetime(pd.array(posts.times, dtype="Int64"), unit="s", utc=True)
-                yield pd.DataFrame(cells, dtype="str").assign(time=times, region=posts.cells("region"))
+                yield as_frame(reader.convert(_with_gaps(rows) if rows.rejected else rows))
+
+
+def as_frame(posts: Posts) -> "pd.DataFrame":
+    import pandas as pd
+
+    cells = {"id": posts.ids, "text": posts.texts, "context": posts.contexts, "links": posts.link_words}
+    cells |= {role: posts.cells(role) for role in ("author", "label", "target")}
+    names = {name: "" if means_no_target(name) else name for name in set(cells["target"])}
+    cells["target"] = list(map(names.__getitem__, cells["target"]))
+    times = pd.to_datetime(pd.array(posts.times, dtype="Int64"), unit="s", utc=True)
+    return pd.DataFrame(cells, dtype="str").assign(time=times, region=pd.array(posts.cells("region"), "str"))

@@ -134,6 +134,8 @@ class Table:
     """Columns that hold answers if the project has a question of their name."""
     own_columns: frozenset[str] = frozenset()
     """Those that a labelling tool keeps about its work. They are never guessed to be the post's."""
+    changes: tuple[Callable[[Rows], Rows], ...] = ()
+    """What is done to each batch after it has been read."""
 
     @cached_property
     def head(self) -> Rows:
@@ -151,6 +153,7 @@ class Table:
     def changed(self, change: Callable[[Rows], Rows], **fields: Any) -> "Table":
         """The table with `change` made to each batch. It may alter the batch that it is given."""
         table = replace(self, batches=lambda: map(change, self.batches()), **fields)
+        table.changes = (*self.changes, change)
         head = change(replace(self.head, cells=dict(self.head.cells)))
         if len(head) or not len(self.head):
             table.head = head

@@ -9,8 +9,7 @@ from labeling.corpus.options import Options
 from labeling.errors import InputError
 from tests.models.made_up import made_up
 from tests.support import codebooks
-from training import streaming
-from training.recipes import make_recipe
+from training.streaming import Cluster
 from webapp.imports import importing
 from webapp.models import classifying, simulating, training
 from webapp.models.queries import predictions
@@ -32,8 +31,9 @@ def imported(site, folder, **columns):
 def classify(project, folder, table, encode=None, **options):
     pd.DataFrame(table).to_csv(folder / "in.csv", index=False)
     said, model = [], training.model_in_use(project)
+    labeller = classifying.labeller_of(project, model, encode, said.append)
     tables = classifying.classified(
-        project, model, folder / "in.csv", Options(**options), encode, said.append
+        project, labeller, folder / "in.csv", Options(**options), Cluster(), said.append
     )
     return pd.concat(tables), " ".join(said)
 
@@ -102,17 +102,6 @@ def test_a_tweet_gets_the_same_answer_in_a_file_of_any_size(site, tmp_path, lett
     assert "Classifying without it" in first_of(5)[1]
     with pytest.raises(InputError, match="letter-counts, is not installed"):
         first_of(5, encode=True)
-
-
-def test_a_stream_gives_the_same_on_several_processes_and_finds_targets(monkeypatch):
-    model = make_recipe(targets={"Zed": ["zorp"], "Gee": ["grax"]}).fit(*made_up(40))
-    tables = [pd.DataFrame({"text": made_up(5, seed)[0], "target": ""}) for seed in range(8)]
-    alone = list(streaming.classify_stream(model, tables))
-    monkeypatch.setattr(streaming, "_WORTH_PROCESSES", 6)
-    monkeypatch.setattr(streaming, "usable_cores", lambda: 2)
-    for (table, shared), (_, expected) in zip(streaming.classify_stream(model, tables), alone, strict=True):
-        np.testing.assert_array_equal(shared, expected)
-        assert list(table.target == "Zed") == list(table.text.str.endswith("zorp"))
 
 
 def test_simulate_reports_and_plots_a_curve_for_each_strategy(tmp_path):

@@ -200,4 +200,4 @@ def test_it_takes_machine_labels_and_loads_only_the_encoder_that_the_server_name
 
     monkeypatch.setenv("TAGVOTE_FINETUNE", "another/encoder")
     with pytest.raises(InputError, match="set TAGVOTE_FINETUNE to it"):
-        list(classifying.classified(tuned, models.active(tuned), file, Options(), None, print))
+        classifying.labeller_of(tuned, models.active(tuned), None, print)

@@ -1,12 +1,15 @@
 """A Dask client: of a cluster on this machine that lasts as long as the work, or of an existing one."""
 
+import asyncio
 import logging
 import os
+import signal
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
 from importlib.util import find_spec
+from multiprocessing import resource_tracker
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -54,13 +57,15 @@ def connected(
 @contextmanager
 def _quiet() -> Iterator[None]:
     """What goes wrong is raised. Dask's own log would add pages on a lost worker, which does no harm."""
+    import dask
     import distributed
 
     log = logging.getLogger(distributed.__name__)
     level = log.level
     log.setLevel(logging.CRITICAL + 1)
     try:
-        yield
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "2GB"}):
+            yield
     finally:
         log.setLevel(level)
 
@@ -74,20 +79,39 @@ def _local(workers: int) -> Iterator["Client"]:
         stack.callback(_restore, dict(os.environ))
         scratch = stack.enter_context(TemporaryDirectory(prefix="tagvote-", ignore_cleanup_errors=True))
         stack.enter_context(dask.config.set(_LOCAL | {"temporary-directory": scratch}))
-        cluster = LocalCluster(
-            n_workers=workers,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            # A scheduler runs whatever it is sent, so only the holder of these new keys may connect.
-            security=True,
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-            # The size of a part bounds memory. A limit would only make a worker pause for good.
-            memory_limit=0,
-            silence_logs=logging.CRITICAL + 1,
-            env={"TMPDIR": scratch},
-        )
-        yield stack.enter_context(Client(stack.enter_context(cluster), set_as_default=False))
+        with _deaf_to_ctrl_c():
+            cluster = LocalCluster(
+                n_workers=workers,
+                threads_per_worker=1,
+                host="127.0.0.1",
+                # A scheduler runs whatever it is sent, so only the holder of these new keys may connect.
+                security=True,
+                dashboard_address=None,
+                scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+                # The size of a part bounds memory. A limit would only make a worker pause for good.
+                memory_limit=0,
+                silence_logs=logging.CRITICAL + 1,
+                env={"TMPDIR": scratch},
+            )
+            stack.enter_context(cluster)
+            stack.callback(cluster.sync, _dismiss, list(cluster.workers.values()))
+        yield stack.enter_context(Client(cluster, set_as_default=False))
+
+
+@contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """So are the threads and processes that start meanwhile, for good. This process stops them in order."""
+    resource_tracker.ensure_running()  # Starting it would lift the block.
+    usual = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, usual)
+
+
+async def _dismiss(nannies: list[Any]) -> None:
+    """Dask would wait five seconds for a part that nobody wants any more."""
+    await asyncio.gather(*(nanny.close(timeout=1) for nanny in nannies), return_exceptions=True)
 
 
 def _restore(environment: dict[str, str]) -> None:

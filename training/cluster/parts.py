@@ -60,7 +60,7 @@ def opened(file: File) -> Iterator[pq.ParquetFile]:
 
 
 def batches(
-    part: Part, columns: Sequence[str] | None = None, rows: int = BATCH_ROWS
+    part: Part, columns: Sequence[str] | None = None, rows: int = BATCH_ROWS, partitions: bool = True
 ) -> Iterator[pa.RecordBatch]:
     """The part's rows, with the columns that its subfolders stand for. A column that it lacks is left out.
 
@@ -74,7 +74,7 @@ def batches(
         if not (reader and reader.wanted == wanted and reader.is_on_the_way_to(part.start)):
             reader = _Reader(wanted, part.start)
         for batch in reader.between(part.start, part.stop):
-            for name, value in part.file.partitions.items():
+            for name, value in part.file.partitions.items() if partitions else ():
                 if name not in batch.schema.names and (columns is None or name in columns):
                     batch = batch.append_column(name, pa.repeat(value, len(batch)))
             yield batch

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ _BASES = {
     "gold": "settled items, because the random sample is still too small",
 }
 _SECONDS_A_LINE = 5
+_TROUBLES_SHOWN = 10
 
 
 @tagvote.command()
@@ -144,8 +146,8 @@ def lexicon(
 
 @tagvote.command()
 @click.argument("name")
-@click.argument("file", type=EXISTING_FILE)
-@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), required=True, metavar="OUT")
+@click.argument("file", type=click.Path(exists=True, path_type=Path), metavar="FILE_OR_FOLDER")
+@click.option("-o", "--output", type=click.Path(path_type=Path), required=True, metavar="OUT")
 @click.option("--model", "number", type=click.IntRange(1, 10**9), help="The model in use unless given.")
 @click.option(
     "--encoder/--no-encoder",
@@ -162,15 +164,33 @@ def lexicon(
 @click.option("--encoding", metavar="NAME", help="The encoding, such as windows-1250.")
 @click.option("--time-zone", metavar="ZONE", help="The zone of times that name no known one.")
 @click.option("--dates", type=click.Choice(["day-first", "month-first"]), help="How to read 01/02/2024.")
+@click.option("--scheduler", metavar="ADDRESS", help="Join this Dask cluster, as in tcp://host:8786.")
+@click.option("--workers", type=click.IntRange(1, 1024), help="Local processes. One a core unless given.")
 @question_option(several=True)
 def classify(
-    name: str, file: Path, output: Path, number: int | None, encoder: bool | None, **columns: Any
+    name: str,
+    file: Path,
+    output: Path,
+    number: int | None,
+    encoder: bool | None,
+    scheduler: str | None,
+    workers: int | None,
+    **columns: Any,
 ) -> None:
-    """Label a file of any size with a project's model. OUT ends in .csv, .xlsx, .jsonl or .parquet."""
+    """Label a file of any size, or a folder of Parquet files, with a project's model.
+
+    For a file, OUT ends in .csv, .xlsx, .jsonl or .parquet. For a folder, OUT is a folder, and only new or
+    changed files are done again.
+    """
     from labeling import export
     from labeling.corpus.options import Options
 
-    export.format_of(output)
+    if not file.is_dir():
+        if output.is_dir():
+            raise InputError(f"{output} is a folder. The results of one file go into a file (-o).")
+        export.format_of(output)
+    elif output.suffix.lower() in (".csv", ".xlsx", ".jsonl"):
+        raise InputError("The results of a folder go into a folder of Parquet files. Name a folder (-o).")
     tell = partial(click.echo, err=True)
     total = 0
 
@@ -185,20 +205,34 @@ def classify(
                 told = time.monotonic()
 
     with opened_project(name, while_archived=True) as project:
-        from webapp.models import classifying, training
+        from training.streaming import Cluster
+        from webapp.models import classifying, classifying_folders, training
 
-        options = Options(**columns)
-        tables: Iterator[Any]
+        options, cluster = Options(**columns), Cluster(scheduler, workers)
         if not project.variables[1:]:
             model = training.numbered_or_in_use(project, number)
             tell(f"Classifying with model {model.number} ({model.recipe})")
-            tables = classifying.classified(project, model, file, options, encoder, tell)
+            labeller = classifying.labeller_of(project, model, encoder, tell)
         elif number:
             raise InputError(f"A model is for one label. Name it, as in --question {project.variable.name}.")
         else:
-            tables = classifying.classified_by_choice(project, file, options, encoder, tell)
-        export.save(counted(tables), output)
-    click.echo(f"Wrote {total:,} rows to {output}.")
+            labeller = classifying.labeller_by_choice(project, encoder, tell)
+        if not file.is_dir():
+            with closing(classifying.classified(project, labeller, file, options, cluster, tell)) as tables:
+                export.save(counted(tables), output)
+            click.echo(f"Wrote {total:,} rows to {output}.")
+            return
+        with progress_bar() as progress:
+            done = classifying_folders.classify_folder(
+                project, labeller, file, output, options, cluster, tell, progress
+            )
+    click.echo(
+        f"Wrote {done.rows:,} rows to {output}. Files: {done.written:,} written, "
+        f"{done.unchanged:,} up to date, {done.removed:,} removed."
+    )
+    if troubles := done.troubles:
+        opening = f"Files that could not be read, and keep any earlier results: {len(troubles):,}."
+        raise InputError("\n".join([opening, *troubles[:_TROUBLES_SHOWN]]))
 
 
 def _summary(model: dict[str, Any]) -> str:

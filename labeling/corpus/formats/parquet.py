@@ -1,6 +1,6 @@
 """Parquet."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -19,6 +19,11 @@ def recognises(source: Source) -> bool:
 
 def open_table(source: Source) -> Table:
     _check_size(source)
+    return unchecked_table(source)
+
+
+def unchecked_table(source: Source) -> Table:
+    """Whatever it unpacks to. An upload must go through `open_table`."""
     table = Table(source, "Parquet", lambda: _batches(source))
     if source.decode is False or not (names := _label_names(source)):
         return table
@@ -58,29 +63,33 @@ def _opened(source: Source, **options: Any) -> Iterator[Any]:
     import pyarrow.parquet as pq
 
     try:
-        with pq.ParquetFile(source.path, pre_buffer=False, **options) as file:
+        with pq.ParquetFile(source.path, pre_buffer=False, buffer_size=limits.MEGABYTE, **options) as file:
             yield file
     except (pa.ArrowException, OSError, UnicodeDecodeError, OverflowError) as error:
         raise InputError(f"{source.name} is a damaged or incomplete Parquet file ({error}).") from error
 
 
 def _batches(source: Source) -> Iterator[Rows]:
-    import pyarrow as pa
-
     with _opened(source, coerce_int96_timestamp_unit="us") as file:
         read = 0
         # Spark's and Impala's times are in UTC, without saying so.
         in_utc = {column.path for column in file.schema if column.physical_type == "INT96"}
         for batch in file.iter_batches(BATCH_ROWS, use_threads=False):
-            table = pa.Table.from_batches([batch])
-            while any(pa.types.is_struct(kind) for kind in table.schema.types):
-                table = table.flatten()
-            cells: dict[str, Sequence[str]] = {
-                name: _texts(column.cast(pa.timestamp("us", "UTC")) if name in in_utc else column)
-                for name, column in zip(table.column_names, table.columns, strict=True)
-            }
             first, read = read + 1, read + len(batch)
-            yield Rows(range(first, read + 1), cells, read / file.metadata.num_rows)
+            yield Rows(range(first, read + 1), cells_of(batch, in_utc), read / file.metadata.num_rows)
+
+
+def cells_of(batch: Any, in_utc: Container[str] = ()) -> dict[str, Sequence[str]]:
+    """An Arrow batch as text. The fields of a struct are named as in user.name."""
+    import pyarrow as pa
+
+    table = pa.Table.from_batches([batch])
+    while any(pa.types.is_struct(kind) for kind in table.schema.types):
+        table = table.flatten()
+    return {
+        name: _texts(column.cast(pa.timestamp("us", "UTC")) if name in in_utc else column)
+        for name, column in zip(table.column_names, table.columns, strict=True)
+    }
 
 
 def _texts(column: Any) -> list[str]:
