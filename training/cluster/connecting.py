@@ -140,7 +140,7 @@ def _joined(address: str, folder: Path | None) -> Iterator["Client"]:
             raise InputError(
                 f"The scheduler at {address} has no workers. Start some with `dask worker`."
             ) from None
-        _check(client, folder and str(folder.resolve()))
+        _check(client, str(folder.resolve()) if folder else None)
         yield client
 
 
@@ -150,7 +150,9 @@ def _check(client: "Client", folder: str | None) -> None:
         import os
         from importlib import metadata
 
-        found = {name: next(metadata.distributions(name=name), None) for name in ("tagvote", "distributed")}
+        found = {
+            name: next(iter(metadata.distributions(name=name)), None) for name in ("tagvote", "distributed")
+        }
         sees = not folder or os.access(folder, os.R_OK | os.X_OK)
         return {"sees": sees} | {name: each and each.version for name, each in found.items()}
 

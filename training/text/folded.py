@@ -5,6 +5,7 @@ n-gram gets a row of numbers once, each distinct word the sum of its n-grams' ro
 """
 
 import threading
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -84,7 +85,7 @@ class _Kind:
 def _sums(rows: np.ndarray, places: np.ndarray, n_rows: int, table: np.ndarray) -> np.ndarray:
     """For each row, the sum of `table` at its places. A place counts once, however often the row has it."""
     bits = len(table).bit_length()
-    kind = np.uint32 if n_rows << bits < 2**32 else np.uint64  # The narrower sorts twice as fast.
+    kind: Any = np.uint32 if n_rows << bits < 2**32 else np.uint64  # The narrower sorts faster.
     cells = np.sort(rows.astype(kind) << bits | places.astype(kind))
     is_first = np.ones(len(cells), np.float32)
     is_first[1:] = cells[1:] != cells[:-1]
