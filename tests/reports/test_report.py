@@ -11,6 +11,7 @@ from webapp.estimates import estimates, stored_estimates
 from webapp.estimates.views import View
 from webapp.models import lexicons, training
 from webapp.projects import seeds
+from webapp.quality import settling
 from webapp.reports import charts, funnel, report
 from webapp.web import charts as house_style
 
@@ -165,3 +166,19 @@ def test_hours_and_labels_are_drawn_and_reported(site, load, drawn):
     assert "12:00" in axes.xaxis.get_major_formatter().format_ticks(axes.get_xticks())
     page = words(read(site, project))
     assert "A period is one hour" in page and "not-political 2031-03-01T09:00 All items 100.0%" in page
+
+
+@pytest.mark.database("sqlite")
+def test_a_report_just_after_a_vote_counts_it_without_storing_every_table(site, load, monkeypatch):
+    project = site.project(votes="1")
+    load(project, tweets() + "\n50,Ada again,2031-03-02,North,Ada,mx_poster,", target="target", label="label")
+    before = read(site, project)
+    monkeypatch.setattr(settling, "MOST_UNWEIGHED", 1)
+    site.label(site.member(project, "Ann"), "positive")
+    stored = stored_estimates.latest(project)
+    quick = read(site, project, "a=1")
+    assert stored_estimates.latest(project) == stored
+    stored_estimates.current(project)
+    assert stored_estimates.latest(project) != stored
+    figures = [re.findall(r"\d+\.\d%", page) for page in (before, quick, read(site, project, "b=1"))]
+    assert figures[0] != figures[1] == figures[2]

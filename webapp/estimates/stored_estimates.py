@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from flask import has_request_context
 
 from training.estimates import answer_groups, countings
 from training.estimates.cells import Counting
@@ -102,11 +103,17 @@ class _BroughtForward(Results):
     """Stored results with the clicks since. Only the tables that somebody reads are worked out again."""
 
     estimator: Estimator
+    compares: bool  # whether the other ways of counting are worked out again too
     tables: dict[str, Estimates] = field(default_factory=dict, init=False)
 
     @cached_property
     def leads(self) -> list[dict[str, Any]]:
         return self.estimator.leads()
+
+    def countings(self) -> dict[Counting, Estimates]:
+        if not self.compares:
+            return super().countings()
+        return countings.side_by_side(self.estimator, self.metrics)
 
     def table(self, period: str = "all", by_region: bool = False) -> Estimates:
         if not self.has(period, by_region):
@@ -136,16 +143,18 @@ def latest(project: Project) -> Results | None:
 
 
 def current(project: Project, progress: Progress | None = None) -> Results:
-    """With every vote so far. A request to a large project waits for the job only after other changes."""
+    """With every vote so far. Where only clicks are new, a request seldom waits for all the tables."""
     settling.settle_for_reading(project, progress)
     results, now = latest(project), stamp(project)
     clicks = clicks_since(project, results.stamp if results else None)
-    if results and clicks and execution.would_slow_clicks(project):
-        estimator = estimates.current_estimator(project, estimates.choices_of(project))
+    is_large = execution.would_slow_clicks(project)
+    if results and clicks and (is_large or (has_request_context() and settling.are_few(project, clicks))):
+        choices = estimates.choices_of(project)
+        estimator = estimates.current_estimator(project, choices, with_authors=not is_large)
         # Unless another change came in between, which the stored summary would not describe.
         if clicks_since(project, results.stamp) is not None:
             summary = results.summary | facts.of_labelling(estimator)
-            return _BroughtForward(project.id, summary, now, time.time(), estimator)
+            return _BroughtForward(project.id, summary, now, time.time(), estimator, not is_large)
     return results if results and clicks == 0 else _stored_anew(project, progress)
 
 

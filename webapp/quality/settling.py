@@ -47,6 +47,10 @@ def may_lag(project: Project, clicks: int | None) -> bool:
     """Whether the caller may use a result that is so many clicks behind. None stands for other changes."""
     if clicks is None or not execution.would_slow_clicks(project):
         return clicks == 0
+    return are_few(project, clicks)
+
+
+def are_few(project: Project, clicks: int) -> bool:
     return clicks <= MOST_UNWEIGHED * crowd_reports.stored_summary(project, "progress").data["votes"]
 
 
