@@ -30,6 +30,7 @@ def main():
         run(module)
     # In a process of its own, since a command's peak memory starts from its parent's.
     run("settling_speed", "--votes", arguments.items)
+    run("collector_speed", "--items", max(arguments.items // 10, 10_000))
     run("reads_speed", "--items", arguments.items)
     with TemporaryDirectory() as folder, Cluster(durable=True) as cluster:
         sizes = sorted({10_000, max(arguments.items // 10, 10_000), arguments.items})

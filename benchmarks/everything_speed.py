@@ -55,6 +55,7 @@ def time_commands(study):
         ["models", PROJECT],
         ["review", PROJECT],
         ["imports", PROJECT],
+        ["collect", PROJECT],
         ["targets", PROJECT],
         ["suggest", PROJECT],
         ["drift", PROJECT],
@@ -168,6 +169,7 @@ def report(all_studies):
     sizes = [f"{study.items:,}" for study in all_studies]
     with ChatServer() as chat:
         os.environ["TAGVOTE_LLM_SERVER"] = chat.url
+        os.environ["TAGVOTE_SOURCES"] = ",".join(str(study.folder / "watched") for study in all_studies)
         measured = [(time_commands(study), *time_requests(study, chat.url)) for study in all_studies]
     tables = {
         "Command, s": 0,

@@ -34,6 +34,10 @@ from labeling.machine_labels import MachineLabels
 from labeling.questions import Codebook
 
 
+class NoPosts(InputError):
+    """Every row was read, and none of them is a post."""
+
+
 @dataclass
 class ProjectIndex:
     """What an import has to know of the project. A new one is empty."""
@@ -138,10 +142,10 @@ class Intake:
         if not self.account.files:
             raise InputError("None of the files holds any tweets.")
         if self.account.notices == self.account.rows:
-            raise InputError("The files hold no tweets, only placeholders for removed ones.")
+            raise NoPosts("The files hold no tweets, only placeholders for removed ones.")
         if self.account.rejected + self.account.notices == self.account.rows:
             file, row, reason, _ = self.account.rejections[0]
-            raise InputError(f"No row could be imported. Row {row} of {file} is the first: {reason}")
+            raise NoPosts(f"No row could be imported. Row {row} of {file} is the first: {reason}")
 
     def _texts_in(self, sources: Sequence[Source]) -> Iterator[Sequence[str]]:
         for source in sources:

@@ -17,6 +17,7 @@ EXPECTED = {
     """,
     "researcher": """
         api.list_regions api.check_drift drift.page
+        api.list_gaps
         agreement.page annotators.member annotators.page annotators.timeline api.annotator_ranges
         api.compare_countings api.estimate_model
         api.compare_with_polls api.correlate_with_polls api.estimate_chart api.estimate_choices
@@ -37,6 +38,8 @@ EXPECTED = {
         regions.page regions.edit regions.merge regions.remove regions.update regions.upload_boundaries
         regions.remove_boundaries api.save_region api.preview_region api.remove_region api.upload_boundaries
         api.remove_boundaries
+        collecting.page collecting.edit collecting.pause collecting.resume collecting.remove
+        api.list_collectors api.save_collector api.pause_collector api.remove_collector
         annotators.preview annotators.rule api.change_estimate_choices api.change_training_settings
         api.decide_item api.decision_log api.dismiss_flags api.import_polls api.preview_ruling
         api.preview_target api.rejected_rows api.remove_poll api.remove_target api.review_queue

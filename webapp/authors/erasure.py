@@ -8,20 +8,19 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-import orjson
 from sqlalchemy import select
 
 from labeling.arrays import distinct
 from labeling.corpus.copies import RETWEET, essence
 from labeling.errors import InputError
-from webapp.authors import removal, traces
-from webapp.corpus import authorship, column_cache, columns, corpus
+from webapp.authors import reach, removal, traces
+from webapp.corpus import authorship, column_cache
 from webapp.corpus.authorship import name_key
 from webapp.db import erasing
 from webapp.db.batching import batches
 from webapp.db.database import db, writing
-from webapp.db.scanning import among, integers
-from webapp.db.tables.corpus import Exclusion, Item, Post
+from webapp.db.scanning import among
+from webapp.db.tables.corpus import Exclusion, Post
 from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
 from webapp.errors import NotFound
@@ -121,21 +120,14 @@ class _Plan:
         own = np.flatnonzero(np.isin(authors.codes, list(found))) + base
         self._remember(own, only_originals=True)
 
-        retweets = np.setdiff1d(self._find_retweets(), own)
+        likely = Post.text.contains("@") | Post.extra.contains(RETWEET_OF)
+        retweets = np.setdiff1d(reach.retweets(project, self.erased, likely), own)
         self._refuse_unknown(strangers, retweets)
         self._remember(retweets, only_originals=False)
         self.post_ids, self._retweets = np.union1d(own, retweets), len(retweets)
-        self.quoting = self._find_quotes()
-
-        posts, items = corpus.post_items(project, with_excluded=True)
-        goes = np.isin(posts, self.post_ids)
-        # An item of an import that was taken back still shows its post, and has no other.
-        showing = integers(
-            select(Item.id).where(corpus.has_item(project), among(Item.post_id, self.post_ids))
-        )[0]
-        touched = distinct(np.concatenate([items[goes], showing]))
-        self.item_ids = np.setdiff1d(touched, items[~goes])
-        self.shared_pairs = np.column_stack([posts, items])[~goes & np.isin(items, touched)]
+        likely = Post.context.is_not(None) | Post.extra.is_not(None)
+        self.quoting = reach.quotes(project, self.erased, self.post_ids, likely)
+        self.item_ids, self.shared_pairs = reach.items(project, self.post_ids)
 
     def describe(self) -> dict[str, Any]:
         posts = exclusions.describe_posts(
@@ -152,16 +144,11 @@ class _Plan:
             self.erased.add("post", (row.fingerprint for row in rows))
             self.texts.update(row.text for row in rows)
             if only_originals:
-                rows = [row for row in rows if not RETWEET.match(row.text) and not _retweet_of(row.extra)]
+                rows = [
+                    row for row in rows if not RETWEET.match(row.text) and not reach.retweet_of(row.extra)
+                ]
                 self.erased.add("post id", (row.external_id for row in rows))
             self.erased.add("text", (essence(row.text) for row in rows))
-
-    def _find_retweets(self) -> Any:
-        likely = Post.text.contains("@") | Post.extra.contains(RETWEET_OF)
-        found = [np.empty(0, np.int64)]
-        for numbers, texts, extras in columns.walk(self._project, Post.text, Post.extra, only=likely):
-            found.append(numbers[list(map(self.erased.is_repeated_by, texts, map(_retweet_of, extras)))])
-        return np.concatenate(found) + self._project.id_base
 
     def _refuse_unknown(self, strangers: list[str], retweets: Any) -> None:
         texts = (
@@ -172,26 +159,3 @@ class _Plan:
             alone.add("name", [name_key(name)])
             if not any(alone.is_repeated_by(text, None) for text in texts):
                 raise NotFound(f"No post of the project is by “{name[:80]}”, or retweets them.")
-
-    def _find_quotes(self) -> list[dict[str, Any]]:
-        """Rows for the posts that stay, with their contexts and other columns as they are to be."""
-        base, changed, only = self._project.id_base, [], Post.context.is_not(None) | Post.extra.is_not(None)
-        for numbers, contexts, extras in columns.walk(self._project, Post.context, Post.extra, only=only):
-            rows, edited = [orjson.loads(extra or "{}") for extra in extras], set()
-            for heading in filter(self.erased.may_hold_traces, set().union(*rows)):
-                cells = self.erased.without_traces(heading, [row.get(heading) for row in rows])
-                for place in (at for at, cell in enumerate(cells) if cell != rows[at].get(heading)):
-                    rows[place][heading] = cells[place]
-                    edited.add(place)
-            cleaned = [context and self.erased.without_quotes(context) for context in contexts]
-            changed += [
-                {"post": base + int(numbers[at]), "context": cleaned[at]}
-                | {"extra": orjson.dumps(rows[at]).decode() if at in edited else extras[at]}
-                for at in np.flatnonzero(~np.isin(numbers + base, self.post_ids)).tolist()
-                if at in edited or cleaned[at] != contexts[at]
-            ]
-        return changed
-
-
-def _retweet_of(extra: str | None) -> str | None:
-    return orjson.loads(extra).get(RETWEET_OF) if extra and RETWEET_OF in extra else None

@@ -26,10 +26,12 @@ from webapp.projects import questions
 from webapp.runner import job_queue
 from webapp.targets import suggestions
 
+_WITH_TEXTS = (authors.KIND, "unknown-words")
 # Estimates are by region and by the cells of other columns, which an author may have written.
-_WITH_WORDS = (authors.KIND, suggestions.KIND, "unknown-words", stored_estimates.KIND, groups.KIND)
+_WITH_WORDS = (*_WITH_TEXTS, suggestions.KIND, stored_estimates.KIND, groups.KIND)
 # The arguments and results of other jobs can hold names and texts.
 _JOBS_KEPT = ("import", "take-back")
+_JOBS_WITH_EXAMPLES = ("preview-exclusion", "exclude", "preview-erasure")
 # Shorter ones may stand in the guidelines by chance.
 _SHORTEST_QUOTE = 20
 
@@ -78,10 +80,23 @@ def remove_from_examples(project: Project, texts: Collection[str]) -> None:
 def remove_derived(project: Project, item_ids: Ids) -> None:
     """All of it is made again when it is next needed."""
     models.forget_texts(project, were_labelled=bool(tallies.existing(item_ids.tolist())))
-    kinds = [own.own(kind) for own in questions.every(project) for kind in _WITH_WORDS]
+    _remove_summaries(project, _WITH_WORDS, outlines.FOLDER)
+
+
+def remove_derived_texts(project: Project, item_ids: Ids) -> None:
+    """Only what quotes posts or was fitted to them. Estimates and vectors cost too much to lose often."""
+    models.forget_texts(project, were_labelled=bool(tallies.existing(item_ids.tolist())), vectors=False)
+    _remove_summaries(project, _WITH_TEXTS)
+    ended = delete(Job).where(Job.project_id == project.id, Job.status.not_in(job_queue.ACTIVE))
+    with writing(background=True, keep_loaded=True):
+        db.session.execute(ended.where(Job.kind.in_(_JOBS_WITH_EXAMPLES)))
+
+
+def _remove_summaries(project: Project, of_kinds: Sequence[str], *other_folders: str) -> None:
+    kinds = [own.own(kind) for own in questions.every(project) for kind in of_kinds]
     with writing(keep_loaded=True):
         db.session.execute(delete(Summary).where(Summary.project_id == project.id, Summary.kind.in_(kinds)))
-    folders = (outlines.FOLDER, *(f"{kind}/" for kind in (*kinds, authors.KIND)))
+    folders = (*other_folders, *(f"{kind}/" for kind in (*kinds, authors.KIND)))
     for name in blobs.names(project.id):
         if name.startswith(folders):
             blobs.delete(project.id, name)

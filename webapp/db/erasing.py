@@ -23,6 +23,12 @@ def note() -> None:
     server_facts.put("erased", "just now")
 
 
+def note_for_next_stop() -> None:
+    """As `note`, for erasures that come too often to hold up the clicks for each."""
+    if not server_facts.get("erased"):
+        server_facts.put("erased", "not rewritten")
+
+
 def wipe(stopping: bool = False) -> None:
     """Follow up on `note`. When `stopping`, also move everything from the log into the database."""
     if on_postgres():

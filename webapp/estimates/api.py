@@ -7,7 +7,7 @@ from flask import g
 from training.estimates import countings
 from training.estimates.metrics import KINDS, chosen
 from training.estimates.results import FIGURES
-from webapp.estimates import estimates, facts, steering, stored_estimates, views
+from webapp.estimates import estimates, facts, missed_hours, steering, stored_estimates, views
 from webapp.estimates.estimates import Choices
 from webapp.runner import execution
 from webapp.runner.api import JOB, describe
@@ -23,6 +23,7 @@ _ESTIMATE = {
     "items": int,
     "sample": int,
     **dict.fromkeys(("reason", "label", "group"), str | None),
+    "gap_hours?": float,
 }
 _LEAD = {"period": str | None, "target": str, "over": str, "lead": float, "low": float, "high": float}
 _CHOICES = {"race": [str], "every_post": bool, "own_dates": str | None, "wider": bool, "per_author": bool}
@@ -63,9 +64,9 @@ def list_estimates() -> list[dict[str, Any]]:
     """Every metric by period, region, group and target, as `tagvote estimate --json` prints them."""
     metrics, regions = g.query["metric"] or estimates.metrics_for(g.project)[0], g.query["regions"]
     regions = not g.query["by"] if regions is None else regions
-    return list(
-        stored_estimates.table(g.project, g.query["period"], asked_choices(), regions, metrics).rows(metrics)
-    )
+    choices = asked_choices()
+    table = stored_estimates.table(g.project, g.query["period"], choices, regions, metrics)
+    return missed_hours.marked(g.project, choices.period(g.query["period"]), table.rows(metrics))
 
 
 @endpoint(

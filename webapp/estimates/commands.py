@@ -81,8 +81,9 @@ def estimate(
         from labeling import export
         from training.estimates.metrics import chosen
         from training.estimates.periods import PERIODS
+        from webapp.corpus import gaps
         from webapp.drift import drift
-        from webapp.estimates import by_answer, estimates, facts, printing, stored_estimates
+        from webapp.estimates import by_answer, estimates, facts, missed_hours, printing, stored_estimates
         from webapp.estimates.wide_intervals import why_wide
         from webapp.projects import questions
 
@@ -108,7 +109,7 @@ def estimate(
         if out:
             export.save(estimates.as_batches(table.rows(metrics)), out)
         if as_json:
-            print_json(list(table.rows(metrics)))
+            print_json(missed_hours.marked(project, choices.period(period), table.rows(metrics)))
         if not for_a_program:
             _print_with_remarks(asked, table, metrics)
         for part in [*questions.parts(project), *by_answer.parts(project, choices.by)]:
@@ -119,6 +120,8 @@ def estimate(
                 )
                 click.echo((own and f"{own}: ") + model["note"] + advice, err=for_a_program)
         print_notes([*why_wide(table), *drift.warnings_in_words(project)], aside=for_a_program)
+        if missed := gaps.spans(gaps.of(project)):
+            click.echo(gaps.in_words(project, missed), err=for_a_program)
 
 
 def _print_instead(asked: "Asked", period: str, countings_of: Sequence[str] | None, as_json: bool) -> None:

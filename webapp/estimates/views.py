@@ -11,7 +11,7 @@ from training.estimates import countings
 from training.estimates.cells import Counting
 from training.estimates.metrics import SHARE, Metric, chosen, metric_named
 from training.estimates.results import Estimates
-from webapp.corpus import corpus
+from webapp.corpus import corpus, gaps
 from webapp.db.tables.projects import Project
 from webapp.estimates import estimates
 from webapp.estimates.stored_estimates import Results
@@ -173,6 +173,14 @@ class View:
     @property
     def scope(self) -> str:
         return scope(self.whole, self.results.summary["wider"])
+
+    @cached_property
+    def gaps(self) -> list[tuple[int, int]]:
+        return gaps.spans(gaps.of(self.project))
+
+    @property
+    def gap_note(self) -> str:
+        return gaps.in_words(self.project, self.gaps)
 
     @property
     def trend_promise(self) -> str:

@@ -11,7 +11,7 @@ from xxhash import xxh3_64_intdigest
 
 from labeling.arrays import Flags
 from labeling.corpus.copies import essence
-from labeling.corpus.hashes import combine, hash_texts
+from labeling.corpus.hashes import Hashes, combine, hash_texts
 from labeling.corpus.post_batch import Posts
 from training.archives import pack, unpack
 from webapp.corpus.authorship import id_heading, name_key, usable_id
@@ -27,6 +27,8 @@ _WORD = re.compile(r"\w+(?:[.@-]\w+)*")
 # The headings of columns that tell of another post or its author.
 _OF_ANOTHER = re.compile(r"quot|retweet|repost|reblog|repl|parent|original|mention|^rt[\W_]", re.IGNORECASE)
 _MOST_PIECES = 30
+# Each erasure adds a blob, and each import reads them all.
+_MOST_BLOBS = 50
 
 
 class Erased:
@@ -45,9 +47,33 @@ class Erased:
         return erased if erased._hashes else None
 
     def save(self, project: Project) -> None:
+        """Add these to the project's. Only the holder of the corpus mutex may."""
+        names = blobs.names(project.id, _FOLDER)
+        if len(names) < _MOST_BLOBS or not (merged := Erased.of(project)):
+            self._replace(project, [])
+            return
+        for kind, hashes in self._hashes.items():
+            merged._hashes[kind] |= hashes
+        merged._replace(project, names)
+
+    @classmethod
+    def readmit(cls, project: Project, fingerprints: Hashes) -> None:
+        """For posts that were edited back to an erased wording."""
+        wanted, erased = set(map(_hash, fingerprints.tolist())), cls.of(project)
+        if erased and wanted & erased._hashes["post"]:
+            erased._hashes["post"] -= wanted
+            erased._replace(project, blobs.names(project.id, _FOLDER))
+
+    def _replace(self, project: Project, names: Sequence[str]) -> None:
         arrays = {kind: np.fromiter(hashes, np.uint64) for kind, hashes in self._hashes.items()}
-        with writing(keep_loaded=True):
+        with writing(background=True, keep_loaded=True):
             blobs.put(project.id, _FOLDER + secrets.token_hex(8), pack(arrays))
+            for name in names:
+                blobs.delete(project.id, name)
+
+    def add_hashed(self, kind: str, hashes: Hashes) -> None:
+        """Values as `hash_texts` has hashed them."""
+        self._hashes[kind].update(hashes.view(np.uint64).tolist())
 
     def add(self, kind: str, values: Iterable[object]) -> None:
         self._hashes[kind].update(_hash(value) for value in values if value)

@@ -86,12 +86,12 @@ def tidy(project: Project) -> None:
         blobs.delete(project.id, name)
 
 
-def forget_texts(project: Project, were_labelled: bool) -> None:
+def forget_texts(project: Project, were_labelled: bool, vectors: bool = True) -> None:
     """After an erasure, delete what was computed from the texts. Models are refitted when needed."""
     fitted = [
         name for name in blobs.names(project.id, "model/") if name.endswith("/fitted") and were_labelled
     ]
-    for name in (*fitted, *blobs.names(project.id, VECTORS)):
+    for name in (*fitted, *(blobs.names(project.id, VECTORS) if vectors else ())):
         blobs.delete(project.id, name)
     if were_labelled:
         for model in db.session.scalars(select(Model).filter_by(project_id=project.id)).all():

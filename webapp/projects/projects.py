@@ -83,6 +83,9 @@ def purge(project_id: int) -> None:
         bulk.delete_in_batches(tables[name], column, in_range)
     for name in ("votes", "decisions"):
         bulk.delete_in_batches(tables[name], "id", tables[name].c.project_id == project_id)
+    collectors = select(tables["collectors"].c.id).filter_by(project_id=project_id)
+    for name in ("inbox", "collected_posts"):
+        bulk.delete_in_batches(tables[name], "id", tables[name].c.collector_id.in_(collectors))
     for name in blobs.names(project_id):
         blobs.delete(project_id, name)
     with writing():

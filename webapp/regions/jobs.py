@@ -22,7 +22,6 @@ def place(run: Run) -> dict[str, Any]:
 @watcher
 def count_ahead_of_the_page(project: Project) -> None:
     from webapp.regions import spellings
-    from webapp.runner import job_queue
 
-    if project.last_post_id - project.id_base > execution.MANY_ITEMS and not job_queue.active(project.id):
+    if project.last_post_id - project.id_base > execution.MANY_ITEMS and execution.is_idle(project):
         spellings.counted(project)

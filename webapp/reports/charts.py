@@ -8,7 +8,7 @@ import numpy as np
 from labeling.errors import InputError
 from training.estimates.periods import last_days
 from training.polls.poll import KINDS
-from webapp.corpus import corpus
+from webapp.corpus import corpus, gaps
 from webapp.estimates.views import View
 from webapp.maps import maps
 from webapp.polls.comparisons import Published
@@ -50,7 +50,10 @@ def draw(view: View, name: str, ending: str, options: Mapping[str, str]) -> byte
     polls = Published.of(view.project, view.results)
     colours = {target.name: place for place, target in enumerate(corpus.targets(view.project))}
     width = figures.NARROW if options.get("narrow") else figures.WIDE
-    look = figures.Look(width, colours, view.region, view.rescale)
+    missed = [
+        (gaps.on_clock(view.project, start), gaps.on_clock(view.project, end)) for start, end in view.gaps
+    ]
+    look = figures.Look(width, colours, view.region, view.rescale, missed)
     asked = options.get("measure", "intention"), options.get("reading", "counted")
     source = (
         view.results.summary["folder"],

@@ -3,8 +3,9 @@
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -17,7 +18,7 @@ from training.estimates.metrics import SHARE, Metric, chosen, metric_named
 from training.estimates.results import TREND, Estimates
 from training.polls.correlation import Correlation
 from training.polls.poll import Poll
-from webapp.web.charts import INK, MUTED, colour, new_chart
+from webapp.web.charts import INK, MUTED, colour, new_chart, shade_gaps
 
 MOST_LINES = 8
 MOST_RANKED = 40
@@ -39,6 +40,7 @@ class Look(NamedTuple):
     colours: Mapping[str, int]  # each target's place in the project, whoever is in the race
     region: str | None
     rescaled: bool
+    gaps: Sequence[tuple[datetime, datetime]] = ()  # in collecting, by the project's clocks
 
     def paint(self, target: str | None) -> str:
         return colour(self.colours.get(target or "", 0))
@@ -123,8 +125,25 @@ def over_time(
         axes.set_ylim(max(axes.get_ylim()[0], 0), min(axes.get_ylim()[1], 1.02))
         axes.yaxis.set_major_formatter(_percent)
     _date_axis(axes, look.width, step, *([table.period[0], lasts[0]] if len(middle) == 1 else []))
+    handles += _lay_gaps(axes, look.gaps, table.period.min(), lasts.max(), step)
     _finish(figure, look.title(series.metric, reading), handles, look.width)
     return figure
+
+
+def _lay_gaps(
+    axes: Axes,
+    gaps: Sequence[tuple[datetime, datetime]],
+    first: np.datetime64,
+    last: np.datetime64,
+    step: np.timedelta64,
+) -> list[Any]:
+    """A day's figure is drawn at its first moment, so here its hours lie on both sides of that."""
+    days, edges = date2num(np.array(gaps, "datetime64[s]").reshape(-1, 2) - step / 2), axes.get_xlim()
+    days = days.clip(date2num(first - step / 2), date2num(last + step / 2))
+    if not len(days := days[days[:, 0] < days[:, 1]]):
+        return []
+    axes.set_xlim(min(edges[0], days.min()), max(edges[1], days.max()))
+    return [shade_gaps(axes, days.tolist())]
 
 
 def _nearby(

@@ -56,6 +56,10 @@ def would_slow_clicks(project: Project) -> bool:
     return has_request_context() and not projects.is_small(project, MANY_VOTES, MANY_ITEMS)
 
 
+def is_idle(project: Project) -> bool:
+    return all(kind_named(job.kind).endless for job in job_queue.active(project.id))
+
+
 def _run_on_worker(kind: str, project: Project, arguments: dict[str, Any]) -> dict[str, Any]:
     """Wait for a worker to run the job. If none takes it, run it here after all."""
     job_id, passed_over = request(kind, project, **arguments), 0
@@ -78,7 +82,7 @@ def _result(job_id: int) -> dict[str, Any]:
 
 def mutex_of(job: Job) -> str:
     mutex = kind_named(job.kind).mutex
-    return f"{job.project_id}:{mutex}" if mutex else str(job.id)
+    return f"{job.project_id}:{mutex.format_map(job.arguments)}" if mutex else str(job.id)
 
 
 def mutexes_held() -> set[str | None]:
@@ -101,10 +105,10 @@ def run_started(job: Job, listener: Progress | None = None, raising: bool = Fals
             raise Cancelled
         if job.variable != project.variable.number:
             project = questions.about(project, job.variable)
-        if not kind_named(job.kind).while_archived:
+        if not (kind := kind_named(job.kind)).while_archived:
             archive.refuse_change(project)
-        with heartbeat.beating(job_id, attempt, listener) as progress:
-            result = kind_named(job.kind).handler(Run(job_id, project, job.arguments, progress))
+        with heartbeat.beating(job_id, attempt, listener, kind.endless) as progress:
+            result = kind.handler(Run(job_id, project, job.arguments, progress))
     except BaseException as error:
         db.session.rollback()
         stopped = isinstance(error, Cancelled | KeyboardInterrupt)

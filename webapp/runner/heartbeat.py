@@ -20,10 +20,12 @@ BEAT_SECONDS = 1.0
 # A thread beats only for a job that has been silent this long. It holds the write lock while it waits for
 # the interpreter, which a busy job is slow to give up.
 SILENT_BEATS = 4
+# Well within `job_queue.SILENT_SECONDS`.
+SELDOM_SECONDS = 10.0
 
 
 @contextmanager
-def beating(job_id: int, attempt: int, listener: Progress | None) -> Iterator[Progress]:
+def beating(job_id: int, attempt: int, listener: Progress | None, seldom: bool = False) -> Iterator[Progress]:
     """Yields the function by which the job reports progress."""
     outer = write_guard.get()
 
@@ -33,7 +35,7 @@ def beating(job_id: int, attempt: int, listener: Progress | None) -> Iterator[Pr
         if not job_queue.still_ours(job_id, attempt):
             raise Cancelled
 
-    heart = _Heart(job_id, attempt, listener)
+    heart = _Heart(job_id, attempt, listener, SELDOM_SECONDS if seldom else BEAT_SECONDS)
     thread = threading.Thread(target=heart.beat_when_silent, daemon=True)
     thread.start()
     token = write_guard.set(guard)
@@ -46,9 +48,9 @@ def beating(job_id: int, attempt: int, listener: Progress | None) -> Iterator[Pr
 
 
 class _Heart:
-    def __init__(self, job_id: int, attempt: int, listener: Progress | None) -> None:
+    def __init__(self, job_id: int, attempt: int, listener: Progress | None, interval: float) -> None:
         self.app: Flask = current_app._get_current_object()  # type: ignore[attr-defined]
-        self.job_id, self.attempt, self.listener = job_id, attempt, listener
+        self.job_id, self.attempt, self.listener, self.interval = job_id, attempt, listener, interval
         self.fraction, self.message = 0.0, ""
         self.last_beat = time.monotonic()
         self.stopping = False
@@ -56,7 +58,7 @@ class _Heart:
 
     def progress(self, fraction: float, message: str) -> None:
         self.fraction, self.message = min(max(float(fraction), 0.0), 1.0), message
-        if self._silent_for(BEAT_SECONDS) and not is_writing():
+        if self._silent_for(self.interval) and not is_writing():
             # Apart from the job's own session, which may be in the middle of a read.
             Context().run(self._beat)
         if self.stopping:
@@ -66,7 +68,7 @@ class _Heart:
 
     def beat_when_silent(self) -> None:
         while not self.ended.wait(BEAT_SECONDS):
-            if self._silent_for(SILENT_BEATS * BEAT_SECONDS):
+            if self._silent_for(self.interval + (SILENT_BEATS - 1) * BEAT_SECONDS):
                 self._beat()
 
     def _silent_for(self, seconds: float) -> bool:

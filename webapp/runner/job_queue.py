@@ -135,7 +135,7 @@ def mark_seen(job_id: int) -> None:
 def recover_dead() -> None:
     """Queue again, or fail, the jobs whose process has gone."""
     for job in active():
-        if (job.status == "running" or job.foreground) and _is_dead(job):
+        if (job.status == "running" or job.foreground) and is_dead(job):
             same = (Job.id == job.id) & (Job.status == job.status) & (Job.attempt == job.attempt)
             if job.foreground or job.cancel_requested or job.attempt >= MAX_ATTEMPTS:
                 status = "cancelled" if job.cancel_requested else "failed"
@@ -145,7 +145,7 @@ def recover_dead() -> None:
                 _change(same, status="queued", progress=0.0, message="", mutex=None)
 
 
-def _is_dead(job: Job) -> bool:
+def is_dead(job: Job) -> bool:
     if job.seen_at < time.time() - SILENT_SECONDS:
         return True
     if job.host != socket.gethostname() or job.pid is None:

@@ -46,6 +46,7 @@ class Kind:
     fits_models: bool = False
     needs_spare_core: bool = False
     while_archived: bool = False
+    endless: bool = False
 
 
 KINDS: dict[str, Kind] = {}
@@ -71,18 +72,20 @@ def job(
     fits_models: bool = False,
     needs_spare_core: bool = False,
     while_archived: bool = False,
+    endless: bool = False,
 ) -> Callable[[Handler], Handler]:
     """Declare a job. Its handler must be safe to run again after a kill.
 
-    - `mutex`: a project runs only one job with this name at a time.
+    - `mutex`: a project runs only one job with this name at a time. It may name an argument, as in `{id}`.
     - `role`: who may cancel it.
     - `fits_models`: it never runs in a web process.
     - `needs_spare_core`: it only speeds up another job, so a busy worker passes it over.
     - `while_archived`: it only derives results, so an archived project may run it.
+    - `endless`: it runs until it is told to stop, so it takes none of a worker's slots and seldom reports.
     """
 
     def register(handler: Handler) -> Handler:
-        KINDS[name] = Kind(handler, mutex, role, fits_models, needs_spare_core, while_archived)
+        KINDS[name] = Kind(handler, mutex, role, fits_models, needs_spare_core, while_archived, endless)
         return handler
 
     return register

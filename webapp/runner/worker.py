@@ -10,6 +10,7 @@ import os
 import signal
 import threading
 import time
+from collections.abc import Callable
 from multiprocessing.process import BaseProcess
 
 from flask import Flask
@@ -32,25 +33,39 @@ MOST_RUNNING = 4
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
-def work(app: Flask, parent: int | None = None) -> None:
-    """Run until told to stop, or until the process `parent` is gone. Unfinished jobs run again later."""
+def work(
+    app: Flask, parent: int | None = None, only: int | None = None, goes_on: Callable[[], bool] = lambda: True
+) -> None:
+    """Run until told to stop, or until the process `parent` is gone. Unfinished jobs run again later.
+
+    With `only`, it serves just the project with that id.
+    """
     os.nice(execution.NICENESS)
     stop = threading.Event()
-    for number in _STOP_SIGNALS:
-        signal.signal(number, lambda *_: stop.set())
-    worker = _Worker(app)
-    while not stop.is_set() and parent in (None, os.getppid()):
-        try:
-            worker.step()
-        except Exception:
-            log.exception("The worker's round failed; it will try again.")
-            stop.wait(ROUND_SECONDS)
-    for process in worker.running:
-        process.kill()
-        process.join()
+    handlers = {number: signal.signal(number, lambda *_: stop.set()) for number in _STOP_SIGNALS}
+    worker = _Worker(app, only)
+    try:
+        while not stop.is_set() and parent in (None, os.getppid()) and goes_on():
+            try:
+                worker.step()
+            except Exception:
+                log.exception("The worker's round failed; it will try again.")
+                stop.wait(ROUND_SECONDS)
+    finally:
+        for process in (*worker.running, *worker.endless):
+            process.kill()
+            process.join()
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
 
 
-def make_round() -> None:
+def is_orphaned() -> bool:
+    """Whether this is a job's process whose worker was killed. An endless job then has to end by itself."""
+    parent = multiprocessing.parent_process()
+    return parent is not None and parent.pid != os.getppid()
+
+
+def make_round(only: int | None = None) -> None:
     load()
     job_queue.recover_dead()
     # Nobody can reach such a project to ask again, should removing it have failed.
@@ -58,7 +73,7 @@ def make_round() -> None:
         if not job_queue.active(project.id, "purge"):
             execution.request("purge", project)
     for project in projects.everything():
-        if project.status != "archived":
+        if project.status != "archived" and only in (None, project.id):
             for check in WATCHERS:
                 try:
                     check(project)
@@ -70,32 +85,36 @@ def make_round() -> None:
 
 
 class _Worker:
-    def __init__(self, app: Flask) -> None:
-        self.app = app
+    def __init__(self, app: Flask, only: int | None = None) -> None:
+        self.app, self.only = app, only
         self.running: list[BaseProcess] = []
+        self.endless: list[BaseProcess] = []
         self.next_round = 0.0
 
     def step(self) -> None:
         self.running = [process for process in self.running if process.is_alive()]
+        self.endless = [process for process in self.endless if process.is_alive()]
         with self.app.app_context():
             if time.monotonic() >= self.next_round:
                 self.next_round = time.monotonic() + ROUND_SECONDS
-                make_round()
-            job = self._take_job() if len(self.running) < MOST_RUNNING else None
+                make_round(self.only)
+            job = self._take_job()
         if job is None:
             time.sleep(POLL_SECONDS)
             return
         close_installation(self.app)
         process = multiprocessing.get_context("fork").Process(target=self._run, args=[job])
         process.start()
-        self.running.append(process)
+        (self.endless if kind_named(job.kind).endless else self.running).append(process)
 
     def _take_job(self) -> Job | None:
-        active = job_queue.active()
+        active = job_queue.active(self.only)
         held, has_spare_core = {job.mutex for job in active}, len(self.running) < usable_cores()
         for job in active:
             is_free = job.status == "queued" and not job.foreground and execution.mutex_of(job) not in held
-            if is_free and (has_spare_core or not kind_named(job.kind).needs_spare_core):
+            kind = kind_named(job.kind)
+            has_slot = kind.endless or len(self.running) < MOST_RUNNING
+            if is_free and has_slot and (has_spare_core or not kind.needs_spare_core):
                 return job_queue.start(job.id, execution.mutex_of(job))
         return None
 

@@ -8,13 +8,15 @@ import io
 import re
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import matplotlib
 from cycler import cycler
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.patches import Patch
 
 MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
 
@@ -80,6 +82,15 @@ def new_figure(width: float = 8, height: float = 4) -> Figure:
 def new_chart(width: float = 8, height: float = 4) -> tuple[Figure, Axes]:
     figure = new_figure(width, height)
     return figure, figure.add_subplot()
+
+
+def shade_gaps(axes: Axes, gaps: Sequence[tuple[float, float]]) -> Patch:
+    """Hatches the stretches of a time axis whose posts are missing. Returns the legend's entry."""
+    # The outline keeps a gap of minutes visible in a chart of months.
+    look: dict[str, Any] = {"facecolor": "none", "edgecolor": MUTED, "hatch": "///", "alpha": 0.45}
+    for start, end in gaps:
+        axes.axvspan(start, end, linewidth=0.8, zorder=1, **look)
+    return Patch(label="Gap in collecting", **look)
 
 
 def render(figure: Figure, ending: str, *, themed: bool = True) -> bytes:

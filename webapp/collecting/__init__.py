@@ -1,0 +1,1 @@
+"""Collecting posts as they appear, and honouring their deletion."""
