@@ -13,10 +13,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import psutil
-from tests.support.jetstream_server import JetstreamServer
 
 from benchmarks import studies
 from benchmarks.clicking import Clicker, milliseconds, print_table
+from tests.support.jetstream_server import JetstreamServer
 from tests.support.processes import Server, wait_for
 from webapp.collecting import collectors, deletions, moving
 from webapp.db.database import db

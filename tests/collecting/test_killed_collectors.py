@@ -6,10 +6,10 @@ import signal
 import threading
 
 import pytest
-from tests.support.jetstream_server import JetstreamServer
-from tests.support.mastodon_server import MastodonServer
 
 from tests.support.collecting import is_stored, shown, texts
+from tests.support.jetstream_server import JetstreamServer
+from tests.support.mastodon_server import MastodonServer
 from tests.support.processes import Process, wait_for
 from webapp.collecting import collectors, foreground
 from webapp.runner import job_queue, worker

@@ -138,6 +138,7 @@ def _collect_here(project: "Project", seconds: float) -> None:
     foreground.collect(project, seconds, report)
     with progress_bar() as progress:
         foreground.catch_up(project, progress)
+    click.echo("Stopped here. Any server or worker goes on collecting, unless you --pause it.", err=True)
 
 
 def _rates(shown: dict[str, Any]) -> str:

@@ -114,7 +114,7 @@ class _Recorder:
     def take(self, batch: Batch) -> None:
         self._unwritten_events += batch.seen
         self._events += batch.seen
-        is_heard = not batch.trouble
+        is_heard = batch.seen or not batch.trouble
         if self._orders.is_full and not self._orders.obstacle:
             batch = self._only_changes(batch)
         *earlier, last = inbox.in_parts(batch)

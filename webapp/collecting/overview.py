@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from webapp.collecting import allowed, collectors, inbox
+from webapp.collecting import allowed, collectors, deletions, inbox, moving
 from webapp.collecting.filtering import Choices
 from webapp.corpus import gaps
 from webapp.db.tables.collecting import Collector
@@ -57,11 +57,19 @@ def _state(project: Project, collector: Collector) -> tuple[str, str | None]:
     if job is None or (job.status == "running" and job_queue.is_dead(job)):
         return NO_WORKER, None
     if job.status == "running":
-        return TROUBLE if collector.trouble else COLLECTING, collector.trouble
+        trouble = collector.trouble or _failure(project)
+        return TROUBLE if trouble else COLLECTING, trouble
     ended = job.finished_at or job.created_at
     if job.status == "failed" and now < ended + collectors.RETRY_SECONDS + PATIENCE_SECONDS:
         return TROUBLE, job.message
     return STARTING if now < ended + PATIENCE_SECONDS else NO_WORKER, None
+
+
+def _failure(project: Project) -> str | None:
+    for kind, work in ((moving.JOB, "Moving the inbox"), (deletions.JOB, "Erasing deleted posts")):
+        if (job := job_queue.latest(project.id, kind)) and job.status == "failed":
+            return f"{work} failed, and will be tried again. {job.message}"
+    return None
 
 
 def filter_in_words(shown: dict[str, Any]) -> str:
