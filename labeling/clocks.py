@@ -58,7 +58,8 @@ class Clocks(NamedTuple):
 
     def arrivals(self, keys: Floats) -> Floats:
         """The level at which each item is drawn. Waiting items are handed out in this order."""
-        return (keys + self.head_start) / self.rate
+        # A rate of 0 would put an arrival at infinity, with a warning.
+        return (keys + self.head_start) / np.maximum(self.rate, 1e-30)
 
-    def at(self, level: float) -> Floats:
-        return np.maximum(self.start, self.rate * np.float64(level) - self.head_start)
+    def at(self, level: Floats | float) -> Floats:
+        return np.maximum(self.start, self.rate * np.asarray(level, float) - self.head_start)

@@ -34,9 +34,9 @@ class Spellings:
     """Gives every spelling of a name the first spelling that was seen, starting with the `known` ones."""
 
     def __init__(self, known: Iterable[str] = ()) -> None:
-        self._first: dict[str, str] = {}
+        self.first: dict[str, str] = {}  # by `comparable`
         for name in known:
             self.of(name)
 
     def of(self, name: str) -> str:
-        return self._first.setdefault(comparable(name), " ".join(name.split()))
+        return self.first.setdefault(comparable(name), " ".join(name.split()))

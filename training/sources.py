@@ -115,14 +115,17 @@ def with_imitations(
     student: Recipe,
     tweets_of: Callable[[np.ndarray], Tweets],
     progress: Progress = no_progress,
+    wanted: np.ndarray | None = None,
 ) -> list[np.ndarray]:
     """The source, and what a model of its answers expects it to say, which takes no gold.
 
     That fills the rows that it lacks. On its own rows, it tells a usual answer from a surprising one.
+    With `wanted`, only those rows are sure to be filled.
     """
     covered, expected = coverage(source), np.zeros_like(source)
     taught = np.random.default_rng(student.seed).permutation(np.flatnonzero(covered))[:_MOST_IMITATED]
     answers, others = source[taught].argmax(axis=1), np.delete(np.arange(len(source)), taught)
+    others = others if wanted is None else others[wanted[others]]
     if len(taught) < _FEWEST_IMITATED or not np.ptp(answers):
         return [source]
     student.fit(tweets := tweets_of(taught), answers, progress=part_of(progress, 0, 0.5))

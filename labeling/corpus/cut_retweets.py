@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 
 from labeling.corpus.copies import RETWEET, essence
 
@@ -9,10 +10,16 @@ _ELLIPSES = ("…", "...")
 _SHORTEST_STEM, _LONGEST_CUT = 60, 200
 
 Texts = Callable[[], Iterable[Sequence[str]]]
+TextsBeginning = Callable[[Sequence[str]], Iterable[Sequence[str]]]
+"""Batches that hold every text with one of these beginnings."""
 
 
 def _body(text: str) -> str:
     return text[prefix.end() :] if text[:2] == "RT" and (prefix := RETWEET.match(text)) else text
+
+
+def beginning(text: str) -> str:
+    return _body(text)[:_SHORTEST_STEM]
 
 
 def _stem(text: str) -> str | None:
@@ -29,7 +36,7 @@ def _stem(text: str) -> str | None:
 class CutRetweets:
     """The original may come later than its retweets, so the first cut one starts a search of all texts."""
 
-    def __init__(self, incoming: Texts, stored: Texts) -> None:
+    def __init__(self, incoming: Texts, stored: TextsBeginning) -> None:
         self._incoming, self._stored = incoming, stored
         self._originals: dict[str, str] | None = None
         self.joined = 0
@@ -52,7 +59,7 @@ class CutRetweets:
         for stem in stems:
             lengths[stem[:_SHORTEST_STEM]].add(len(stem))
         originals: dict[str, str] = {}
-        for texts in (texts for source in (self._stored, self._incoming) for texts in source()):
+        for texts in chain(self._stored(list(lengths)), self._incoming()):
             for text in texts:
                 body = _body(text)
                 for length in lengths.get(body[:_SHORTEST_STEM], ()):

@@ -16,11 +16,11 @@ from labeling.arrays import distinct
 from labeling.corpus.account import Account
 from labeling.corpus.columns.finding import find_columns
 from labeling.corpus.copies import essences, with_context
-from labeling.corpus.cut_retweets import CutRetweets, Texts
+from labeling.corpus.cut_retweets import CutRetweets, TextsBeginning
 from labeling.corpus.found_labels import FoundLabels
 from labeling.corpus.hashes import NO_TARGET, Hashes, HashIndex, combine, hash_texts, item_hashes
 from labeling.corpus.item_targets import ItemTargets, Numbers
-from labeling.corpus.late_texts import LateTexts, OwnItems
+from labeling.corpus.late_texts import LateTexts, OwnItems, Recall
 from labeling.corpus.near_duplicates import NearDuplicates
 from labeling.corpus.options import Options
 from labeling.corpus.post_batch import Posts, tidy
@@ -46,11 +46,14 @@ class ProjectIndex:
     targets: list[Target] = field(default_factory=list)
     posts: HashIndex = field(default_factory=HashIndex)
     items: HashIndex = field(default_factory=HashIndex)
-    retired: Numbers = field(default_factory=lambda: np.empty(0, np.int64))
+    retired: list[int] = field(default_factory=list)
     own_items: OwnItems = field(default_factory=dict)
+    recall_posts: Recall = lambda fingerprints: None
+    recall_items: Recall = lambda fingerprints: None
+    """The four above hold only what was asked for. These add the rows that have these fingerprints."""
     zone: tzinfo = UTC
     texts_by_id: TextsById = lambda ids: None
-    texts: Texts = tuple
+    texts_beginning: TextsBeginning = lambda beginnings: ()
     fingerprints_of: Callable[[Numbers], dict[int, int]] = lambda posts: {}
     """Of these posts, each one whose items have one text, with that text's fingerprint."""
     screen: Callable[[Posts], Posts] = lambda posts: posts
@@ -95,7 +98,7 @@ class Intake:
     def read(self, sources: Sequence[Source]) -> Iterator[Addition]:
         """Unknown labels raise at the end, once all are counted; nothing is yielded after the first."""
         sizes = [source.path.stat().st_size for source in sources]
-        retweets = CutRetweets(lambda: self._texts_in(sources), self.index.texts)
+        retweets = CutRetweets(lambda: self._texts_in(sources), self.index.texts_beginning)
         for place, source in enumerate(sources):
             table = open_table(source) if sizes[place] or len(sources) == 1 else None
             if table is None or not len(table.head):
@@ -184,8 +187,11 @@ class Intake:
             text_hashes = hash_texts(cores := essences(texts))
         contexts = [posts.contexts[row] for row in rows.tolist()] if any(posts.contexts) else []
         fingerprints = self._fingerprints(cores, text_hashes, contexts)
+        self.index.recall_posts(post_hashes)
+        self.index.recall_items(fingerprints)
         if self._earlier_posts and not self.options.sentences:
-            self.late_texts.join(posts, post_hashes, fingerprints, self._targets.of_posts)
+            recall = self.index.recall_posts, self.index.recall_items
+            self.late_texts.join(posts, post_hashes, fingerprints, self._targets.of_posts, *recall)
         post_numbers, new_rows = self.index.posts.number(post_hashes)
         if (posts.columns.has_answers or posts.columns.get("target")) and not self.options.sentences:
             fingerprints = self._as_stored(fingerprints, post_numbers)
@@ -257,6 +263,7 @@ class Intake:
         if not len(earlier):
             return fingerprints
         stored, late = self.index.fingerprints_of(earlier), self.late_texts.by_post
+        self.index.recall_items(np.array(list(stored.values()), np.int64))
         stored |= {post: late[post].fingerprint for post in late.keys() & stored.keys()}
         return np.fromiter(map(stored.get, post_numbers.tolist(), fingerprints.tolist()), np.int64)
 

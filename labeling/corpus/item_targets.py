@@ -21,7 +21,7 @@ class ItemTargets:
     """`targets` grows by those that a column names. Only the `known` ones before them are searched for."""
 
     def __init__(
-        self, targets: list[Target], items: HashIndex, retired: Numbers, renamed: Mapping[str, str]
+        self, targets: list[Target], items: HashIndex, retired: list[int], renamed: Mapping[str, str]
     ) -> None:
         self._targets, self._items, self._retired = targets, items, retired
         self._had_items = items.size > 0

@@ -12,6 +12,7 @@ from labeling.corpus.post_batch import Posts
 
 OwnItems = dict[tuple[int, int], int]
 """By post and target. Copies that were labelled apart stay apart, as items with one hash."""
+Recall = Callable[[Hashes], None]
 
 
 class LateText(NamedTuple):
@@ -36,14 +37,18 @@ class LateTexts:
         hashes: Hashes,
         fingerprints: Hashes,
         targets_of: Callable[[Posts], list[set[int]]],
+        recall_posts: Recall,
+        recall_items: Recall,
     ) -> None:
         """From now on, the hashes of these posts and their items lead to the ones that had no text."""
         stand_ins = hash_texts([NO_TEXT + each for each in posts.ids])
-        numbers = self._posts.find(combine(hash_texts(posts.ids), stand_ins))
+        recall_posts(textless := combine(hash_texts(posts.ids), stand_ins))
+        numbers = self._posts.find(textless)
         rows = np.flatnonzero(numbers >= 0)
         rows = rows[self._posts.find(hashes[rows]) < 0]
         if not len(rows):
             return
+        recall_items(stand_ins[rows])
         late, about = posts.take(rows.tolist()), dict[int, set[int]]()
         for number, targets in zip(numbers[rows].tolist(), targets_of(late), strict=True):
             about.setdefault(number, set()).update(targets)

@@ -1,17 +1,13 @@
 import json
 import re
-from contextlib import ExitStack
-from dataclasses import replace
 
 import numpy as np
-import psutil
 import pytest
 from sqlalchemy import update
 
 from tests.fixtures import make
 from tests.models.made_up import label_of, made_up
 from tests.support.forms import form_on
-from tests.support.processes import Process, wait_for
 from training import cycle
 from training.archives import unpack
 from training.recipe import FORMAT
@@ -20,8 +16,7 @@ from webapp.db.database import db, writing
 from webapp.db.tables.labelling import Decision
 from webapp.db.tables.server import Job
 from webapp.gold import tallies
-from webapp.models import fitting, models, prediction, retraining, training
-from webapp.models.fitting import Fitted
+from webapp.models import fitting, models, retraining, training
 from webapp.models.queries import predictions
 from webapp.operations import backups
 from webapp.projects import projects, stamps
@@ -211,92 +206,16 @@ def test_a_model_stored_before_the_one_stream_tilts_the_draw_and_keeps_its_predi
 
 
 @pytest.mark.database("sqlite")
-def test_the_pool_is_encoded_in_every_shard_and_a_worker_without_the_encoder_takes_none(
-    site, study, letter_encoder, monkeypatch
-):
+def test_only_the_pool_is_encoded(site, study, letter_encoder, monkeypatch):
     monkeypatch.setattr(cycle, "ENCODE_LIMIT", 50)
     monkeypatch.setattr(cycle, "_FIRST_POOL", 60)
-    monkeypatch.setattr(prediction, "SHARD", 70)
-
-    def be_two_workers(fraction, message):
-        if len(waiting := job_queue.active(study.id, "score")) == 2:
-            execution.execute(waiting[0].id)
-            with monkeypatch.context() as elsewhere:
-                elsewhere.setenv("TAGVOTE_ENCODER", "off")
-                execution.execute(waiting[1].id)
-
-    training.train_now(study, progress=be_two_workers)
-    shares = [job.status for job in job_queue.recent(study.id, 20, 0) if job.kind == "score"]
-    assert sorted(shares) == ["done", "failed"]
+    training.train_now(study)
     fitted, stored = fitting.load_with_gold(study, models.active(study)), predictions.load(study)
     in_pool, new = np.isin(stored.item_ids, fitted.pool), ~np.isin(stored.item_ids, fitted.item_ids)
     encoded, sparse = (form.predict_proba(site.texts) for form in (fitted.recipe, fitted.recipe.quick()))
     assert in_pool.sum() == 60 and abs(encoded - sparse).max() > 0.01
     expected = np.where(in_pool[:, None], encoded, sparse)
     np.testing.assert_allclose(stored.probabilities[new], expected[new], atol=1e-5)
-
-
-def test_workers_share_the_scoring_and_a_failed_share_is_made_up_for(site, study, monkeypatch):
-    training.train_now(study)
-    whole = predictions.load(study)
-    monkeypatch.setattr(prediction, "SHARD", 45)
-
-    def be_a_worker(fraction, message):
-        if len(waiting := job_queue.active(study.id, "score")) == 4:
-            execution.execute(waiting[0].id)
-            execution.execute(waiting[1].id)
-            blobs.put(study.id, waiting[1].arguments["into"], b"lost")
-
-    training.train_now(study, progress=be_a_worker)
-    shares = [job.status for job in job_queue.recent(study.id, 20, 0) if job.kind == "score"]
-    assert sorted(shares) == ["cancelled", "cancelled", "done", "done"]
-    np.testing.assert_array_equal(predictions.load(study).item_ids, whole.item_ids)
-    np.testing.assert_allclose(predictions.load(study).probabilities, whole.probabilities, atol=1e-5)
-
-
-@pytest.mark.database("sqlite")
-def test_training_on_all_cores_needs_no_worker_to_share_the_predicting(study, monkeypatch):
-    predict_here = Fitted.predict
-
-    def predict_slowly(*arguments):
-        wait_for(lambda: not job_queue.active(study.id, "score"), what="the other shard")
-        return predict_here(*arguments)
-
-    monkeypatch.setattr(prediction, "SHARD", 100)
-    monkeypatch.setattr(prediction, "usable_cores", lambda: 2)
-    monkeypatch.setattr(Fitted, "predict", predict_slowly)
-    training.train_now(study, all_cores=True)
-    assert job_queue.latest(study.id, "score").status == "done"
-    np.testing.assert_allclose(predictions.load(study).probabilities.sum(axis=1), np.ones(200), atol=1e-5)
-
-
-@pytest.mark.database("postgres")
-def test_two_real_workers_predict_one_corpus_between_them(study, installation, tmp_path, monkeypatch):
-    training.train_now(study)
-    whole = predictions.load(study)
-    monkeypatch.setattr(
-        prediction, "SHARD", 34
-    )  # Five are offered, which is more than a worker runs at once.
-    first, second = (Process(replace(installation, data=tmp_path / name), "worker") for name in "ab")
-
-    def workers_scoring():
-        running = [job for job in job_queue.active(study.id, "score") if job.status == "running"]
-        return {psutil.Process(job.pid).ppid() for job in running}
-
-    def leave_the_shards_to_the_workers(fraction, message):
-        if job_queue.active(study.id, "score"):
-            db.session.rollback()
-            with db.engine.connect() as gate:
-                gate.exec_driver_sql("BEGIN; LOCK TABLE blobs")  # No shard ends until both have one.
-                with_both = {stack.enter_context(worker).process.pid for worker in (first, second)}
-                wait_for(lambda: workers_scoring() == with_both, what="both workers")
-            wait_for(lambda: not job_queue.active(study.id, "score"), what="the shards")
-
-    with ExitStack() as stack:
-        training.train_now(study, progress=leave_the_shards_to_the_workers)
-    assert [job.status for job in job_queue.recent(study.id, 20, 0) if job.kind == "score"] == ["done"] * 5
-    np.testing.assert_array_equal(predictions.load(study).item_ids, whole.item_ids)
-    np.testing.assert_allclose(predictions.load(study).probabilities, whole.probabilities, atol=1e-5)
 
 
 def test_recipes_are_compared_tried_and_restored_on_the_pages(site, study):

@@ -7,9 +7,9 @@ goes to the id that has that name, if just one has.
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
@@ -82,6 +82,19 @@ class Authors(NamedTuple):
             raise InputError(f"Several accounts have had the name “{typed[:80]}”. Give one of: {keys}.")
         return found[0]
 
+    def accounts_around(self, keys: Iterable[str]) -> list[list[str]]:
+        """The pairs of id and name that decide whom these keys stand for: theirs, and their namesakes'."""
+        names = defaultdict(list)
+        for author, name in self.former:
+            names[author].append(name)
+        found = {author for key in keys for author in self.keyed(key)}
+        called = {name for author in found for name in (self.names[author], *names[author])}
+        found.update(*map(self._called, called))
+        pairs = {
+            (self.ids[each], name_key(name)) for each in found for name in (self.names[each], *names[each])
+        }
+        return sorted(map(list, pairs))
+
     def _called(self, name: str) -> list[int]:
         places = np.flatnonzero(self.name_hashes == hash_texts([key])[0]) if (key := name_key(name)) else ()
         size = len(self.names)
@@ -122,20 +135,22 @@ def id_heading(headings: Sequence[str]) -> list[str]:
 
 def read(project: Project) -> Authors:
     """They are read once and then kept, so ask outside a transaction."""
-    return Authors(**column_cache.read(project, _KEPT_AS, lambda: _read(project)._asdict()))
+    return Authors(**column_cache.read(project, _KEPT_AS, lambda: of_newest(project, 0)._asdict()))
 
 
 def is_read(project: Project) -> bool:
     return column_cache.has(project, _KEPT_AS)
 
 
-def _read(project: Project) -> Authors:
-    accounts: dict[tuple[str | None, str | None], int] = defaultdict(count(1).__next__, {(None, None): 0})
-    account = np.zeros(corpus.post_slots(project), np.int32)
+def of_newest(project: Project, after: int, earlier: Sequence[Sequence[str]] = ()) -> Authors:
+    """Of the posts after this number, numbered from there, as if the `earlier` accounts had posted before."""
+    known: dict[Any, int] = {pair: at for at, pair in enumerate([(None, None), *map(tuple, earlier)])}
+    accounts: dict[tuple[str | None, str | None], int] = defaultdict(count(len(known)).__next__, known)
+    account = np.zeros(corpus.post_slots(project) - after, np.int32)
     # Most posts' other columns need not be parsed, nor even fetched.
     may_hold_id = func.lower(Post.extra).like("%id%") & Post.author_id.is_(None)
     for numbers, ids, names, extras in columns.walk(
-        project, Post.author_id, Post.author, case((may_hold_id, Post.extra))
+        project, Post.author_id, Post.author, case((may_hold_id, Post.extra)), after=after
     ):
         pairs = zip(_with_tables_ids(ids, extras) if any(extras) else ids, names, strict=True)
         found = np.fromiter(map(accounts.__getitem__, pairs), np.int32, len(numbers))

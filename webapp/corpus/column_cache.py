@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import orjson
-from sqlalchemy import update
+from sqlalchemy import select, update
 from xxhash import xxh3_64_hexdigest
 
 from training.archives import DamagedArchive, pack, unpack
@@ -41,6 +41,12 @@ def read(project: Project, name: str, make: Callable[[], Arrays], *parts: stamps
 
 def has(project: Project, name: str, *parts: stamps.Part) -> bool:
     return bool(blobs.names(project.id, _folder(project, name, parts)))
+
+
+def name_until_outdated(project: Project, name: str) -> str:
+    """For a blob that its owner extends with new posts."""
+    revision = db.session.scalar(select(Project.posts_revision).filter_by(id=project.id))
+    return f"{_FOLDER}{name}-{revision}"
 
 
 def outdate(project: Project) -> None:

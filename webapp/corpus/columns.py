@@ -1,12 +1,14 @@
 """Reads the other columns of a project's files, and conditions such as `verified=true`.
 
 Arrays are by post number: a post's id less `project.id_base`. They cover excluded posts too. A column is
-read once and then kept, so ask for it outside a transaction.
+read once and then kept, so ask for it outside a transaction. With `after`, only the posts after that
+number are read, and numbered from there.
 """
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -67,15 +69,15 @@ def parse(typed: Iterable[str]) -> list[Condition]:
     return conditions
 
 
-def matching(project: Project, conditions: Sequence[Condition], strict: bool = True) -> Flags:
+def matching(project: Project, conditions: Sequence[Condition], strict: bool = True, after: int = 0) -> Flags:
     """By post number: whether the post has one of the values that are asked of each column, and none of
     those that are negated. If `strict`, a column or value that no post has is refused as a likely typo."""
-    meets = np.ones(corpus.post_slots(project), bool)
+    meets = np.ones(corpus.post_slots(project) - after, bool)
     by_column = defaultdict(list)
     for condition in conditions:
         by_column[comparable(condition.column)].append(condition)
     for group in by_column.values():
-        column = read(project, group[0].column, strict)
+        column = read(project, group[0].column, strict, after)
         places = {"": EMPTY} | {comparable(value): place for place, value in enumerate(column.values)}
         for condition in group:
             if strict and comparable(condition.value) not in places:
@@ -92,13 +94,15 @@ def matching(project: Project, conditions: Sequence[Condition], strict: bool = T
     return meets
 
 
-def read(project: Project, name: str, strict: bool = True) -> Column:
+def read(project: Project, name: str, strict: bool = True, after: int = 0) -> Column:
     """Names and values match whatever their case and accents. `region` is the posts' region."""
     key = comparable(name)
     if key in region_headings(project):
-        found = column_cache.read(project, REGION, lambda: _read_regions(project), "changes")
+        make = partial(_read_regions, project, after)
+        found = make() if after else column_cache.read(project, REGION, make, "changes")
     else:
-        found = column_cache.read(project, f"column {key}", lambda: _read_other(project, key))
+        make = partial(_read_other, project, key, after)
+        found = make() if after else column_cache.read(project, f"column {key}", make)
     if strict and not found["values"]:
         others = f"Its columns are: {_listed(known)}." if (known := list(suggestions(project))) else ""
         raise UnknownColumn(f"No post of the project has a column “{name[:60]}”. {others}".strip())
@@ -131,10 +135,10 @@ def suggestions(project: Project) -> dict[str, list[str]]:
     return {name: [value for value, _ in values.most_common()] for name, values in seen.items()}
 
 
-def walk(project: Project, *columns: Any, only: Any = True) -> Iterator[tuple[Any, ...]]:
+def walk(project: Project, *columns: Any, only: Any = True, after: int = 0) -> Iterator[tuple[Any, ...]]:
     """The posts' numbers and these columns of theirs, a few thousand posts at a time."""
-    query = select(Post.id - project.id_base, *columns).where(only)
-    for turn in corpus.in_turns(Post.id, project.id_base, project.id_base + corpus.post_slots(project) - 1):
+    query = select(Post.id - (base := project.id_base + after), *columns).where(only)
+    for turn in corpus.in_turns(Post.id, base, project.id_base + corpus.post_slots(project) - 1):
         with db.session.connection().execute(query.where(turn)) as result:
             rows = result.cursor.fetchall()  # the driver's own tuples, which take half the time
         if rows:
@@ -150,26 +154,27 @@ def region_headings(project: Project) -> set[str]:
     return {REGION, *(comparable(file["columns"].get(REGION) or REGION) for file in files)}
 
 
-def _read_regions(project: Project) -> column_cache.Arrays:
-    return _coded(project, walk(project, Post.region, only=Post.region.is_not(None))) | {"names": [REGION]}
+def _read_regions(project: Project, after: int) -> column_cache.Arrays:
+    cells = walk(project, Post.region, only=Post.region.is_not(None), after=after)
+    return _coded(corpus.post_slots(project) - after, cells) | {"names": [REGION]}
 
 
-def _read_other(project: Project, key: str) -> column_cache.Arrays:
+def _read_other(project: Project, key: str, after: int) -> column_cache.Arrays:
     names: dict[str, None] = {}
 
     def cells() -> Iterator[tuple[Any, ...]]:
-        for numbers, extras in walk(project, Post.extra, only=Post.extra.is_not(None)):
+        for numbers, extras in walk(project, Post.extra, only=Post.extra.is_not(None), after=after):
             rows = list(map(orjson.loads, extras))
             for name in sorted(name for name in set().union(*rows) if comparable(name) == key):
                 names[name] = None
                 yield numbers, [row.get(name) for row in rows]
 
-    return _coded(project, cells()) | {"names": list(names)}
+    return _coded(corpus.post_slots(project) - after, cells()) | {"names": list(names)}
 
 
-def _coded(project: Project, parts: Iterable[tuple[Any, ...]]) -> column_cache.Arrays:
+def _coded(size: int, parts: Iterable[tuple[Any, ...]]) -> column_cache.Arrays:
     spellings: dict[str | None, int] = defaultdict(count(1).__next__, {None: 0, "": 0})
-    spelled = np.zeros(corpus.post_slots(project), np.int32)
+    spelled = np.zeros(size, np.int32)
     for numbers, cells in parts:
         found = np.fromiter(map(spellings.__getitem__, cells), np.int32, len(cells))
         filled = (found > 0) & (numbers < len(spelled))

@@ -13,7 +13,7 @@ from labeling.corpus import targets as aliasing
 from labeling.corpus.hashes import NO_TARGET
 from webapp.db.batching import WINDOW, Ids
 from webapp.db.database import db
-from webapp.db.scanning import integers, scan
+from webapp.db.scanning import among, integers, scan
 from webapp.db.tables.corpus import Item, Post, PostItem, Target
 from webapp.db.tables.projects import Project
 from webapp.errors import NotFound
@@ -50,7 +50,9 @@ def as_aliases(rows: Sequence[Target]) -> list[aliasing.Target]:
     return [aliasing.Target(row.name, tuple(row.aliases)) for row in rows]
 
 
-def items(project: Project, target_ids: Sequence[int]) -> tuple[Ids, Ids, Ids, Ids, Ids]:
+def items(
+    project: Project, target_ids: Sequence[int], only: Ids | None = None
+) -> tuple[Ids, Ids, Ids, Ids, Ids]:
     """Ids, fingerprints, places in `target_ids`, whether retired and whether unmatched.
 
     An exclusion does not count as retiring here, so that items follow imports and aliases as without it.
@@ -60,6 +62,7 @@ def items(project: Project, target_ids: Sequence[int]) -> tuple[Ids, Ids, Ids, I
     query = select(Item.id, Item.fingerprint, *columns).where(
         Item.id <= project.last_item_id, Item.post_id > 0
     )
+    query = query if only is None else query.where(among(Item.id, only))
     ids, fingerprints, about, retired, unmatched = scan(query, project.id_base)
     known = np.array([0, *target_ids])
     places = np.where(np.isin(about, known), np.searchsorted(known, about) + NO_TARGET, REMOVED_TARGET)
@@ -72,21 +75,25 @@ def post_slots(project: Project) -> int:
     return max(last - project.id_base, 0) + 1
 
 
-def excluded_posts(project: Project) -> Ids:
+def excluded_posts(project: Project, after: int = 0) -> Ids:
     query = select(Post.id).where(Post.id <= project.last_post_id, _IS_EXCLUDED)
-    return scan(query, project.id_base)[0]
+    return scan(query, after or project.id_base)[0]
 
 
-def post_items(project: Project, with_excluded: bool = False, last: int = 0) -> Ids:
-    """Post ids and item ids."""
-    turns = in_turns(PostItem.post_id, project.id_base, last or project.last_post_id, 10 * WINDOW)
+def post_items(project: Project, with_excluded: bool = False, last: int = 0, after: int = 0) -> Ids:
+    """Post ids and item ids, of the posts after one id and up to another."""
+    turns = in_turns(PostItem.post_id, after or project.id_base, last or project.last_post_id, 10 * WINDOW)
     parts = [integers(select(PostItem.post_id, PostItem.item_id).where(turn)) for turn in turns]
     pairs = np.concatenate([np.empty((2, 0), np.int64), *parts], axis=1)
-    return pairs if with_excluded else pairs[:, ~np.isin(pairs[0], excluded_posts(project))]
+    return pairs if with_excluded else pairs[:, ~np.isin(pairs[0], excluded_posts(project, after))]
 
 
 def retired_ids(project: Project, last: int) -> Ids:
     return integers(select(Item.id).where(Item.id.between(first_id(project), last), _IS_RETIRED))[0]
+
+
+def retired_among(item_ids: Ids) -> Ids:
+    return integers(select(Item.id).where(among(Item.id, item_ids), Item.retired))[0]
 
 
 def count_excluded(project: Project) -> tuple[int, int]:

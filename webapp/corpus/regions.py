@@ -2,12 +2,15 @@
 
 from collections.abc import Collection
 
+import orjson
 from sqlalchemy import func, select
 
 from labeling.errors import InputError
 from labeling.names import Spellings, comparable
 from labeling.regions.aliases import RegionNames
-from webapp.db.database import db
+from webapp.corpus import column_cache
+from webapp.db import blobs
+from webapp.db.database import db, writing
 from webapp.db.tables.corpus import Post
 from webapp.db.tables.people import Link, Member
 from webapp.db.tables.projects import Project
@@ -15,6 +18,7 @@ from webapp.db.tables.regions import RegionSettings
 
 _POSTS_LOOKED_AT = 10_000
 _LONGEST = 200
+_WORTH_KEEPING = 5000
 GIVEN = func.nullif(func.coalesce(Post.given_region, Post.region), "")
 """A post's region as its file gave it, before aliases and boundaries."""
 
@@ -29,9 +33,17 @@ def names_of(project: Project) -> RegionNames:
     return RegionNames(settings.aliases, settings.boundaries.get("names", ()))
 
 
-def of_posts(project: Project) -> Spellings:
-    query = select(GIVEN).where(Post.id > project.id_base, Post.id <= project.last_post_id)
-    return Spellings(filter(None, db.session.scalars(query.distinct())))
+def of_posts(project: Project, keep: bool = False) -> Spellings:
+    """With `keep`, later calls read only newer posts. That is for the holder of the corpus mutex."""
+    name, spellings = column_cache.name_until_outdated(project, "spellings"), Spellings()
+    after, spellings.first = orjson.loads(blobs.get_whole(project.id, name) or b"[0, {}]")
+    query = select(GIVEN).where(Post.id > project.id_base + after, Post.id <= project.last_post_id)
+    for region in filter(None, db.session.scalars(query.distinct())):
+        spellings.of(region)
+    if keep and (last := project.last_post_id - project.id_base) - after >= _WORTH_KEEPING:
+        with writing(background=True, keep_loaded=True):
+            blobs.put(project.id, name, orjson.dumps([last, spellings.first]))
+    return spellings
 
 
 def commonest(project: Project) -> list[str]:

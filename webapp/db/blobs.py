@@ -40,6 +40,12 @@ def get(project_id: int, name: str) -> bytes | None:
     return b"".join(found) if found else None
 
 
+def get_whole(project_id: int, name: str) -> bytes:
+    """In one read, for a blob that is replaced inside `writing()` under the same name. Empty if missing."""
+    query = select(Blob.data).filter_by(project_id=project_id, name=name).order_by(Blob.part)
+    return b"".join(db.session.scalars(query))
+
+
 def names(project_id: int, prefix: str = "") -> list[str]:
     query = select(Blob.name).filter_by(project_id=project_id, part=0)
     return list(db.session.scalars(query.where(Blob.name.startswith(prefix, autoescape=True))))

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from sqlalchemy import bindparam, func, select, update
 
+from labeling.arrays import distinct
 from webapp.corpus import corpus
 from webapp.db import summaries
 from webapp.db.batching import Ids, batches
@@ -54,29 +55,51 @@ def _stamp(project: Project) -> str:
 
 def apply(project: Project, progress: Progress = lambda *_: None) -> None:
     db.session.refresh(project := project.whole)
-    rows, applied = in_force(project), edition(project)
+    _apply(project, progress, 0)
+
+
+def apply_to_newest(project: Project, after: int, any_repeated: bool) -> Ids:
+    """After an import that only added the posts after this number, to a project that was not behind.
+
+    Returns the items that came or went, which the caller lines up.
+    """
+    db.session.refresh(project)
+    # A post comes back from an excluded import when another has it too.
+    reaches_back = any_repeated and any(row.rule["import_id"] for row in in_force(project))
+    return _apply(project, lambda *_: None, 0 if reaches_back else after)
+
+
+def _apply(project: Project, progress: Progress, after: int) -> Ids:
+    rows, applied = in_force(project), summaries.get(project, KIND)
     if not (rows or applied or corpus.has_items_without_posts(project)):
-        return
+        return np.empty(0, np.int64)
     progress(0.1, "Finding the posts")
-    stamp, base, rules = _stamp(project), project.id_base, [Rule.from_json(row.rule) for row in rows]
-    posts, items = corpus.post_items(project, with_excluded=True)
-    out, counts = Coverage(project, rules).of(rules, marked(project, posts))
-    was_out = marked(project, corpus.excluded_posts(project))
+    stamp, base = _stamp(project), project.id_base + after
+    rules, accounts = [Rule.from_json(row.rule) for row in rows], applied and applied.data
+    coverage = Coverage(project, rules, after, accounts or ())
+    if after and coverage.accounts != accounts:
+        return _apply(project, progress, 0)
+    posts, items = corpus.post_items(project, with_excluded=True, after=base)
+    out, counts = coverage.of(rules, marked(project, posts, after))
+    was_out = marked(project, corpus.excluded_posts(project, base), after)
     summaries.put(project, KIND, None, _UNDER_WAY)
 
     progress(0.3, "Updating items")
-    flags = (Item.retired, func.coalesce(Item.unmatched, False), func.coalesce(Item.excluded, False))
-    query = select(Item.id, Item.post_id, *flags).where(Item.id <= project.last_item_id, Item.post_id > 0)
-    ids, shown, was_retired, unmatched, was_excluded = scan(query, base)
-    size, stays = project.last_item_id - base + 1, ~out[posts - base]
-    first = np.full(max(size, 1), np.iinfo(np.int64).max)
-    np.minimum.at(first, items[stays] - base, posts[stays])
-    first = first[ids - base]
+    is_unmatched, is_excluded = (func.coalesce(flag, False) for flag in (Item.unmatched, Item.excluded))
+    query = select(Item.id, Item.post_id, Item.retired, is_unmatched, is_excluded)
+    query = query.where(Item.id <= project.last_item_id, Item.post_id > 0)
+    if after:  # The other items of these posts have an earlier post that counts.
+        lacks_posts = (Item.post_id > base) | is_excluded | (Item.retired & ~is_unmatched)
+        query = query.where(among(Item.id, distinct(items)), lacks_posts)
+    ids, shown, was_retired, unmatched, was_excluded = scan(query, project.id_base)
+    stays = ~out[posts - base] & np.isin(items, ids)
+    first = np.full(len(ids), np.iinfo(np.int64).max)
+    np.minimum.at(first, np.searchsorted(ids, items[stays]), posts[stays])
     has_posts, has_counted = np.isin(ids, items), first <= project.last_post_id
     excluded = has_posts & ~has_counted
     retired = np.where(has_posts, excluded | (unmatched > 0), was_retired > 0)
     # An item shows the author, time and region of a post that counts.
-    is_gone = out[shown - base] | ~np.isin(shown, posts)
+    is_gone = ~np.isin(shown, posts[~out[posts - base]])
     moves = has_counted & (first != shown) & (is_gone | np.isin(first - base, np.flatnonzero(was_out)))
     _show_other_posts(project, np.column_stack([ids, first])[moves])
     changes = (retired != was_retired) | (excluded != was_excluded)
@@ -87,21 +110,22 @@ def apply(project: Project, progress: Progress = lambda *_: None) -> None:
     for value, which in ((True, out & ~was_out), (None, was_out & ~out)):
         for batch in batches(np.flatnonzero(which) + base, _POSTS_AT_ONCE):
             _execute(update(Post).where(among(Post.id, batch)).values(excluded=value))
-    if recounted := [
-        {"row": row.id, "posts": n} for row, n in zip(rows, counts, strict=True) if row.posts != n
-    ]:
+    totals = {row: n + (row.posts if after else 0) for row, n in zip(rows, counts, strict=True)}
+    if recounted := [{"row": row.id, "posts": n} for row, n in totals.items() if row.posts != n]:
         _execute(update(Exclusion).where(Exclusion.id == bindparam("row")), recounted)
 
     progress(0.8, "Lining up the items")
-    interrupted = applied == _UNDER_WAY
+    interrupted = applied is not None and applied.stamp == _UNDER_WAY
     if interrupted or changes.any() or moves.any() or (out != was_out).any():
         with writing():
             projects.touch(project)
-        stream.line_up(project)
+        if not after:
+            stream.line_up(project)
     # Items that come back need predictions, and labelled ones that go must leave the model.
-    if interrupted or (changes & ~retired).any() or tallies.existing(ids[changes].tolist()):
+    if interrupted or (not after and (changes & ~retired).any()) or tallies.existing(ids[changes].tolist()):
         models.outdate(project)
-    summaries.put(project, KIND, None, stamp)
+    summaries.put(project, KIND, coverage.accounts, stamp)
+    return ids[changes]
 
 
 def _execute(statement: Any, rows: list[dict[str, Any]] | None = None) -> None:

@@ -99,16 +99,26 @@ def from_typed(project: Project, typed: Mapping[str, Any]) -> list[Rule]:
     return [replace(rule, author=authors.key(each), name=authors.shown(each)) for each in found]
 
 
-def marked(project: Project, post_ids: Ids) -> Flags:
-    mask = np.zeros(max(project.last_post_id - project.id_base, 0) + 1, bool)
-    mask[post_ids - project.id_base] = True
+def marked(project: Project, post_ids: Ids, after: int = 0) -> Flags:
+    mask = np.zeros(max(project.last_post_id - project.id_base, 0) + 1 - after, bool)
+    mask[post_ids - project.id_base - after] = True
     return mask
 
 
 class Coverage:
-    def __init__(self, project: Project, rules: Sequence[Rule]) -> None:
-        self._project, self._rules = project, rules
-        self._numbers = np.arange(len(marked(project, np.empty(0, int))))
+    """Of the posts after the number `after`, numbered from there. It then needs the earlier `accounts`."""
+
+    def __init__(
+        self, project: Project, rules: Sequence[Rule], after: int = 0, accounts: Sequence[Sequence[str]] = ()
+    ) -> None:
+        self._project, self._rules, self._after, self._accounts = project, rules, after, accounts
+        self._numbers = np.arange(len(marked(project, np.empty(0, int), after)))
+
+    @cached_property
+    def accounts(self) -> list[list[str]]:
+        """While these stay as they are, new posts do not change which earlier ones are a rule's author's."""
+        keys = [rule.author for rule in self._rules if rule.author]
+        return self._authors.accounts_around(keys) if keys else []
 
     def of(self, rules: Sequence[Rule], among: Flags) -> tuple[Flags, list[int]]:
         """Of the posts `among`: those that any of these rules covers, and how many each covers."""
@@ -130,10 +140,13 @@ class Coverage:
 
     @cached_property
     def _authors(self) -> authorship.Authors:
+        if self._after:
+            return authorship.of_newest(self._project, self._after, self._accounts)
         return authorship.read(self._project)
 
     def _meeting(self, rule: Rule) -> Flags:
-        meets = columns.matching(self._project, columns.parse(rule.where), strict=False)[: len(self._numbers)]
+        conditions = columns.parse(rule.where)
+        meets = columns.matching(self._project, conditions, False, self._after)[: len(self._numbers)]
         if rule.import_id:
             meets &= self._only_from(rule.import_id)
         if rule.search or rule.first_day or rule.last_day:
@@ -142,16 +155,19 @@ class Coverage:
 
     def _only_from(self, import_id: int) -> Flags:
         """A post stays if an import that is not excluded also has it, with its text."""
-        project, published = (
-            self._project,
-            [each for each in import_records.listed(self._project) if each.added],
-        )
+        project, after = self._project, self._project.id_base + self._after
+        # An import that ended before these posts came holds none of them.
+        published = [
+            each
+            for each in import_records.listed(project)
+            if each.added and (each.series or each.added["posts"][1] >= after)
+        ]
         out = {rule.import_id for rule in self._rules if rule == Rule(import_id=rule.import_id)} | {import_id}
         done = [each for each in published if each.status == "done"]
         own = Holders(project, [each for each in done if each.id == import_id])
         others = Holders(project, [each for each in done if each.id not in out])
         found = own.have("posts") & ~others.supply("text", Holders(project, published))
-        return np.isin(self._numbers, np.flatnonzero(found) + 1)
+        return np.isin(self._numbers, np.flatnonzero(found[self._after :]) + 1)
 
     def _found_by(self, rule: Rule) -> Flags:
         words = plain_letters(rule.search).split()
@@ -161,6 +177,6 @@ class Coverage:
         )
         likely = queries.likely_match(Post.text, words, since, before)
         found = []
-        for numbers, texts in columns.walk(self._project, Post.text, only=likely):
+        for numbers, texts in columns.walk(self._project, Post.text, only=likely, after=self._after):
             found += numbers[[queries.has_words(text, words) for text in texts]].tolist()
         return np.isin(self._numbers, found)

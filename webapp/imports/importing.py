@@ -4,12 +4,16 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from labeling.arrays import distinct
 from labeling.corpus.options import Options
 from labeling.corpus.tables import File, sources_of
 from labeling.errors import InputError
 from webapp.corpus import import_records
+from webapp.db.batching import Ids
 from webapp.db.database import db
 from webapp.db.tables.corpus import Import
 from webapp.db.tables.people import Member
@@ -62,6 +66,29 @@ def run_on_upload(
     return {"import": import_id, **(import_records.get(project, import_id).account or {})}
 
 
+class _Before(NamedTuple):
+    """The project as an import found it, so that only what the import added needs work."""
+
+    last_post_id: int
+    last_item_id: int
+    posts_revision: int
+    rules_applied: bool
+    basis: str
+
+    @classmethod
+    def of(cls, project: Project) -> "_Before":
+        marks = project.last_post_id, project.last_item_id, project.posts_revision
+        return cls(*marks, not applying.is_behind(project), stream.basis_of(project))
+
+    def apply_exclusions(self, project: Project, any_repeated: bool) -> Ids:
+        """Returns the items that came or went."""
+        db.session.refresh(project)
+        only_added = self.rules_applied and project.posts_revision == self.posts_revision
+        after = self.last_post_id - project.id_base if only_added else 0
+        changed = applying.apply_to_newest(project, after, any_repeated)
+        return distinct(np.append(changed, np.arange(self.last_item_id, project.last_item_id) + 1))
+
+
 @fewer_collections()
 def run(
     project: Project,
@@ -75,6 +102,7 @@ def run(
     import_id, options = record.id, Options.from_json(record.options)
     removal.sweep(project)
     import_records.change(import_id, status="running", problem=None)
+    before = _Before.of(project)
     try:
         progress(0.0, "Opening the files")
         with sources_of(files, options) as sources:
@@ -90,12 +118,15 @@ def run(
                 removal.abandon(project, stopped, uploads.problem_of(error))
         raise
     writer.update_earlier_posts()
-    applying.apply(project)
+    changed = before.apply_exclusions(project, writer.intake.account.repeated > 0)
     annotator_names.erase_again(project, writer.intake.labels.annotators)
     account = {"import": owner, **writer.intake.account.as_json()}
     if account["votes"] or account["gold"]:
         with suppress(Cancelled, JobFailed):  # It is published; a worker would settle the rest.
             settling.settle(project, lambda done, message: progress(0.9 + done / 10, message))
             return account
-    stream.refresh(project)
+    if options.random_sample or writer.intake.late_texts.by_post:  # Either may declare a sample of any items.
+        stream.refresh(project)
+    else:
+        stream.take_in(project, changed, before.basis)
     return account

@@ -38,11 +38,12 @@ def extend(
     if rejected:
         rows = rejections.read(project, series.id) + rejected
         rejections.save(project, series.id, rows[-limits.MAX_KEPT_REJECTIONS :])
+    targets = series.added["targets"] + added["targets"]
     import_records.change(
         series.id,
         additions=series.additions + 1,
         account=_summed(series.account or {}, account),
-        added=series.added | {"targets": series.added["targets"] + added["targets"], "at": time.time()},
+        added=series.added | {"targets": targets, "stratum": added["stratum"], "at": time.time()},
     )
 
 

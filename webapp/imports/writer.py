@@ -79,7 +79,7 @@ class Writer:
 
     @cached_property
     def _region_spellings(self) -> Spellings:
-        return regions.of_posts(self._project)
+        return regions.of_posts(self._project, keep=True)
 
     def _cells_of(self, posts: Posts) -> dict[str, Sequence[Any]]:
         typed = posts.cells("region")
@@ -189,15 +189,20 @@ class Writer:
         pairs, late = np.concatenate(self._pairs), self.intake.late_texts.by_post
         return declared.read(self._project, pairs, labelled, has_texts, late, self._siblings)
 
-    def _write_waiting_pairs(self, with_new_items: bool) -> None:
-        """The pairs of earlier posts would show at once, so `write_posts` leaves them."""
+    @cached_property
+    def _waiting_pairs(self) -> Ids:
+        """The new pairs of earlier posts would show at once, so `write_posts` leaves them."""
         pairs = np.concatenate([part[part[:, 0] <= self._after_post] for part in self._pairs])
+        return additions.unknown_pairs(self._base, pairs)
+
+    def _write_waiting_pairs(self, with_new_items: bool) -> None:
+        pairs = self._waiting_pairs
         additions.write_post_items(pairs[(pairs[:, 1] > self._after_item) == with_new_items], may_exist=True)
 
     def publish(self, actor: Member | None, on_publish: Callable[[], None]) -> int:
         """Everything appears in one short transaction. Returns the id of the import that has it."""
         project, intake, late = self._project, self.intake, self.intake.late_texts
-        declaration = self._declaration()
+        declaration, _ = self._declaration(), self._waiting_pairs  # both read outside the transaction
         intake.account.notes += filter(None, [*self._repeated.notes(late.by_post), declaration.note])
         account = intake.account.as_json()
         self._holdings.masks[filled_cell("text")][list(late.by_post)] = True
@@ -213,7 +218,7 @@ class Writer:
         last_post, last_item = (
             self._base + each.size - 1 for each in (intake.index.posts, intake.index.items)
         )
-        added = {
+        added: dict[str, Any] = {
             "posts": [self._after_post, last_post],
             "items": [self._after_item, last_item],
             "targets": [row["id"] for row in self._new_targets],
@@ -230,6 +235,8 @@ class Writer:
             if spelled := set(self._regions.values()) - {""}:
                 regions.respell_members(project, spelled)
             self._write_waiting_pairs(with_new_items=True)
+            joins = earlier.added.get("stratum") if earlier else None
+            added["stratum"] = strata.add(project, np.arange(self._after_item, last_item) + 1, joining=joins)
             if earlier:
                 series.extend(project, earlier, account, added, intake.account.rejections)
                 import_records.remove(self._import_id)
@@ -239,7 +246,6 @@ class Writer:
                 kinds = ("posts", "items", "votes", "gold")
                 counts = ", ".join(f"{account[kind]:,} {kind}" for kind in kinds)
                 audit.record(project, actor, "import", f"Imported {self._name}: {counts}.")
-            strata.add(project, np.arange(self._after_item, last_item) + 1)
             declared.publish(project, declaration)
             if intake.account.predictions:
                 models.outdate(project)
@@ -258,7 +264,7 @@ class Writer:
             additions.write_texts(project, texts, self._target_ids)
             # The gold is as before, but a model that was trained without its texts knows nothing.
             models.outdate(project)
-        if self.intake.account.repeated or texts:
+        if len(self._waiting_pairs) or texts:
             column_cache.outdate(project)
         if texts or self._repeated.fills:
             with writing():

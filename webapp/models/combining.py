@@ -48,19 +48,30 @@ class Advice:
 
 
 def advice_for(
-    project: Project, recipe: Recipe, names: list[str], gold_ids: Ids, y: np.ndarray, progress: Progress
+    project: Project,
+    recipe: Recipe,
+    names: list[str],
+    gold_ids: Ids,
+    y: np.ndarray,
+    progress: Progress,
+    after: int,
 ) -> Advice:
-    """Of the named sources, those that are still there and safe to use."""
+    """Of the named sources, those that are still there and safe to use. For the gold and items `after`."""
     if not names:
         return Advice()
     sample, loaded = _load(project)
     used, columns = [], []
+    wanted = (sample.item_ids > after) | np.isin(sample.item_ids, gold_ids)
     for name in filter(loaded.__contains__, names):
         if not _why_left_out(loaded[name], sample, gold_ids, y):
             shared = {each: getattr(recipe, each) for each in Recipe().get_params()}
             student = make_recipe("auto", **shared, encoder="off")
             columns += stacking.with_imitations(
-                loaded[name].probabilities, student, lambda rows: _tweets(sample.item_ids[rows]), progress
+                loaded[name].probabilities,
+                student,
+                lambda rows: _tweets(sample.item_ids[rows]),
+                progress,
+                wanted,
             )
             used.append(name)
     return Advice(sample.item_ids, used, columns)

@@ -41,7 +41,7 @@ def train(name: str, recipe: str, seed: int, compare_only: bool, no_encoder: boo
         for part in parts:
             try:
                 results[part.variable.name] = training.train_now(
-                    part, recipe, seed, not compare_only, progress, not no_encoder, all_cores=True
+                    part, recipe, seed, not compare_only, progress, not no_encoder
                 )
             except InputError as error:
                 # One label that nobody has ticked yet must not stop the others.

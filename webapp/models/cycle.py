@@ -1,7 +1,5 @@
 """One round of active learning: fit a model, predict the items, and set their rates."""
 
-import secrets
-
 import numpy as np
 from threadpoolctl import threadpool_limits
 
@@ -11,7 +9,7 @@ from training.recipe import Progress, part_of
 from training.recipes import SLOW_RECIPES
 from training.selection import Candidates, scores
 from training.text.tweets import Tweets
-from webapp.db import blobs
+from webapp.corpus import import_records
 from webapp.db.batching import Ids
 from webapp.db.database import db, writing
 from webapp.db.tables.models import Model
@@ -35,7 +33,6 @@ def train(
     use: bool = True,
     automatic: bool = False,
     with_encoder: bool = True,
-    all_cores: bool = False,
 ) -> Model:
     """Without `use`, the model is only evaluated."""
     progress(0, "Settling the votes")
@@ -49,7 +46,7 @@ def train(
     with threadpool_limits(1, "blas"):
         fitted = fitting.fit(project, model, step(progress, 0.02, midway, f"Fitting {model.recipe}"))
         if use:
-            _publish(project, model, fitted, all_cores, step(progress, midway, 0.85, _PUBLISHING))
+            _publish(project, model, fitted, project.id_base, step(progress, midway, 0.85, _PUBLISHING))
         else:
             models.change(model, ready=True)
         models.tidy(project)
@@ -58,14 +55,27 @@ def train(
 
 
 def put_in_use(project: Project, number: int | None, progress: JobProgress) -> Model:
-    """Without a number, the model in use predicts and ranks again."""
+    """Without a number, the model in use predicts and ranks the new items, or all if none is new."""
     model = training.numbered_or_in_use(project, number)
-    fitted = fitting.load_or_fit(project, model, progress, until=0.5)
-    _publish(project, model, fitted, False, step(progress, 0.5, 1, _PUBLISHING))
+    after, sources = (
+        project.id_base if number else _last_predicted(project, model),
+        model.facts.get("sources", []),
+    )
+    fitted = fitting.load_or_fit(project, model, progress, until=0.5, after=after)
+    if after > project.id_base and fitted.advice.names != sources:
+        after, fitted = project.id_base, fitting.load_or_fit(project, model, progress, until=0.5)
+    _publish(project, model, fitted, after, step(progress, 0.5, 1, _PUBLISHING))
     if number:
         retraining.note_attempt(project)
     models.tidy(project)
     return models.numbered(project, model.number)
+
+
+def _last_predicted(project: Project, model: Model) -> int:
+    """The item up to which its predictions still hold."""
+    if model.corpus in ("", stamps.of(project, "corpus")):
+        return project.id_base
+    return predictions.last_predicted(project, model, import_records.edition(project)) or project.id_base
 
 
 def tilt(project: Project, progress: JobProgress) -> None:
@@ -76,37 +86,55 @@ def tilt(project: Project, progress: JobProgress) -> None:
     gold = training_data.gold(project)
     known = gold.labels < predicted.probabilities.shape[1]
     model = training.model_in_use(project)
-    stream.line_up(project, _scores(project, model, gold.item_ids[known], gold.labels[known], predicted))
+    stream.line_up(
+        project, _scores(project, model, gold.item_ids[known], gold.labels[known], predicted, project.id_base)
+    )
 
 
-def _publish(
-    project: Project, model: Model, fitted: fitting.Fitted, all_cores: bool, progress: Progress
-) -> None:
-    corpus = stamps.of(project, "corpus")
+def _publish(project: Project, model: Model, fitted: fitting.Fitted, after: int, progress: Progress) -> None:
+    """Predict the items after this id, and set their rates."""
+    corpus, edition = stamps.of(project, "corpus"), import_records.edition(project)
     db.session.refresh(project)
-    name = models.blob_name(model, f"predictions-{secrets.token_hex(4)}")
-    predicted = prediction.predict_items(project, model, fitted, name, all_cores, part_of(progress, 0, 0.9))
-    blobs.put(project.id, name, predictions.encode(project, predicted))
-    if project.is_main:
-        stream.line_up(project, _scores(project, model, fitted.item_ids, fitted.labels, predicted))
+    predicted = prediction.predict_items(project, model, fitted, after, part_of(progress, 0, 0.9))
+    new = predictions.Predictions._make(
+        each[np.searchsorted(predicted.item_ids, after + 1) :] for each in predicted
+    )
+    name = predictions.store(project, model, new, edition, adding := after > project.id_base)
+    if project.is_main and (len(new.item_ids) or not adding):
+        own = _scores(project, model, fitted.item_ids, fitted.labels, predicted, after)
+        if adding:
+            stream.take_in(project, own.item_ids, scores=own)
+        else:
+            stream.line_up(project, own)
     progress(1)
     with writing(background=True, keep_loaded=True):
         models.activate(model, name, corpus)
 
 
 def _scores(
-    project: Project, model: Model, gold_ids: Ids, labels: np.ndarray, predicted: predictions.Predictions
+    project: Project,
+    model: Model,
+    gold_ids: Ids,
+    labels: np.ndarray,
+    predicted: predictions.Predictions,
+    after: int,
 ) -> stream.Scores:
+    """Of the items after this id."""
     item_ids, probabilities = predicted
+    start = int(np.searchsorted(item_ids, after + 1))
+    counted = (
+        np.pad(each, (start, 0)) for each in weights.of(project, item_ids[start:], after > project.id_base)
+    )
     present = np.isin(gold_ids, item_ids)
     sides = Sides(project.labels[: probabilities.shape[1]])
     candidates = Candidates(
         probabilities,
-        spread(sides.chances(probabilities), *weights.of(project, item_ids)),
+        spread(sides.chances(probabilities), *counted),
         lambda rows: Tweets.of(training_data.items(item_ids[rows])),
         np.searchsorted(item_ids, gold_ids[present]),
         labels[present],
         project.language,
     )
     random = np.random.default_rng([model.seed, model.number])
-    return stream.Scores(item_ids, scores(models.settings_of(project).strategy, candidates, random))
+    found = scores(models.settings_of(project).strategy, candidates, random)
+    return stream.Scores(item_ids[start:], {purpose: own[start:] for purpose, own in found.items()})

@@ -134,10 +134,12 @@ def fit(project: Project, model: Model, progress: Progress) -> Fitted:
     return _evaluated(project, model, _advised(project, model, fitted, part_of(progress, 0.9, 1)))
 
 
-def _advised(project: Project, model: Model, fitted: Fitted, progress: Progress) -> Fitted:
+def _advised(project: Project, model: Model, fitted: Fitted, progress: Progress, after: int = 0) -> Fitted:
     """Weighing the sources is quick, so it is done anew for each use and never stored."""
     names = model.parameters.get("sources", [])
-    advice = combining.advice_for(project, fitted.recipe, names, fitted.item_ids, fitted.labels, progress)
+    advice = combining.advice_for(
+        project, fitted.recipe, names, fitted.item_ids, fitted.labels, progress, after
+    )
     return replace(fitted, advice=advice)
 
 
@@ -182,13 +184,18 @@ def load(project: Project, model: Model, progress: JobProgress | None = None) ->
         return _load_intact(project, model)
 
 
-def load_or_fit(project: Project, model: Model, progress: JobProgress, until: float = 1) -> Fitted:
-    """For jobs that cannot wait for a refit, since only one training job of a project runs at a time."""
+def load_or_fit(
+    project: Project, model: Model, progress: JobProgress, until: float = 1, after: int = 0
+) -> Fitted:
+    """For jobs that cannot wait for a refit, since only one training job of a project runs at a time.
+
+    It can predict its gold, and the items `after` that id.
+    """
     try:
         fitted = load_with_gold(project, model)
     except DamagedArchive:
         return fit(project, model, step(progress, 0, until, f"Fitting model {model.number} again"))
-    fitted = _advised(project, model, fitted, step(progress, 0, until, "Weighing the machine labels"))
+    fitted = _advised(project, model, fitted, step(progress, 0, until, "Weighing the machine labels"), after)
     return (
         fitted
         if fitted.advice.names == model.facts.get("sources", [])

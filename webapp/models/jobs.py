@@ -10,7 +10,9 @@ from webapp.runner.registry import Run, job, watcher_of_each_variable
 def train(run: Run) -> dict[str, Any]:
     from webapp.models import cycle
 
-    return training.describe(cycle.train(run.project, run.progress, **run.arguments))
+    # Release 0.4.0 may have left this job waiting.
+    arguments = {name: value for name, value in run.arguments.items() if name != "all_cores"}
+    return training.describe(cycle.train(run.project, run.progress, **arguments))
 
 
 @job("rank", mutex="train", role="researcher", fits_models=True, while_archived=True)
@@ -32,13 +34,6 @@ def refit(run: Run) -> None:
     from webapp.models import fitting
 
     fitting.load_or_fit(run.project, models.numbered(run.project, run.arguments["model"]), run.progress)
-
-
-@job("score", mutex=None, role="researcher", needs_spare_core=True, while_archived=True)
-def predict_shard(run: Run) -> None:
-    from webapp.models import prediction
-
-    prediction.predict_shard(run.project, run.progress, **run.arguments)
 
 
 @job("try-text", mutex="try-text", role="researcher", while_archived=True)

@@ -16,6 +16,7 @@ from webapp.projects import questions
 # Older models are refitted when needed. Those of slow recipes are all kept.
 _KEPT_FITTED = 5
 VECTORS, REMEMBERED = "vectors", "remembered/"
+BETWEEN_PARTS = "+"
 
 
 def _own(project: Project) -> Select[Model]:
@@ -79,8 +80,9 @@ def tidy(project: Project) -> None:
     kept: set[str | None] = set()
     for ready in map(newest_first, questions.every(project)):
         fitted = ready[:_KEPT_FITTED] + [own for own in ready if own.active or own.recipe in SLOW_RECIPES]
-        kept |= {model.predictions for model in ready} | {blob_name(model, "fitted") for model in fitted}
+        kept |= {blob_name(model, "fitted") for model in fitted}
         for model in filter(lambda own: own.active, ready):
+            kept |= set((model.predictions or "").split(BETWEEN_PARTS))
             kept |= set(blobs.names(project.id, blob_name(model, REMEMBERED)))
     for name in set(blobs.names(project.id, "model/")) - kept:
         blobs.delete(project.id, name)

@@ -1,8 +1,9 @@
-"""What a slow model has predicted, so that after an import it predicts only what is new.
+"""What a slow model has predicted, so that going through the whole corpus again costs only what has changed.
 
 A prediction is found by all that the model read, since a later import can change an item's text or context.
 """
 
+import secrets
 from contextlib import suppress
 
 import numpy as np
@@ -18,17 +19,19 @@ from webapp.models.fitting import Fitted
 
 
 class Memory:
-    """Of the shard that starts after the item `after`."""
-
-    def __init__(self, model: Model, fitted: Fitted, after: int) -> None:
+    def __init__(self, model: Model, fitted: Fitted) -> None:
         self._fitted, self._project_id = fitted, model.project_id
-        self._name = models.blob_name(model, f"{models.REMEMBERED}{after}")
-        self._places, self._earlier = HashIndex(), np.empty((0, 0), np.float32)
+        self._folder = models.blob_name(model, models.REMEMBERED)
+        self._stored = blobs.names(self._project_id, self._folder)
+        self._before: list[tuple[Hashes, np.ndarray]] = []
         self._now: list[tuple[Hashes, np.ndarray]] = []
-        with suppress(DamagedArchive):
-            stored = unpack(blobs.get(self._project_id, self._name))
-            self._places.load(stored["hashes"], np.arange(len(stored["hashes"])))
-            self._earlier = stored["probabilities"]
+        for name in self._stored:
+            with suppress(DamagedArchive):
+                stored = unpack(blobs.get(self._project_id, name))
+                self._before.append((stored["hashes"], stored["probabilities"]))
+        hashes, self._earlier = _joined(self._before)
+        self._places = HashIndex()
+        self._places.load(hashes, np.arange(len(hashes)))
 
     def predict(self, item_ids: Ids, tweets: Tweets, n_labels: int) -> np.ndarray:
         """As `Fitted.predict`."""
@@ -41,8 +44,18 @@ class Memory:
         self._now.append((hashes, probabilities))
         return probabilities
 
-    def save(self) -> None:
-        """Only what was asked for this time, so nothing stays of a post that was erased."""
-        if self._now:
-            hashes, probabilities = map(np.concatenate, zip(*self._now, strict=True))
-            blobs.put(self._project_id, self._name, pack({"hashes": hashes, "probabilities": probabilities}))
+    def save(self, keep_earlier: bool) -> None:
+        """A whole pass keeps only what it asked for, so nothing stays of a post that was erased."""
+        hashes, probabilities = _joined(self._before * keep_earlier + self._now)
+        content = pack({"hashes": hashes, "probabilities": probabilities})
+        blobs.put(self._project_id, self._folder + secrets.token_hex(4), content)
+        for name in self._stored:
+            blobs.delete(self._project_id, name)
+
+
+def _joined(parts: list[tuple[Hashes, np.ndarray]]) -> tuple[Hashes, np.ndarray]:
+    """A label may have been added between two parts."""
+    width = max((own.shape[1] for _, own in parts), default=0)
+    padded = [np.pad(own, ((0, 0), (0, width - own.shape[1]))) for _, own in parts]
+    hashes = np.concatenate([np.empty(0, np.int64), *(own for own, _ in parts)])
+    return hashes, np.concatenate([np.empty((0, width), np.float32), *padded])

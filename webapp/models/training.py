@@ -43,12 +43,11 @@ def train_now(
     use: bool = True,
     progress: Progress | None = None,
     with_encoder: bool = True,
-    all_cores: bool = False,
 ) -> dict[str, Any]:
     options = {"recipe": recipe_name(recipe), "seed": seed, "use": use, "with_encoder": with_encoder}
     if use:
         _cancel_automatic(project)
-    trained = execution.run_now("train", project, progress, **options, all_cores=all_cores)
+    trained = execution.run_now("train", project, progress, **options)
     model = models.numbered(project, trained["model"])
     audit.record(project, None, "model", f"Trained model {model.number} of the recipe {model.recipe}.")
     return describe_fully(project, model)
@@ -94,7 +93,9 @@ def change_settings(project: Project, actor: Member | None, automatic: bool, str
 
 def bring_up_to_date(project: Project, progress: Progress | None = None) -> None:
     """Predict the corpus now if items came or went since the last time, or if predictions are damaged."""
-    if lags_corpus(project) or (models.active(project) and predictions.load(project) is None):
+    if lags_corpus(project):
+        execution.run_now("rank", project, progress)
+    if models.active(project) and predictions.load(project) is None:
         execution.run_now("rank", project, progress)
 
 

@@ -8,9 +8,7 @@ from sqlalchemy import select
 
 from labeling import clocks
 from labeling.arrays import Flags, Floats, Ints
-from labeling.clocks import Clocks
 from training.estimates.design import worth_keeping
-from training.strategies import PURPOSES
 from webapp.db.batching import Ids
 from webapp.db.scanning import scan
 from webapp.db.tables.labelling import QueueEntry
@@ -19,7 +17,8 @@ from webapp.gold import tally_sheet
 from webapp.gold.deriving import IMPORTED_GOLD, OPEN, SETTLED
 from webapp.gold.tally_sheet import TallySheet
 from webapp.projects import questions
-from webapp.sampling import lineups
+from webapp.sampling import fronts, lineups
+from webapp.sampling.lineups import clocks_in
 
 
 class Progress(NamedTuple):
@@ -68,22 +67,18 @@ def _closed(project: Project, tallies: TallySheet, item_ids: Ids) -> Flags:
 
 def records_of(project: Project, lineup: Any, *item_ids: Ids | None) -> NDArray[np.void]:
     """The lineup's, and enough more for these items. An item that it does not know has no chance yet."""
-    stored = lineups.records(lineup) if lineup else np.zeros(0, lineups.RECORD)
+    stored = lineups.records(lineup) if lineup else lineups.blank(0)
     last = max(ids.max(initial=project.id_base) for ids in item_ids if ids is not None)
-    added = np.zeros(max(last - project.id_base + 1 - len(stored), 0), lineups.RECORD)
-    for purpose in PURPOSES:
-        added[purpose] = np.nan
-    return np.concatenate([stored, added]) if len(added) else stored
+    return lineups.padded(stored, last - project.id_base + 1)
 
 
-def clocks_in(records: NDArray[np.void]) -> Clocks:
-    # A rate of 0 would put an arrival at infinity, with a warning.
-    return Clocks(records["start"], np.maximum(records["rate"], 1e-30), records["head_start"])
-
-
-def level_of(project: Project, lineup: Any, records: NDArray[np.void]) -> float:
+def level_of(project: Project, lineup: Any, records: NDArray[np.void] | None = None) -> float:
+    """Pass all its records if you have them."""
     if not lineup or not lineup.position:
         return 0.0
+    if (front := fronts.of(lineup)) and lineup.position <= len(front.arrivals):
+        return front.level(lineup.position)
+    records = lineups.records(lineup) if records is None else records
     edge = lineups.items(project, lineup, lineup.position - 1, lineup.position + 1)
     last, *ahead = clocks_in(records[edge - project.id_base]).arrivals(clocks.keys(edge, project.salt))
     return clocks.level_between(last, ahead[0] if ahead else None)

@@ -18,6 +18,7 @@ from webapp.sampling import draws, lineups, strata
 
 # A smaller stratum may be handed out whole by luck, so it keeps its chances.
 _SMALLEST_CENSUS = 20
+_OWN_SAMPLE = 30
 # Scores keep the plain chances, which a reader has too, while the gold lags by this share of the sample.
 _HARMLESS_LAG = 0.1
 
@@ -56,24 +57,38 @@ def read(project: Project, tallies: TallySheet | None = None) -> Sample:
     given = progress.imported & ~has_declared
     drawn = (declared | (keys <= clock) | (census & progress.opened)) & ~given
     slowest = np.full(stratum.max(initial=0) + 1, np.inf)
-    np.minimum.at(slowest, stratum, clock)
+    np.minimum.at(slowest, stratum, np.where(clock > 0, clock, np.inf))
     in_sample, share = drawn | (census & ~given), draws.share_by_stratum(stratum, declared)
     earlier = draws.where_it_ends("answered", own, keys, clock, declared, progress)
     turn, rows = np.full(len(keys), -1.0), np.flatnonzero(in_sample & ~declared)
     turn[rows] = clocks.turns(keys[rows], earlier[rows], np.where(census[rows], np.inf, clock[rows]))
+    chance = np.where(census | given, 1.0, clocks.chance(clock, share))
     return Sample(
         item_ids,
-        stratum,
-        chance=np.where(census | given, 1.0, clocks.chance(clock, share)),
+        _joined(stratum, np.where(census | given | (share > 0), 0, chance)),
+        chance=chance,
         in_sample=in_sample,
         given=given,
         drawn=drawn,
         declared=declared,
         census=census,
-        even=declared | census | (keys <= slowest[stratum]),
+        even=declared | census | ((keys <= slowest[stratum]) & (clock > 0)),
         turn=turn,
         earlier_chance=np.where(given, 1.0, clocks.chance(earlier, share)),
     )
+
+
+def _joined(stratum: Ids, chance: Floats) -> Ids:
+    """Strata that came one after another, joined until they expect a sample of their own.
+
+    Many small ones would often have no draw, and so be unknown. One without a `chance` stays apart.
+    """
+    joined, first, expected = np.arange(stratum.max(initial=0) + 1), 0, 0.0
+    for number, own in enumerate(np.bincount(stratum, chance).tolist()):
+        if own:
+            first, expected = (first, expected + own) if 0 < expected < _OWN_SAMPLE else (number, own)
+            joined[number] = first
+    return renumbered(joined)[1][stratum]
 
 
 def chance_of_gold(project: Project, drawn: Sample) -> Floats:
@@ -102,4 +117,4 @@ def _clocks_now(project: Project, item_ids: Ids) -> tuple[np.ndarray, Floats, Fl
     lineup = lineups.live(project)
     records = draws.records_of(project, lineup, item_ids)
     own, level = records.take(item_ids - project.id_base), draws.level_of(project, lineup, records)
-    return own, clocks.keys(item_ids, project.salt), draws.clocks_in(own).at(level)
+    return own, clocks.keys(item_ids, project.salt), lineups.clocks_in(own).at(level)

@@ -1,6 +1,7 @@
 """Groups of items that came together, and those of them that an import declared to be a random sample.
 
-Each import's new items are a stratum. A declared sample splits strata, so that it is even within each.
+Each import's new items are a stratum, and a series of small additions fills one after another. A declared
+sample splits strata, so that it is even within each.
 """
 
 from collections.abc import Sequence
@@ -20,6 +21,8 @@ from webapp.db.tables.sampling import Stratum
 from webapp.projects import projects
 from webapp.sampling.lineups import pack, unpack
 
+_FULL = 4096
+
 
 def read(project: Project) -> tuple[Ids, Ids, Flags]:
     """The items that are not retired, in order of id; the stratum of each; and whether it is declared."""
@@ -37,14 +40,22 @@ def read(project: Project) -> tuple[Ids, Ids, Flags]:
     return live + base, stratum[live], declared[live]
 
 
-def add(project: Project, new_items: ArrayLike, known: bool = False) -> None:
+def add(
+    project: Project, new_items: ArrayLike, known: bool = False, joining: int | None = None
+) -> int | None:
     """Call it in the transaction that publishes the items. They are handed out after `stream.refresh`.
 
-    `known` items are in the sample with a chance of 1.
+    `known` items are in the sample with a chance of 1. Returns the stratum that further items may be
+    `joining`, which they do while it is small and nothing in it is declared.
     """
-    if len(members := np.asarray(new_items, np.int64)):
-        with writing(keep_loaded=True):
-            _create(project, members, members if known else members[:0])
+    if not len(members := np.asarray(new_items, np.int64)):
+        return joining
+    with writing(keep_loaded=True):
+        earlier = db.session.get(Stratum, joining, populate_existing=True) if joining else None
+        if earlier is None or earlier.declared or len(unpack(project, earlier.members)) >= _FULL:
+            return _create(project, members, members if known else members[:0])
+        earlier.members += pack(project, members)
+    return joining
 
 
 def declare(project: Project, sample: Ids, groups: Sequence[Ids]) -> None:
@@ -90,8 +101,9 @@ def _strata(project: Project) -> list[Stratum]:
     return list(db.session.scalars(query.execution_options(populate_existing=True)))
 
 
-def _create(project: Project, members: Ids, declared: Ids) -> None:
+def _create(project: Project, members: Ids, declared: Ids) -> int:
     """Of `declared`, it keeps those that are among its members."""
     own = pack(project, members[np.isin(members, declared)])
-    db.session.add(Stratum(project_id=project.id, members=pack(project, members), declared=own))
+    db.session.add(made := Stratum(project_id=project.id, members=pack(project, members), declared=own))
     db.session.flush()
+    return made.id

@@ -8,7 +8,7 @@ from training.estimates.cells import Counting, counting_of, voices
 from webapp.corpus import authorship, corpus
 from webapp.db.batching import Ids
 from webapp.db.database import db
-from webapp.db.scanning import scan
+from webapp.db.scanning import among, scan
 from webapp.db.tables.corpus import Item, Target
 from webapp.db.tables.polls import EstimateSettings
 from webapp.db.tables.projects import Project
@@ -28,22 +28,29 @@ def choices(project: Project) -> tuple[list[int], Counting]:
     return [target.id for target in race], counting_of(settings.every_post, settings.per_author)
 
 
-def of(project: Project, item_ids: Ids) -> tuple[Ids, Floats]:
-    """For these sorted items: the target's place in the race, and the weight, which is 0 outside the race."""
-    (race, counting), numbers = choices(project), item_ids - project.id_base
+def of(project: Project, item_ids: Ids, alone: bool = False) -> tuple[Ids, Floats]:
+    """For these sorted items: the target's place in the race, and the weight, which is 0 outside the race.
+
+    A few new items are weighed `alone`: by the posts from their first one on.
+    """
+    race, counting = choices(project)
     place, weight = np.zeros(len(item_ids), np.int64), np.ones(len(item_ids))
-    size = numbers.max(initial=0) + 1
+    if not len(item_ids):
+        return place, weight
+    own = among(Item.id, item_ids) if alone else Item.id <= int(item_ids[-1])
     if race:
-        targets = select(Item.id, func.coalesce(Item.target_id, 0)).where(
-            Item.id < project.id_base + int(size)
-        )
-        ids, about = scan(targets, project.id_base)
-        about = np.bincount(ids - project.id_base, about, size)[numbers]
+        ids, about = scan(select(Item.id, func.coalesce(Item.target_id, 0)).where(own), project.id_base)
+        about = about[np.searchsorted(ids, item_ids)]
         place = np.searchsorted(race, about) % len(race)
         weight *= np.isin(about, race)
     if counting != "text":
-        posts, items = corpus.post_items(project) - project.id_base
-        counted = np.isin(items, numbers[weight > 0])
-        parts = voices(authorship.read(project).of(posts[counted])) if counting == "author" else None
-        weight *= np.bincount(items[counted], parts, size)[numbers]
+        first = db.session.scalar(select(func.min(Item.post_id)).where(own, Item.post_id > 0)) if alone else 0
+        base = first - 1 if first else project.id_base
+        posts, items = corpus.post_items(project, after=base)
+        counted, parts = np.isin(items, item_ids[weight > 0]), None
+        if counting == "author":
+            after = base - project.id_base
+            authors = authorship.of_newest(project, after) if after else authorship.read(project)
+            parts = voices(authors.of(posts[counted] - base))
+        weight *= np.bincount(np.searchsorted(item_ids, items[counted]), parts, len(item_ids))
     return place, weight

@@ -4,17 +4,20 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from sqlalchemy import update
+from sqlalchemy import select, update
 
+from labeling.arrays import distinct
 from labeling.corpus.intake import Addition
 from labeling.corpus.late_texts import LateText
-from webapp.corpus import corpus
+from webapp.corpus import corpus, lookups
 from webapp.db import bulk
 from webapp.db.batching import Ids, batches
 from webapp.db.database import db, writing
-from webapp.db.tables.corpus import Item, Post
+from webapp.db.scanning import among, integers
+from webapp.db.tables.corpus import Item, Post, PostItem
 from webapp.db.tables.projects import Project
 from webapp.gold import tallies
+from webapp.imports.queries.project_index import BEGINNINGS, ITEMS, POSTS
 
 
 def write(
@@ -51,6 +54,16 @@ def write(
     )
 
 
+def unknown_pairs(base: int, pairs: Ids) -> Ids:
+    """Those of these rows of post id and item id that are not stored."""
+    query = select(PostItem.post_id, PostItem.item_id)
+    stored = [
+        integers(query.where(among(PostItem.post_id, batch))) for batch in batches(distinct(pairs[:, 0]))
+    ]
+    posts, items = np.concatenate([np.empty((2, 0), np.int64), *stored], axis=1) - base
+    return pairs[~np.isin(pairs[:, 0] - base << 32 | pairs[:, 1] - base, posts << 32 | items)]
+
+
 def write_post_items(pairs: Ids, may_exist: bool) -> None:
     """`pairs` has a row of post id and item id for each pair."""
     bulk.insert_columns(
@@ -78,6 +91,7 @@ def change_texts(project: Project, posts: list[dict[str, Any]], items: list[dict
     item_ids = [item["id"] for item in items]
     with writing(background=True):
         tallies.lock(item_ids)
+        lookups.forget(project, POSTS, ITEMS, BEGINNINGS)
         db.session.execute(update(Post), posts)
         db.session.execute(update(Item), items)
         tallies.rejudge(project, tallies.existing(item_ids))

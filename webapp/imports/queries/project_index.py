@@ -9,11 +9,13 @@ import numpy as np
 from sqlalchemy import func, select
 
 from labeling.corpus.copies import NO_TEXT
-from labeling.corpus.hashes import HashIndex, hash_texts, item_hashes
+from labeling.corpus.cut_retweets import beginning
+from labeling.corpus.hashes import Hashes, HashIndex, hash_texts, item_hashes
 from labeling.corpus.intake import ProjectIndex
 from labeling.corpus.late_texts import OwnItems
 from webapp.corpus import corpus
-from webapp.db.batching import Ids
+from webapp.corpus.lookups import Lookup
+from webapp.db.batching import Ids, batches
 from webapp.db.database import db
 from webapp.db.scanning import among, scan
 from webapp.db.tables.corpus import DETACHED, Item, Post, PostItem, Target
@@ -21,28 +23,80 @@ from webapp.db.tables.projects import Project
 from webapp.exclusions.erased import Erased
 
 IS_TEXTLESS = func.substr(Post.text, 1, len(NO_TEXT)) == NO_TEXT
+# The kinds of lookup: by fingerprint, and items by how their texts begin.
+POSTS, ITEMS, BEGINNINGS = "posts", "items", "beginnings"
 
 
 def load(project: Project, known_targets: Sequence[Target]) -> ProjectIndex:
     known = ProjectIndex(project.codebook, corpus.as_aliases(known_targets), zone=ZoneInfo(project.time_zone))
     known.texts_by_id = _TextsById(project.id_base, known.posts)
-    known.texts = lambda: (texts for texts, _ in item_texts(project))
+    known.texts_beginning = partial(_texts_beginning, project)
     known.fingerprints_of = partial(_fingerprints_of, corpus.first_id(project))
     if erased := Erased.of(project):
         known.screen = erased.screen
-    posts = select(Post.id, Post.fingerprint).where(Post.id <= project.last_post_id)
-    post_ids, hashes = scan(posts, project.id_base)
-    known.posts.load(hashes, post_ids - corpus.first_id(project))
-    ids, fingerprints, places, retired, _ = corpus.items(project, [target.id for target in known_targets])
-    hashes = item_hashes(fingerprints, places)
-    known.items.load(hashes, ids - corpus.first_id(project))
-    ordered = np.sort(hashes)
-    alike = np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]])
-    known.own_items = _by_first_post(corpus.first_id(project), ids[alike], places[alike])
-    known.retired = ids[retired > 0] - corpus.first_id(project)
     known.posts.size = project.last_post_id - project.id_base
     known.items.size = project.last_item_id - project.id_base
+    if known.posts.size:
+        stored = _Stored(project, known, [target.id for target in known_targets])
+        known.recall_posts, known.recall_items = stored.recall_posts, stored.recall_items
     return known
+
+
+class _Stored:
+    """Shows an import the posts and items that its own may repeat, and no others."""
+
+    def __init__(self, project: Project, known: ProjectIndex, target_ids: list[int]) -> None:
+        self._project, self._target_ids, self._first = project, target_ids, corpus.first_id(project)
+        self._posts, self._items = known.posts, known.items
+        self._own_items, self._retired = known.own_items, known.retired
+        self._lookups = {
+            POSTS: Lookup(project, POSTS, project.last_post_id, partial(_fingerprints, Post)),
+            ITEMS: Lookup(project, ITEMS, project.last_item_id, partial(_fingerprints, Item)),
+        }
+        self._shown = {POSTS: np.zeros(known.posts.size, bool), ITEMS: np.zeros(known.items.size, bool)}
+
+    def _candidates(self, kind: str, fingerprints: Hashes) -> Ids:
+        ids = self._lookups[kind].find(fingerprints)
+        ids = ids[~self._shown[kind][ids - self._first]]
+        self._shown[kind][ids - self._first] = True
+        return ids
+
+    def recall_posts(self, fingerprints: Hashes) -> None:
+        if len(ids := self._candidates(POSTS, fingerprints)):
+            ids, hashes = scan(select(Post.id, Post.fingerprint).where(among(Post.id, ids)))
+            self._posts.load(hashes, ids - self._first)
+
+    def recall_items(self, fingerprints: Hashes) -> None:
+        if not len(ids := self._candidates(ITEMS, fingerprints)):
+            return
+        ids, fingerprints, places, retired, _ = corpus.items(self._project, self._target_ids, only=ids)
+        hashes = item_hashes(fingerprints, places)
+        self._items.load(hashes, ids - self._first)
+        self._retired.extend((ids[retired > 0] - self._first).tolist())
+        ordered = np.sort(hashes)
+        if (alike := np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]])).any():
+            self._own_items.update(_by_first_post(self._first, ids[alike], places[alike]))
+
+
+def _fingerprints(table: type[Post | Item], after: int, last: int) -> tuple[Ids, Hashes]:
+    ids, fingerprints = scan(select(table.id, table.fingerprint).where(table.id <= last), after)
+    return ids, fingerprints
+
+
+def _texts_beginning(project: Project, beginnings: Sequence[str]) -> Iterator[Sequence[str]]:
+    candidates = Lookup(project, BEGINNINGS, project.last_item_id, _beginnings).find(hash_texts(beginnings))
+    query = select(Item.text).where(corpus.IN_USE_OR_EXCLUDED).order_by(Item.id)
+    for batch in batches(candidates):
+        yield db.session.scalars(query.where(among(Item.id, batch))).all()
+
+
+def _beginnings(after: int, last: int) -> tuple[Ids, Hashes]:
+    """Item ids have no gaps."""
+    hashes = [
+        hash_texts(map(beginning, db.session.scalars(select(Item.text).where(turn).order_by(Item.id))))
+        for turn in corpus.in_turns(Item.id, after, last)
+    ]
+    return np.arange(after, last) + 1, np.concatenate([np.empty(0, np.int64), *hashes])
 
 
 def _by_first_post(base: int, item_ids: Ids, places: Ids) -> OwnItems:

@@ -8,7 +8,7 @@ from sqlalchemy import and_, bindparam, case, delete, exists, select, update
 
 from labeling.corpus.copies import NO_TEXT
 from labeling.corpus.hashes import combine, hash_texts
-from webapp.corpus import corpus, holdings, import_records
+from webapp.corpus import corpus, holdings, import_records, lookups
 from webapp.db import bulk
 from webapp.db.batching import Ids, batches
 from webapp.db.database import db, writing
@@ -22,7 +22,7 @@ from webapp.exclusions import applying
 from webapp.gold import tallies
 from webapp.imports import rejections
 from webapp.imports.queries import additions, imported_labels
-from webapp.imports.queries.project_index import IS_TEXTLESS
+from webapp.imports.queries.project_index import BEGINNINGS, IS_TEXTLESS
 from webapp.models import sources
 
 _BATCH = 1000
@@ -96,6 +96,7 @@ def change_first_posts(project: Project, changes: Ids, whole: NDArray[np.bool_])
         post_id=bindparam("new"), text=case((takes_text, new_text.scalar_subquery()), else_=Item.text)
     )
     for batch in batches(np.column_stack([changes, whole]), _BATCH):
+        lookups.forget(project, BEGINNINGS)
         _execute(statement, [dict(zip(("old", "item", "new", "whole"), row, strict=True)) for row in batch])
         tallies.rejudge_all(project, tallies.existing([row[1] for row in batch]))
 

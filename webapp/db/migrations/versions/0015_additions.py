@@ -19,6 +19,7 @@ def _key(name: str) -> sa.Column:
 
 
 def upgrade() -> None:
+    op.execute("DELETE FROM jobs WHERE kind = 'score'")  # The job that asked for one does all by itself now.
     op.add_column("imports", sa.Column("series", sa.Text()))
     op.add_column("imports", sa.Column("additions", BIG, nullable=False, server_default="1"))
     op.create_table(
