@@ -7,6 +7,7 @@ import numpy as np
 
 from labeling.arrays import renumbered, stable_order
 from labeling.errors import InputError
+from training.estimates.outside import Mass, Scale, Sums
 from training.estimates.periods import NO_DAY, first_days
 from training.estimates.population import Population
 
@@ -33,10 +34,13 @@ class Cells:
     item: np.ndarray
     domain: np.ndarray  # cell * n_targets + target
     weight: np.ndarray  # how much the item counts there
+    outside: Mass | None = None  # (cell, target, ...): the items that have no rows
+    luck: np.ndarray | None = None  # (cell, target): the variance of the weight that a `Scale` gives
 
     def of_items(self, marked: np.ndarray) -> "Cells":
         rows = np.flatnonzero(marked[self.item])
-        return replace(self, item=self.item[rows], domain=self.domain[rows], weight=self.weight[rows])
+        item, domain, weight = self.item[rows], self.domain[rows], self.weight[rows]
+        return replace(self, item=item, domain=domain, weight=weight, outside=None, luck=None)
 
     def total(self, values: np.ndarray) -> np.ndarray:
         """Sum `values`, one for each row, by domain: the result is (cell, target, ...)."""
@@ -79,6 +83,7 @@ def group(
 ) -> Cells:
     posts, target = population.posts, population.items.target
     splits = [posts.region if by_region else None, posts.group if by_group else None]
+    sums = population.outside(period, by_region) if population.outside else None
     periods, cell = np.array([NO_DAY]), np.zeros(len(posts.item), dtype=np.int64)
     keep = (target >= 0)[posts.item]
     for split in splits:
@@ -87,16 +92,20 @@ def group(
         times, time = posts.calendar
         firsts = first_days(times, period)
         keep &= ~np.isnat(firsts)[time]
-        periods = _periods_spanning(firsts[np.bincount(time[keep], minlength=len(times)) > 0], period)
+        used = firsts[np.bincount(time[keep], minlength=len(times)) > 0]
+        periods = _periods_spanning(np.append(used, sums.period) if sums else used, period)
         cell = np.searchsorted(periods, firsts)[time]
     rows = slice(None) if keep.all() else np.flatnonzero(keep)
     item, cell, places = posts.item[rows], cell[rows], [periods]
+    if sums:  # Its rows find their cells behind the posts'.
+        cell = np.append(cell, np.searchsorted(periods, sums.period))
     for split in splits:
         if split is None:
             places.append(np.full(len(places[0]), -1))
         else:
-            n_values = int(split.max(initial=0)) + 1
-            present, cell = renumbered(cell * n_values + split[rows])
+            values = np.append(split[rows], sums.region) if sums else split[rows]
+            n_values = int(values.max(initial=0)) + 1
+            present, cell = renumbered(cell * n_values + values)
             places = [*(each[present // n_values] for each in places), present % n_values]
     n_targets, n_cells = len(population.targets), max(len(places[0]), 1)
     if n_cells * n_targets > MAX_DOMAINS:
@@ -104,15 +113,39 @@ def group(
             f"{n_cells:,} cells for {n_targets:,} targets are more than the {MAX_DOMAINS:,} figures that "
             "one table may hold. Choose longer periods or fewer candidates, or leave out the regions."
         )
-    author = posts.author if counting == "author" else None
-    weight = np.ones(len(item)) if author is None else voices(author[rows], cell)
+    outside = sums and _by_domain(sums, counting, cell[len(item) :], (len(places[0]), n_targets))
+    cell, weight = cell[: len(item)], np.ones(len(item))
+    if counting == "author" and posts.author is not None:
+        weight = voices(posts.author[rows], cell) if posts.voice is None else posts.voice[rows]
+    elif counting == "post" and posts.repeats is not None:
+        weight = posts.repeats[rows].astype(float)
     if (item[1:] <= item[:-1]).any():  # some item may have several posts in one cell
         pairs = item.astype(np.int64) * n_cells + cell
         order, starts = _runs(pairs)
         item, cell = item[order[starts]], cell[order[starts]]
         weight = np.ones(len(item)) if counting == "text" else np.add.reduceat(weight[order], starts)
     domain = cell * n_targets + target[item]
-    return Cells(places[0], places[1], places[2], n_targets, counting, item, domain, weight)
+    cells = Cells(places[0], places[1], places[2], n_targets, counting, item, domain, weight, outside)
+    return _scaled(cells, population.scale, posts.item) if population.scale else cells
+
+
+def _by_domain(sums: Sums, counting: Counting, cell: np.ndarray, shape: tuple[int, int]) -> Mass:
+    assert counting != "author", "Sums know nothing of authors."
+    rows = sums.texts if counting == "text" else sums.posts
+    mass = Mass(*(np.zeros((*shape, *each.shape[1:])) for each in rows))
+    for table, values in zip(mass, rows, strict=True):
+        table[cell, sums.target] = values
+    return mass
+
+
+def _scaled(cells: Cells, scale: Scale, item_of_post: np.ndarray) -> Cells:
+    """The Horvitz-Thompson weights, and their variance: of which texts were drawn, and of which copies."""
+    texts, copies = scale.texts[cells.item], 1.0 if cells.counting == "text" else scale.copies[cells.item]
+    weight = cells.weight * texts * copies
+    # A cell that has all of a text's kept copies owes nothing to which ones were kept.
+    elsewhere = np.maximum(1 - cells.weight / np.bincount(item_of_post)[cells.item], 0)
+    luck = weight**2 * (1 - 1 / texts) + weight * (copies - 1) * elsewhere
+    return replace(cells, weight=weight, luck=cells.total(luck))
 
 
 def voices(author: np.ndarray, cell: np.ndarray | int = 0) -> np.ndarray:

@@ -47,7 +47,7 @@ def read_design(items: Items) -> Design:
     extrapolates = (per_stratum(drawn) > 0) & (per_stratum(~settled) > 0)
     rest = extrapolates & ~drawn & (chance > 0)
     odds = divide(np.maximum(1 - chance, 1e-9), chance, 0.0)
-    return Design(
+    design = Design(
         answered=answered,
         only_skipped=drawn & ~answered,
         certain=~rest & settled & ~drawn,
@@ -56,6 +56,22 @@ def read_design(items: Items) -> Design:
         set_aside=set_aside,
         stands_for=odds * divide(per_stratum(rest), per_stratum(odds * drawn), 0.0),
         labelled=np.flatnonzero(settled | voted),
+    )
+    return design if items.expansion is None else _in_two_phases(design, items.expansion)
+
+
+def _in_two_phases(design: Design, expansion: np.ndarray) -> Design:
+    """Whatever an item stands for in the working part, itself included, has its like outside that part.
+
+    So gold that was not sampled still speaks for the outside: its item came into the part at random.
+    """
+    speaks = design.certain & (expansion > 1)
+    within = design.stands_for * ~design.certain
+    return replace(
+        design,
+        answered=design.answered | speaks,
+        certain=design.certain & ~speaks,
+        stands_for=within + (1 + within) * (expansion - 1),
     )
 
 

@@ -8,14 +8,16 @@ import numpy as np
 from training.estimates.cells import Cells
 from training.estimates.design import Design
 from training.estimates.metrics import divide
+from training.estimates.outcomes import Outcomes
+from training.estimates.outside import Mass
 from training.estimates.population import UNKNOWN, Items, Sides
 
 
 class Domains:
     """Arrays are (cell, target, ...). In `labelled` and its parts, items are places in `Design.labelled`."""
 
-    def __init__(self, items: Items, design: Design, centred: np.ndarray, cells: Cells) -> None:
-        self.items, self.design, self.cells = items, design, cells
+    def __init__(self, items: Items, design: Design, outcomes: Outcomes, cells: Cells) -> None:
+        self.items, self.design, self.cells, centred = items, design, cells, outcomes.centred
         numbers, is_open = design.labelled, items.gold == UNKNOWN
         place = np.full(len(is_open), -1, np.int32)
         place[numbers] = np.arange(len(numbers))
@@ -39,13 +41,34 @@ class Domains:
         stands_for, squares = design.stands_for[rest.item], rest.weight**2
         self.rest_squared, self.rest_uneven = rest.total(squares), rest.total(stands_for * squares)
         self._expected_draws = rest.total(1 / stands_for)
+        if cells.outside:
+            self._add(cells.outside, outcomes.mean)
 
         # How much of the rest each sampled item stands for, and the sum of that in each domain.
         self.represents = sample.weight * design.stands_for[numbers[sample.item]]
         self.represented = sample.total(self.represents)
         self.kish = divide(self.represented**2, sample.total(self.represents**2), 0.0)
-        skipped = missing.of_items(design.only_skipped).weighted(design.stands_for[:, None])[..., 0]
+        skipped = missing.weighted(design.stands_for[:, None])[..., 0]
         self.share_skipped = divide(skipped, skipped + self.represented, 0.0)
+
+    def _add(self, outside: Mass, mean: np.ndarray) -> None:
+        """The items outside the working part join the rest. Their odds are those of their like inside it."""
+        assert self.items.expansion is not None
+        self.size, self.open, self.rest = (each + outside.weight for each in (self.size, self.open, self.rest))
+        self._open_by_guess = self._open_by_guess + outside.by_guess
+        scored = outside.weight - outside.by_guess[..., UNKNOWN]
+        self.rest_centred = self.rest_centred + outside.predicted - scored[..., None] * mean
+        self.rest_squared = self.rest_squared + outside.squared
+
+        like = self.cells.of_items((self.items.expansion > 1) & ~self.design.unsampled)
+        others, odds = self.items.expansion[like.item] - 1, self.design.stands_for[like.item]
+
+        def typical(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+            above, below = like.total(weights * values), like.total(weights)
+            return np.where(below > 0, divide(above, below), divide(above.sum(), below.sum(), 0.0))
+
+        self.rest_uneven = self.rest_uneven + outside.squared * typical(odds, others * like.weight**2)
+        self._expected_draws = self._expected_draws + outside.items * typical(1 / odds, others)
 
     def counts(self, sides: Sides) -> list[np.ndarray]:
         """(cell, target, side) counts: of gold or else the model's label, of gold, and of the model's."""
@@ -59,7 +82,7 @@ class Domains:
 
     @cached_property
     def open_squared(self) -> np.ndarray:
-        return self._open.total(self._open.weight**2)
+        return self._open.total(self._open.weight**2) + (self.cells.outside.squared if self.cells.outside else 0)
 
     @cached_property
     def effective_size(self) -> np.ndarray:

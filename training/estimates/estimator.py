@@ -63,12 +63,16 @@ class Estimator:
 
     def __init__(self, population: Population, counting: Counting = "text", *, wider: bool = False) -> None:
         self.population, self.counting, self.wider = population, counting, wider
+        # Even with every item labelled, the figures would then not be certain.
+        self._is_a_sample = wider or population.scale is not None
         self.design = read_design(population.items)
         self.outcomes = Outcomes(population, self.design)
         self.metrics = metrics_of(population.labels) if population.labels else list(METRICS)
         self.headlines = headlines(population.labels, len(population.targets))
         gold = population.items.gold[population.items.target >= 0]
-        self.needs_sample = bool(np.count_nonzero(gold == UNKNOWN) > NEARLY_CENSUS * len(gold))
+        outside = population.outside("all", False).texts.items.sum() if population.outside else 0
+        n_open = np.count_nonzero(gold == UNKNOWN) + outside
+        self.needs_sample = bool(n_open > NEARLY_CENSUS * (len(gold) + outside))
         self._calibrated: dict[tuple[int, ...], np.ndarray] = {}
 
     def but(self, counting: Counting | None = None, without_authors: Sequence[int] = ()) -> "Estimator":
@@ -137,11 +141,11 @@ class Estimator:
             sample=sample.astype(np.int64),
             readings=np.stack(readings, 2),
             why=np.stack(reasons, 2),
-            **planner.inputs(domains, planned, _clustered(cells) if self.wider else None),
+            **planner.inputs(domains, planned, self._luck(cells)),
         )
 
     def domains(self, cells: Cells) -> Domains:
-        return Domains(self.population.items, self.design, self.outcomes.centred, cells)
+        return Domains(self.population.items, self.design, self.outcomes, cells)
 
     def formula(self, name: str) -> tuple[Sides | None, Metric]:
         """The two sides that a metric counts, or None where no label matters, and its weights on them."""
@@ -170,7 +174,7 @@ class Estimator:
         *interval, margin = ratio_interval(sums.blocks, *weights, limits)
         corrected = np.where(why == Why.FINE, [*map(metric.scale, interval), margin], np.nan)
         # In a census the estimate is the count itself, to the last digit.
-        census, exact = _in_scope(metric, sums.blocks.open) == 0, slice(1 if self.wider else 3)
+        census, exact = _in_scope(metric, sums.blocks.open) == 0, slice(1 if self._is_a_sample else 3)
         corrected[exact] = np.where(census, metric.of(sums.totals.settled), corrected[exact])
         why[(why == Why.FINE) & np.isnan(corrected[0])] = Why.NOTHING_TO_DIVIDE_BY
         why[(why == Why.FINE) & np.isnan(corrected[2])] = Why.UNBOUNDED
@@ -206,7 +210,7 @@ class Estimator:
         blocks = totals.map(pair_and_others)
         interval = ratio_interval(blocks, above, below, self._limits(blocks, above, below))
         bounds = 2 * np.stack(interval[:3], -1) - 1
-        if not self.wider:  # in a census, to the last digit
+        if not self._is_a_sample:  # in a census, to the last digit
             bounds = np.where(totals.open.sum(1)[:, None, None] > 0, bounds, bounds[..., :1])
         found = []
         for cell, pair in np.argwhere((why[:, first] == Why.FINE) & ~np.isnan(bounds[..., 0])):
@@ -226,12 +230,16 @@ class Estimator:
             totals = estimate_totals(domains, self.outcomes.of(sides))
         else:
             totals = Totals.exactly(domains.size[..., None] * [1.0, 0.0])
-        if not self.wider:
+        if (luck := self._luck(domains.cells)) is None:
             return totals, 0.0
-        return as_a_sample(totals, divide(_clustered(domains.cells), domains.size, 0.0))
+        return as_a_sample(totals, divide(luck, domains.size, 0.0))
+
+    def _luck(self, cells: Cells) -> np.ndarray | None:
+        """The variance of each domain's size, if the items are a sample of what the figures are about."""
+        return _clustered(cells) if self.wider else cells.luck
 
     def _limits(self, blocks: Totals, above: np.ndarray, below: np.ndarray) -> Limits:
-        return NO_LIMITS if self.wider else settled_limits(blocks, above, below)
+        return NO_LIMITS if self._is_a_sample else settled_limits(blocks, above, below)
 
     def _trend(
         self, domains: Domains, sides: Sides, totals: Totals, added: np.ndarray | float
@@ -275,7 +283,8 @@ def _make_whole(shares: list[np.ndarray]) -> None:
 
 def _clustered(cells: Cells) -> np.ndarray:
     """Each domain's squared weights. The parts of one author's voice may all agree, so they count as one."""
-    return cells.total(cells.weight * np.maximum(cells.weight, 1))
+    outside = cells.outside.squared if cells.outside else 0
+    return cells.total(cells.weight * np.maximum(cells.weight, 1)) + outside
 
 
 def _in_scope(metric: Metric, blocks: np.ndarray) -> np.ndarray:

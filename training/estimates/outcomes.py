@@ -37,8 +37,9 @@ class Outcomes:
         modelled = ~np.isnan(items.predicted[:, 0])
         # Measured from the mean, so that an item which the model has not seen is an average one.
         self.centred = np.zeros_like(items.predicted, order="F")
-        for centred, own in zip(self.centred.T, items.predicted.T, strict=True) if modelled.any() else ():
-            np.subtract(own, own[modelled].mean(), out=centred, where=modelled)
+        self.mean = np.array([own[modelled].mean() if modelled.any() else 0 for own in items.predicted.T])
+        for centred, own, mean in zip(self.centred.T, items.predicted.T, self.mean, strict=True):
+            np.subtract(own, mean, out=centred, where=modelled)
         self._gold, n_labels = items.gold[rows], items.predicted.shape[1]
         self._answer = take_rows(np.eye(n_labels + 1, n_labels), self._gold)
         self._undecided = np.flatnonzero(self._gold == UNKNOWN)

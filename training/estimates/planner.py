@@ -147,6 +147,10 @@ def inputs(
     chances = 1.0 if items.chance is None else divide(items.chance, rate[items.stratum], 1.0)[cells.item]
     # Much copied items are drawn sooner, which makes up for much of their weight.
     squares = cells.total(cells.weight**2 / clocks.rates(cells.weight, clocks.DEFAULT_FLOOR))
+    tilt = divide(cells.total(chances * needing[cells.item]).sum(1), by_rate[..., 0].sum(1), 1.0)
+    if outside := cells.outside:
+        n_rows, squares = n_rows + outside.items.sum(1), squares + outside.squared
+        by_rate[..., 0] += _shared_out(outside.items.sum(1), by_rate[..., 0])
     unknown, left = np.zeros((2, len(n_rows)))
     for each in headlines:
         unknown = np.maximum(unknown, _variance(domains.size, squares, *each) * (1 - each[2].explained))
@@ -156,8 +160,15 @@ def inputs(
         "gaps": _gaps(items, design, cells),
         "item_variance": divide(unknown, n_rows, 0.0),
         "corpus_variance": left,
-        "tilt": divide(cells.total(chances * needing[cells.item]).sum(1), by_rate[..., 0].sum(1), 1.0),
+        "tilt": tilt,
     }
+
+
+def _shared_out(outside: np.ndarray, size: np.ndarray) -> np.ndarray:
+    """(cell, rate): each cell's items outside the working part go with the rates of those inside it."""
+    like = size + 1e-6 * (size.sum(0) + 1e-6)
+    ends = np.round(outside[:, None] * like.cumsum(1) / like.sum(1, keepdims=True))
+    return np.diff(ends, prepend=0).astype(size.dtype)
 
 
 def _by_rate(items: Items, design: Design, cells: Cells, rate: np.ndarray) -> np.ndarray:

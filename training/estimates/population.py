@@ -8,6 +8,7 @@ import numpy as np
 
 from labeling.arrays import renumbered
 from labeling.labels import PRESETS, Label
+from training.estimates.outside import Outside, Scale
 
 POSITIVE, NEGATIVE, NEITHER = range(3)
 UNKNOWN = -1
@@ -60,6 +61,8 @@ class Items:
     chance: np.ndarray | None = None  # of being sampled; without it, the same throughout a stratum
     # Of being sampled by turn 1. The draws after it may have another tilt, and be mostly unanswered.
     earlier_chance: np.ndarray | None = None
+    # With `Population.outside`: 1 / its chance of being in the working part, which came before this draw.
+    expansion: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -71,9 +74,12 @@ class Posts:
     region: np.ndarray  # index into the regions; -1 for none
     author: np.ndarray | None = None  # a number from 0, or -1 for none
     group: np.ndarray | None = None  # index into the groups; -1 for none
+    repeats: np.ndarray | None = None  # how many posts the row is; without it, one
+    voice: np.ndarray | None = None  # its part of its author's voice, where not all their posts are here
 
     def only(self, kept: np.ndarray) -> "Posts":
-        optional = (each if each is None else each[kept] for each in (self.author, self.group))
+        others = (self.author, self.group, self.repeats, self.voice)
+        optional = (each if each is None else each[kept] for each in others)
         return Posts(self.item[kept], self.time[kept], self.region[kept], *optional)
 
     @cached_property
@@ -98,6 +104,9 @@ class Population:
     groups: Sequence[str] = ()
     partial: bool = False  # whether an item may have none of the labels
     is_group: bool = False  # whether only the items with a label belong to it, so that its size is estimated
+    # If the items are a working part of what the figures are about, it has one of these.
+    outside: Outside | None = None
+    scale: Scale | None = None
 
     @property
     def sides(self) -> Sides:

@@ -83,7 +83,7 @@ def _from_log_odds(values: np.ndarray) -> np.ndarray:
 def estimate_trend(domains: Domains, outcome: Outcome, chances: np.ndarray, totals: Totals) -> Trend:
     """`chances` are from `calibrate`."""
     cells, size, likely = domains.cells, domains.size, domains.likely
-    expected = cells.weighted(chances)
+    expected = cells.weighted(chances) + _expected_outside(domains, chances)
     errors = outcome.answer - take_rows(chances, domains.design.labelled)
     predicted = expected + likely.weighted(errors)
     unknown = np.maximum(size - likely.total(likely.weight), 0)
@@ -118,10 +118,26 @@ def estimate_trend(domains: Domains, outcome: Outcome, chances: np.ndarray, tota
     return Trend(totals.settled + extra, covariance)
 
 
+def _expected_outside(domains: Domains, chances: np.ndarray) -> np.ndarray | float:
+    """Only sums of the model's chances are known there, so the calibration is replaced by a straight line."""
+    if not (outside := domains.cells.outside):
+        return 0.0
+    items, expected = domains.items, np.zeros((*outside.weight.shape, 2))
+    assert items.expansion is not None
+    for target in range(domains.cells.n_targets):
+        rows = np.flatnonzero((items.target == target) & (items.expansion > 1))
+        rows = rows if len(rows) else np.flatnonzero(items.target >= 0)
+        known = np.column_stack([np.nan_to_num(items.predicted[rows]), np.ones(len(rows))])
+        line = np.linalg.lstsq(known, chances[rows], rcond=1e-3)[0]
+        expected[:, target] = np.column_stack([outside.predicted[:, target], outside.weight[:, target]]) @ line
+    return np.maximum(expected, 0)
+
+
 def _unseen(domains: Domains, unknown: np.ndarray) -> np.ndarray:
     """The weight of the items that no cell's sample speaks for. Skipped items stand for others like them."""
     design, missing = domains.design, domains.missing
-    skipped, answered = (design.stands_for[marked].sum() for marked in (design.only_skipped, design.answered))
+    silent = design.only_skipped | design.unsampled
+    skipped, answered = (design.stands_for[marked].sum() for marked in (silent, design.answered))
     return missing + (unknown - missing) * divide(skipped, skipped + answered, 0.0)
 
 
