@@ -4,7 +4,7 @@ import time
 
 import requests
 
-from benchmarks import studies
+from benchmarks import made_up_folder, studies
 from tests.support.processes import wait_for
 from webapp.demo import marsh_map
 from webapp.runner.job_queue import ACTIVE
@@ -109,6 +109,10 @@ def time_changes(study, url, http, member_id, item_id, chat_url):
         data={"options": '{"target": "target"}'},
     )
     call("DELETE", "imports/{}", timer.get("imports")["results"][0]["id"])
+    folder = made_up_folder.make(study.folder / "folders", 10_000, rows=10_000)
+    call("PUT", "attachment", json={"folder": str(folder), "size": 1000})
+    call("POST", "attachment/refresh")
+    call("DELETE", "attachment")
     changing = [call for call in OPERATIONS if call.method != "GET" and call.rule not in _LEFT_OUT]
     if len(timer.answered) != len(changing):
         raise RuntimeError("The API has a call that this benchmark does not make.")

@@ -12,8 +12,8 @@ WEB_AND_SQL = {"webapp", "flask", "werkzeug", "sqlalchemy", "sqlite3", "psycopg"
 # Each folder may import those before it.
 ORDER = """
     db projects runner accounts corpus gold sampling voting quality models drift machines evaluations
-    review exclusions regions imports targets members settings practice estimates authors collecting
-    goals polls maps reports exports studies dashboard operations demo
+    review exclusions regions imports targets attaching members settings practice estimates authors
+    collecting goals polls maps reports exports studies dashboard operations demo
 """.split()  # noqa: SIM905
 
 

@@ -40,3 +40,7 @@ class Settings:
     @property
     def sqlite_file(self) -> Path:
         return self.data / "tagvote.db"
+
+    def ledgers(self, project_id: int) -> Path:
+        """What was read from a project's attached folder. It can be made again, so no backup has it."""
+        return self.data / "attached" / str(project_id)

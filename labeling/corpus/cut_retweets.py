@@ -33,6 +33,15 @@ def _stem(text: str) -> str | None:
     return stem if len(stem) >= _SHORTEST_STEM else None
 
 
+def those_cut(texts: Iterable[str]) -> list[str]:
+    return [text for text in texts if text[-1:] in "…." and _stem(text)]
+
+
+def opening(text: str) -> str:
+    """What a cut retweet is sure to share with its original."""
+    return _body(text)[:_SHORTEST_STEM]
+
+
 class CutRetweets:
     """The original may come later than its retweets, so the first cut one starts a search of all texts."""
 

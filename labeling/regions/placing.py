@@ -72,6 +72,10 @@ class Placer:
         return np.array(list(map(self._of_box.__getitem__, cells)))
 
 
+def places_posts(heading: str) -> bool:
+    return any(_rank(part, heading) is not None for part in _HEADINGS)
+
+
 @lru_cache(maxsize=4096)
 def _rank(part: str, heading: str) -> int | None:
     usual, plain = _HEADINGS[part].split(), plain_heading(heading)

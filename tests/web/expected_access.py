@@ -32,12 +32,13 @@ EXPECTED = {
         api.evaluate_model evaluations.page evaluations.result evaluations.upload
         models.add_entry models.lexicon_entries models.remove_entry models.upload_lexicon polls.page
         api.list_exclusions api.author_groups api.list_authors authors.page
-        api.show_goal goals.narrowing goals.page api.list_sources
+        api.show_attachment api.show_goal goals.narrowing goals.page api.list_sources
     """,
     "coordinator": """
         regions.page regions.edit regions.merge regions.remove regions.update regions.upload_boundaries
         regions.remove_boundaries api.save_region api.preview_region api.remove_region api.upload_boundaries
-        api.remove_boundaries
+        api.remove_boundaries api.attach_folder api.refresh_attachment api.detach_folder attaching.page
+        attaching.attach attaching.refresh attaching.detach
         collecting.page collecting.edit collecting.pause collecting.resume collecting.remove
         api.list_collectors api.save_collector api.pause_collector api.remove_collector
         annotators.preview annotators.rule api.change_estimate_choices api.change_training_settings

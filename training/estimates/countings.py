@@ -19,7 +19,7 @@ def side_by_side(estimator: Estimator, metrics: Sequence[str] = ()) -> dict[Coun
     posts, tables = estimator.population.posts, {}
     possible = {
         "text": True,
-        "post": np.bincount(posts.item, minlength=1).max() > 1,
+        "post": np.bincount(posts.item, minlength=1).max() > 1 or bool(estimator.population.outside),
         "author": posts.author is not None and (posts.author >= 0).any(),
     }
     for counting in TITLES:

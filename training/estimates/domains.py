@@ -54,7 +54,9 @@ class Domains:
     def _add(self, outside: Mass, mean: np.ndarray) -> None:
         """The items outside the working part join the rest. Their odds are those of their like inside it."""
         assert self.items.expansion is not None
-        self.size, self.open, self.rest = (each + outside.weight for each in (self.size, self.open, self.rest))
+        self.size, self.open, self.rest = (
+            each + outside.weight for each in (self.size, self.open, self.rest)
+        )
         self._open_by_guess = self._open_by_guess + outside.by_guess
         scored = outside.weight - outside.by_guess[..., UNKNOWN]
         self.rest_centred = self.rest_centred + outside.predicted - scored[..., None] * mean
@@ -82,7 +84,9 @@ class Domains:
 
     @cached_property
     def open_squared(self) -> np.ndarray:
-        return self._open.total(self._open.weight**2) + (self.cells.outside.squared if self.cells.outside else 0)
+        return self._open.total(self._open.weight**2) + (
+            self.cells.outside.squared if self.cells.outside else 0
+        )
 
     @cached_property
     def effective_size(self) -> np.ndarray:

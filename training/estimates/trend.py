@@ -129,7 +129,9 @@ def _expected_outside(domains: Domains, chances: np.ndarray) -> np.ndarray | flo
         rows = rows if len(rows) else np.flatnonzero(items.target >= 0)
         known = np.column_stack([np.nan_to_num(items.predicted[rows]), np.ones(len(rows))])
         line = np.linalg.lstsq(known, chances[rows], rcond=1e-3)[0]
-        expected[:, target] = np.column_stack([outside.predicted[:, target], outside.weight[:, target]]) @ line
+        expected[:, target] = (
+            np.column_stack([outside.predicted[:, target], outside.weight[:, target]]) @ line
+        )
     return np.maximum(expected, 0)
 
 

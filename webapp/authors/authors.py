@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -160,7 +161,7 @@ def _work_out(
         group[each.authors] = number
     progress(0.6, "Estimating without the busiest")
     choices = estimates.choices_of(project)
-    estimator = estimates.estimator_for(project, choices, with_authors=True)
+    estimator = estimates.estimator_for(project, replace(choices, needs_posts=True), with_authors=True)
     lean, toward = effects.leans(estimator, size)
     busiest = order[:AUTHORS_WITH_EFFECT].tolist()
     without = effects.without(

@@ -7,6 +7,7 @@ from typing import Any
 import orjson
 from sqlalchemy import delete, select, update
 
+from webapp.attaching import attachments
 from webapp.authors import authors
 from webapp.corpus import holdings, import_records
 from webapp.db import blobs
@@ -80,6 +81,7 @@ def remove_from_examples(project: Project, texts: Collection[str]) -> None:
 def remove_derived(project: Project, item_ids: Ids) -> None:
     """All of it is made again when it is next needed."""
     models.forget_texts(project, were_labelled=bool(tallies.existing(item_ids.tolist())))
+    attachments.forget_derived(project)
     _remove_summaries(project, _WITH_WORDS, outlines.FOLDER)
 
 

@@ -91,11 +91,15 @@ def compare_countings() -> dict[str, Any]:
     "/projects/<project>/estimates/model",
     "researcher",
     returns=dict.fromkeys(("model", "model_gold"), int | None)
-    | {"recipe": str | None, "gold": int, "behind": bool, "note": str},
+    | {"recipe": str | None, "gold": int, "behind": bool, "note": str, "covers": str | None},
+    query=_COUNTING | {"by": Parameter("As for the estimates.")},
 )
 def estimate_model() -> dict[str, Any]:
-    """The model that the estimates use, and whether it is far behind the gold."""
-    return facts.of_model(g.project)
+    """The model that the estimates use, whether it is far behind the gold, and what they cover."""
+    choices = asked_choices()
+    return facts.of_model(
+        g.project, choices.for_period(choices.period(g.query["period"])).coverage(g.project)
+    )
 
 
 @endpoint("GET", "/projects/<project>/estimates/leads", "researcher", returns=[_LEAD], query=_COUNTING)

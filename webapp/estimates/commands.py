@@ -20,6 +20,8 @@ from webapp.cli import (
 
 if TYPE_CHECKING:
     from training.estimates.results import Estimates
+    from webapp.db.tables.projects import Project
+    from webapp.estimates.estimates import Choices
     from webapp.estimates.printing import Text
     from webapp.estimates.stored_estimates import Asked
 
@@ -100,6 +102,7 @@ def estimate(
         if leads or countings:
             asked = stored_estimates.Asked(project, choices, compares=countings)
             _print_instead(asked, period, metrics if countings else None, as_json)
+            print_what_is_covered(project, asked.choices, aside=as_json)
             return
         with progress_bar() as progress:
             asked = stored_estimates.Asked(project, choices, progress, compares=not for_a_program)
@@ -112,9 +115,11 @@ def estimate(
             print_json(missed_hours.marked(project, choices.period(period), table.rows(metrics)))
         if not for_a_program:
             _print_with_remarks(asked, table, metrics)
+        print_what_is_covered(project, asked.choices, aside=for_a_program)
+        covers = asked.choices.coverage(project)
         for part in [*questions.parts(project), *by_answer.parts(project, choices.by)]:
-            model, own = facts.of_model(part), "" if project.codebook.is_plain else part.variable.name
-            if model["behind"] or not (for_a_program or table.is_count):
+            model, own = facts.of_model(part, covers), "" if project.codebook.is_plain else part.variable.name
+            if model["behind"] or (model["note"] and not (for_a_program or table.is_count)):
                 advice = (
                     f" Run: tagvote train {name}{own and f' --question {shlex.quote(own)}'}" * model["behind"]
                 )
@@ -146,7 +151,7 @@ def _print_with_remarks(asked: "Asked", table: "Estimates", metrics: Sequence[st
     from webapp.estimates import estimates, printing, views
 
     _print(printing.estimates(table, metrics))
-    if asked.choices.per_author:
+    if asked.choices.per_author and not asked.choices.coverage(asked.project):
         click.echo(views.COUNTING_RULES["author"])
     if asked.choices.counting != estimates.choices_of(asked.project).counting and not table.is_count:
         click.echo(_NOT_SAVED)
@@ -165,6 +170,14 @@ def _print(texts: Iterable["Text"]) -> None:
         if title:
             click.echo("\n" * bool(place) + title)
         print_columns(headings, lines)
+
+
+def print_what_is_covered(project: "Project", choices: "Choices | None" = None, aside: bool = False) -> None:
+    """In a project with an attached folder."""
+    from webapp.estimates import estimates
+
+    if covers := (choices or estimates.choices_of(project)).coverage(project):
+        click.echo(covers.note, err=aside)
 
 
 def print_notes(notes: list[str], aside: bool = False) -> None:

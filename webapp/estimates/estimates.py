@@ -16,6 +16,7 @@ from training.estimates.metrics import SHARE, headlines, metrics_of
 from training.estimates.periods import PERIODS, parse_period, period_name
 from training.estimates.population import NEGATIVE, POSITIVE, UNKNOWN, Population
 from training.estimates.results import COLUMNS
+from webapp.attaching import attachments, coverage
 from webapp.corpus import authorship, columns, corpus
 from webapp.db.database import db, writing
 from webapp.db.tables.corpus import Target
@@ -23,7 +24,7 @@ from webapp.db.tables.people import Member
 from webapp.db.tables.polls import EstimateSettings
 from webapp.db.tables.projects import Project
 from webapp.estimates import by_answer
-from webapp.estimates.queries import loading
+from webapp.estimates.queries import attached, loading
 from webapp.models import models, training
 from webapp.projects import audit, projects
 from webapp.quality import settling
@@ -49,6 +50,8 @@ class Choices:
     # These are never saved.
     by: str | None = None
     where: Sequence[columns.Condition] = ()
+    needs_posts: bool = False  # one by one, which the sums of an attached folder are not
+    dates: str | None = None  # the period that figures will be asked for, if not a usual or the saved one
 
     @property
     def counting(self) -> Counting:
@@ -56,6 +59,18 @@ class Choices:
 
     def estimator(self, population: Population) -> Estimator:
         return Estimator(population, self.counting, wider=self.wider)
+
+    def for_period(self, period: str) -> "Choices":
+        return replace(self, dates=None if period in (*PERIODS, self.own_dates) else period)
+
+    def coverage(self, project: Project) -> coverage.Coverage | None:
+        """What the figures cover of an attached folder."""
+        return coverage.of(
+            project,
+            self.per_author,
+            bool(self.by or self.where or self.needs_posts),
+            self.dates or self.own_dates or "all",
+        )
 
     def period(self, name: str) -> str:
         """The period to compute for a name that a user gave; "own" stands for the saved dates."""
@@ -142,6 +157,12 @@ def catch_up(project: Project, progress: Progress | None = None) -> None:
 def load(project: Project, choices: Choices, with_authors: bool = False) -> loading.Loaded:
     """The items, and the posts that these choices are about."""
     loaded = loading.load(project, choices.race)
+    if (covers := choices.coverage(project)) and covers.is_whole:
+        return attached.with_sums(project, covers.attachment, choices.race, loaded)
+    if covers:
+        # Until the folder is added up, only its authors' voices are unknown.
+        with_authors = choices.per_author or (with_authors and bool(covers.attachment.sums))
+        loaded = attached.scaled(project, covers.attachment, choices.race, loaded, with_authors)
     population, numbers = loaded.population, loaded.post_numbers
     if with_authors or choices.per_author:
         authors = authorship.read(project).of(numbers)
@@ -193,13 +214,19 @@ def current_estimator(
     return estimator
 
 
+def choices_for_counts(project: Project, period: str, where: Sequence[str], by: str | None) -> Choices:
+    saved = choices_of(project, by=by, where=where)
+    return replace(saved.for_period(saved.period(period)), race=corpus.targets(project), per_author=False)
+
+
 def counts(
     project: Project, period: str = "all", where: Sequence[str] = (), by: str | None = None
 ) -> Columns:
     """Positive and negative items per target and period: by gold or else the model, by gold, by the model."""
     catch_up(project)
-    saved = choices_of(project, by=by, where=where)
-    estimator = estimator_for(project, replace(saved, race=corpus.targets(project), per_author=False))
+    attachments.catch_up(project)
+    saved = choices_for_counts(project, period, where, by)
+    estimator = estimator_for(project, saved)
     cells, targets = (
         estimator.cells(saved.period(period), by_group=bool(saved.by)),
         estimator.population.targets,
@@ -215,7 +242,10 @@ def counts(
         "target": Column("text", [name for name in targets for _ in days]),
         "period": Column("text", days * len(targets)),
         **({"group": Column("text", groups * len(targets))} if groups else {}),
-        **{name: Column("integer", values.T.ravel().astype(int).tolist()) for name, values in sums.items()},
+        **{
+            name: Column("integer", values.T.ravel().round().astype(int).tolist())
+            for name, values in sums.items()
+        },
     }
 
 

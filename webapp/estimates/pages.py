@@ -9,6 +9,7 @@ from flask.typing import ResponseReturnValue
 from labeling import export
 from training.estimates.planner import notes
 from training.estimates.results import Estimates
+from webapp.attaching import coverage
 from webapp.corpus import corpus
 from webapp.estimates import estimates, groups, steering, stored_estimates
 from webapp.estimates.views import View
@@ -74,6 +75,7 @@ def by_group() -> str:
     return render_template(
         "estimates/groups.html",
         found=found,
+        covers=coverage.of(g.project, estimates.choices_of(g.project).per_author, is_split=True),
         asked={"by": by, "where": where, "period": period},
         splits=list(dict.fromkeys(filter(None, [*groups.offered(g.project), by]))),
         **_page_of(found.table, view),

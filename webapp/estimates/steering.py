@@ -70,7 +70,7 @@ def toward_widest(project: Project, actor: Member | None, toward: str) -> dict[s
     """Sample the widest periods or regions faster, in place of any earlier steering."""
     choices = estimates.choices_of(project)
     estimates.catch_up(project)
-    loaded = estimates.load(project, choices)
+    loaded = estimates.load(project, choices if toward == "region" else choices.for_period(toward))
     estimator, item_ids = choices.estimator(loaded.population), loaded.item_ids
     cells = estimator.cells(by_region=True) if toward == "region" else estimator.cells(toward)
     if len(cells.period) < 2:

@@ -19,6 +19,7 @@ from training.estimates.estimator import Estimator
 from training.estimates.metrics import METRICS, chosen
 from training.estimates.periods import PERIODS
 from training.estimates.results import Estimates, headlines_of, joined
+from webapp.attaching import attachments
 from webapp.db import blobs, summaries
 from webapp.db.tables.projects import Project
 from webapp.errors import NotFound
@@ -35,7 +36,7 @@ KIND = "estimates"
 REST_PER_SECOND_OF_WORK = 20
 LEAST_REST_SECONDS = 120
 # Raise it when what is stored changes. Results in another format are worked out again.
-FORMAT = 4
+FORMAT = 5
 IN_FULL = "-in-full"
 
 
@@ -144,6 +145,7 @@ def latest(project: Project) -> Results | None:
 
 def current(project: Project, progress: Progress | None = None) -> Results:
     """With every vote so far. Where only clicks are new, a request seldom waits for all the tables."""
+    attachments.catch_up(project, progress)
     settling.settle_for_reading(project, progress)
     results, now = latest(project), stamp(project)
     clicks = clicks_since(project, results.stamp if results else None)
@@ -205,9 +207,12 @@ class Asked:
     progress: Progress | None = None
     compares: bool = False  # whether `countings` will be called
 
+    def __post_init__(self) -> None:
+        attachments.catch_up(self.project, self.progress)
+
     def table(self, period: str, regions: bool = True, metrics: Sequence[str] = ()) -> Estimates:
         """Each period, over all regions and then in each. It has the usual metrics, and these."""
-        computed = self.choices.period(period)
+        computed = self._computed(period)
         if self._parts:
             return headlines_of(*(part.table(period, regions) for part in self._parts))
         if others := by_answer.parts(self.project, self.choices.by):
@@ -221,7 +226,7 @@ class Asked:
         return self._estimator.table(computed, regions=regions, metrics=metrics)
 
     def leads(self, period: str) -> list[dict[str, Any]]:
-        computed = self.choices.period(period)
+        computed = self._computed(period)
         return self._stored.leads if computed == "all" and self._stored else self._estimator.leads(computed)
 
     def countings(self, metrics: Sequence[str] = ()) -> dict[Counting, Estimates]:
@@ -230,6 +235,12 @@ class Asked:
         if self._stored:
             return self._stored.showing(*metrics).countings()
         return countings.side_by_side(self._estimator, metrics)
+
+    def _computed(self, period: str) -> str:
+        """An attached folder may lack sums for these dates, so they are known before anything is loaded."""
+        computed = self.choices.period(period)
+        self.choices = self.choices.for_period(computed)
+        return computed
 
     @cached_property
     def _parts(self) -> list["Asked"]:

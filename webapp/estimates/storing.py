@@ -33,7 +33,8 @@ def refresh(project: Project, progress: Progress) -> None:
     progress(0.1, "Reading the corpus")
     population, item_ids, rare_regions, _ = estimates.load(project, choices, with_authors=True)
     estimator = choices.estimator(population)
-    found = facts.of_corpus(estimator)
+    covers = choices.coverage(project)
+    found = facts.of_corpus(estimator, covers)
     periods = {name: name for name in (PERIODS if found["first_day"] else ("all",))}
     if not found["has_hours"] or days_spanned(found) >= MAX_DAYS_BY_HOUR:
         periods.pop("hour", None)
@@ -72,7 +73,7 @@ def refresh(project: Project, progress: Progress) -> None:
         "every_post": choices.every_post,
         "counting": choices.counting,
         "countings": list(compared),
-        "model": facts.of_model(project),
+        "model": facts.of_model(project, covers),
         "wider": choices.wider,
         "leads": estimator.leads(),
         "annotators": {metric: each.tolist() for metric, each in ranges.items()},

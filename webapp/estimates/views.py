@@ -168,7 +168,13 @@ class View:
 
     @property
     def counting_rule(self) -> str:
-        return COUNTING_RULES[self.results.summary["counting"]]
+        summary = self.results.summary
+        # An attached folder has its own rule for authors, which is said with what the figures cover.
+        return (
+            ""
+            if summary["covers"] and summary["counting"] == "author"
+            else COUNTING_RULES[summary["counting"]]
+        )
 
     @property
     def scope(self) -> str:

@@ -6,6 +6,7 @@ import click
 
 from labeling.errors import InputError
 from webapp.cli import opened_project, progress_bar, question_option, tagvote
+from webapp.estimates.commands import print_what_is_covered
 
 
 @tagvote.command("export")
@@ -67,4 +68,10 @@ def export_file(
         format = inner if kind in exporting.ARCHIVES else export.format_of(out)
         request = exporting.Request(kind, format, view, everything, period, ids_only, where, by)
         export.save_bytes(exporting.content(project, request, progress=progress), out)
+        if kind == "counts":
+            from webapp.estimates import estimates
+
+            print_what_is_covered(
+                project, estimates.choices_for_counts(project, period or "all", where, by), True
+            )
     click.echo(f"Wrote {out} ({out.stat().st_size:,} bytes).", err=True)

@@ -6,7 +6,7 @@ import click
 
 from labeling.errors import InputError
 from webapp.cli import json_option, opened_project, print_columns, print_json, question_option, tagvote
-from webapp.estimates.commands import PERIOD_HELP, print_notes
+from webapp.estimates.commands import PERIOD_HELP, print_notes, print_what_is_covered
 
 
 @tagvote.command()
@@ -72,6 +72,7 @@ def plan(name: str, points: float, period: str, regions: bool, as_json: bool) ->
         choices = estimates.choices_of(project)
         table = stored_estimates.table(project, period, choices, regions)
         rows = planning.plan(project, table, choices, points)
+        print_what_is_covered(project, choices.for_period(choices.period(period)), aside=True)
     if as_json:
         print_json(rows)
     elif len(rows) == 1 and (rows[0]["problem"] or not rows[0]["more_labels"]):

@@ -95,7 +95,7 @@ def _stored(project: Project) -> summaries.Stored | None:
 
 
 def _measure(project: Project, goal: Goal, clicks: int) -> dict[str, Any]:
-    choices = estimates.choices_of(project)
+    choices = estimates.choices_of(project).for_period(goal.period)
     loaded = estimates.load(project, choices)
     estimator = choices.estimator(loaded.population)
     if not (loaded.population.items.target >= 0).any():

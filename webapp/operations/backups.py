@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory
 from labeling.errors import InputError
 from labeling.export.replacing import replacing
 from webapp.accounts import secret_links
+from webapp.attaching import attachments
 from webapp.collecting import collectors
 from webapp.config import Settings
 from webapp.db import server_facts, transfer
@@ -80,6 +81,7 @@ def _upgrade(unpacked: Settings, secret_key: str) -> None:
         # A file must not make this server send tweets, nor pay again for what the old one went on to ask.
         for job in job_queue.active(kind=PREDICT):
             job_queue.cancel(job.id)
+        attachments.distrust_all()
         collectors.hold_restored()
 
 

@@ -15,6 +15,7 @@ from webapp.cli import (
     shown,
     tagvote,
 )
+from webapp.estimates.commands import print_what_is_covered
 from webapp.table_options import print_account, table_options, upload_of
 
 
@@ -75,6 +76,7 @@ def compare(name: str, start: str | None, as_json: bool, **options: str) -> None
 
         view = View.of(project, stored_estimates.current(project, progress), options)
         found = Published.of(project, view.results).comparison(view.period, start, view.rescale)
+        print_what_is_covered(project, aside=True)
     if as_json:
         print_json(found)
         return

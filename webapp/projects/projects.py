@@ -1,6 +1,7 @@
 """Finding, touching and removing projects."""
 
 import functools
+import shutil
 from collections.abc import Callable
 from typing import Any
 
@@ -8,7 +9,7 @@ import orjson
 from sqlalchemy import JSON, delete, func, select, update
 
 from webapp.db import blobs, bulk, erasing
-from webapp.db.database import db, writing
+from webapp.db.database import db, settings, writing
 from webapp.db.query import Query
 from webapp.db.schema import all_tables
 from webapp.db.tables.corpus import Target
@@ -88,6 +89,7 @@ def purge(project_id: int) -> None:
         bulk.delete_in_batches(tables[name], "id", tables[name].c.collector_id.in_(collectors))
     for name in blobs.names(project_id):
         blobs.delete(project_id, name)
+    shutil.rmtree(settings().ledgers(project_id), ignore_errors=True)
     with writing():
         # Jobs hold texts and names. No foreign key removes them, so release 0.2.0 left some behind.
         staying = select(Project.id).where(Project.id != project_id)

@@ -12,7 +12,9 @@ from markupsafe import Markup
 
 from training.estimates.metrics import METRICS
 from training.estimates.results import GAPS
+from webapp.attaching import describing
 from webapp.authors.publishing import Anonymiser
+from webapp.corpus import working_part
 from webapp.db.tables.models import Model
 from webapp.db.tables.projects import Project
 from webapp.drift import drift
@@ -77,6 +79,7 @@ def _facts(project: Project, options: Mapping[str, str], progress: Progress | No
         "drift": drift.warnings(project),
         "imports": funnel.of_imports(project),
         "funnel": counts,
+        "folder": describing.describe(project, False) if working_part.in_use(project) else None,
         "period_length": _period_length(view),
         "version": version("tagvote"),
         "seed": seeds.of(project),

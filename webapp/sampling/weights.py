@@ -5,7 +5,7 @@ from sqlalchemy import func, select
 
 from labeling.arrays import Floats
 from training.estimates.cells import Counting, counting_of, voices
-from webapp.corpus import authorship, corpus
+from webapp.corpus import authorship, corpus, working_part
 from webapp.db.batching import Ids
 from webapp.db.database import db
 from webapp.db.scanning import among, scan
@@ -53,4 +53,10 @@ def of(project: Project, item_ids: Ids, alone: bool = False) -> tuple[Ids, Float
             authors = authorship.of_newest(project, after) if after else authorship.read(project)
             parts = voices(authors.of(posts[counted] - base))
         weight *= np.bincount(np.searchsorted(item_ids, items[counted]), parts, len(item_ids))
+    # The folder's job lines all items up again after each of its draws.
+    if not alone and (attachment := working_part.in_use(project)):
+        posts, items = corpus.post_items(project) - project.id_base
+        size = max(items.max(initial=0), item_ids.max(initial=0) - project.id_base, 0) + 1
+        texts, copies = working_part.read(project, attachment, posts).by_item(items, size)
+        weight *= (texts if counting == "text" else texts * copies)[item_ids - project.id_base]
     return place, weight

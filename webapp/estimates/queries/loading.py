@@ -12,6 +12,7 @@ from labeling.questions import NO, YES
 from labeling.votes import Votes
 from training.estimates.design import in_step
 from training.estimates.population import UNKNOWN, Items, Population, Posts
+from webapp.attaching.stored_sums import MAX_REGIONS
 from webapp.db.database import db, snapshot
 from webapp.db.scanning import scan
 from webapp.db.tables.corpus import Target
@@ -25,9 +26,6 @@ from webapp.gold.deriving import CONSENSUS
 from webapp.models.queries import predictions
 from webapp.projects import questions
 from webapp.sampling import samples
-
-# A column of self-reported places has thousands of values. The rarer ones count only toward the whole.
-MAX_REGIONS = 200
 
 
 class Loaded(NamedTuple):
