@@ -1,6 +1,6 @@
 """Reads the parts of Parquet files as posts, exactly as each whole file would be read."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, tzinfo
 from typing import Any
@@ -12,7 +12,7 @@ from labeling.corpus.columns.usual_names import USUAL_NAMES, plain_heading
 from labeling.corpus.formats import escapes, layouts, parquet
 from labeling.corpus.options import Options
 from labeling.corpus.posts import PostReader, as_frame
-from labeling.corpus.rows import Rows, Source
+from labeling.corpus.rows import Rows, Source, Table
 from training.cluster.files import File
 from training.cluster.parts import Part, batches
 
@@ -38,29 +38,29 @@ class Choices:
         return found
 
 
+def table_of(file: File, named: Sequence[str], decode: bool | None) -> Table:
+    """With the columns that its subfolders stand for. `named` are those that the user asked for."""
+    file.check_unchanged()
+    source = Source(file.path, file.name, expected_columns=tuple(named), decode=decode)
+    table = escapes.decoded(layouts.recognise(parquet.unchecked_table(source)))
+    # A folder such as date=2024-05-01 says less than the file's own times.
+    times = USUAL_NAMES["time"] if set(map(plain_heading, table.columns)) & set(USUAL_NAMES["time"]) else ()
+    added = {
+        name: value
+        for name, value in file.partitions.items()
+        if name not in table.columns and (name in named or plain_heading(name) not in times)
+    }
+    return table.changed(
+        lambda rows: replace(rows, cells=rows.cells | {name: [added[name]] * len(rows) for name in added})
+    )
+
+
 class FileReader:
     """Columns and escapes are found from the file's first rows, whichever part is read."""
 
     def __init__(self, file: File, choices: Choices) -> None:
         self.file, options = file, choices.options
-        file.check_unchanged()
-        source = Source(
-            file.path, file.name, expected_columns=tuple(options.named_columns), decode=options.decode
-        )
-        table = escapes.decoded(layouts.recognise(parquet.unchecked_table(source)))
-        # A folder such as date=2024-05-01 says less than the file's own times.
-        times = (
-            USUAL_NAMES["time"] if set(map(plain_heading, table.columns)) & set(USUAL_NAMES["time"]) else ()
-        )
-        added = {
-            name: value
-            for name, value in file.partitions.items()
-            if name not in table.columns
-            and (name in options.named_columns or plain_heading(name) not in times)
-        }
-        self._table = table.changed(
-            lambda rows: replace(rows, cells=rows.cells | {name: [added[name]] * len(rows) for name in added})
-        )
+        self._table = table = table_of(file, options.named_columns, options.decode)
         self.found = choices.found_among(self._table.columns)
         self._reader = PostReader(self._table, replace(options, **self.found), Account(), choices.zone)
         used = filter(None, map(self._reader.columns.get, _ROLES))

@@ -11,18 +11,19 @@ import pyarrow as pa
 from xxhash import xxh3_64_hexdigest
 
 from labeling.corpus.account import Account
-from labeling.corpus.formats import escapes, layouts, parquet
+from labeling.corpus.formats import parquet
 from labeling.corpus.options import Options
 from labeling.corpus.post_batch import Posts
 from labeling.corpus.posts import PostReader
-from labeling.corpus.rows import Rows, Source, Table
+from labeling.corpus.rows import Rows, Source
 from labeling.errors import InputError
 from training.cluster.files import File, parquet_files
 from training.cluster.parts import Part, batches, opened
+from training.cluster.posts import table_of
 
-# The importer chooses columns and escapes by this many of a file's first rows.
-_HEAD_ROWS = 5000
 _TAIL_BYTES = 1 << 18
+# A file's first rows decide the columns and escapes for all its parts.
+_table = lru_cache(maxsize=1)(table_of)
 
 
 def files_in(folder: Path) -> list[File]:
@@ -47,10 +48,11 @@ class PartReader:
     def __init__(self, part: Part, options: Options, zone: str, rows: np.ndarray | None = None) -> None:
         self._part, self._rows, self.account = part, rows, Account()
         self._wanted: list[str] | None = None
-        file, head = part.file, _head(part.file)
-        table = Table(_Source(file.path, file.name, decode=options.decode), "Parquet", self._batches)
-        table.head = replace(head, cells=dict(head.cells))
-        self.table = escapes.decoded(layouts.recognise(table))
+        file, whole = part.file, _table(part.file, tuple(options.named_columns), options.decode)
+        self.table = replace(
+            whole, source=_Source(file.path, file.name, decode=options.decode), batches=self._batches
+        )
+        self.table.head = whole.head
         # Labels in the folder are not read, since nothing says how their posts were chosen.
         self._reader = PostReader(self.table, replace(options, label=""), self.account, ZoneInfo(zone))
         self.columns, self.assumed = self._reader.columns, self._reader.assumed
@@ -61,7 +63,7 @@ class PartReader:
         """Read just those that have a role, and these. A file of tweets may have eighty."""
         names = {*self.columns.roles.values(), *others}
         with opened(self._part.file) as file:
-            known = [*file.schema_arrow.names, *self._part.file.partitions]
+            known = file.schema_arrow.names
         self._wanted = [each for each in known if any(f"{name}.".startswith(f"{each}.") for name in names)]
 
     def __iter__(self) -> Iterator[Posts]:
@@ -69,7 +71,7 @@ class PartReader:
 
     def _batches(self) -> Iterator[Rows]:
         at, time = 0, None if self.columns.get("clock") else self.columns.get("time")
-        for batch in batches(self._part, self._wanted):
+        for batch in batches(self._part, self._wanted, partitions=False):
             first, at = at, at + len(batch)
             places = np.arange(first, at)
             if self._rows is not None:
@@ -80,12 +82,7 @@ class PartReader:
                 kind = batch[time].type
                 spelled = batch[time].cast(pa.timestamp(kind.unit, kind.tz and "UTC")).cast("string")
                 batch = batch.set_column(batch.schema.get_field_index(time), time, spelled)
-            yield Rows((places + self._part.start + 1).tolist(), parquet.cells_of(batch))
-
-
-@lru_cache(maxsize=1)
-def _head(file: File) -> Rows:
-    with opened(file) as whole:
-        rows = min(whole.metadata.num_rows, _HEAD_ROWS)
-    first = pa.concat_batches(list(batches(Part(file, 0, rows, False), rows=rows)))
-    return Rows(range(1, rows + 1), parquet.cells_of(first))
+            rows = Rows((places + self._part.start + 1).tolist(), parquet.cells_of(batch))
+            for change in self.table.changes:
+                rows = change(rows)
+            yield rows
