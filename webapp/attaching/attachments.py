@@ -8,7 +8,7 @@ from typing import Any
 
 import orjson
 from flask import has_request_context
-from sqlalchemy import delete, update
+from sqlalchemy import delete, select, update
 from xxhash import xxh3_64_hexdigest
 
 from labeling.corpus.options import Options
@@ -17,6 +17,7 @@ from webapp.corpus import corpus, import_records, regions, working_part
 from webapp.db import blobs
 from webapp.db.database import db, settings, writing
 from webapp.db.tables.attaching import Attachment
+from webapp.db.tables.corpus import Exclusion
 from webapp.db.tables.models import Model
 from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
@@ -38,7 +39,8 @@ OPTIONS = (
 GROWTH = 2
 # A command brings a folder of up to this many rows up to date before it estimates.
 QUICK_ROWS = 3_000_000
-_CHECK_SECONDS, _LEAST_REST_SECONDS = 600, 20
+# A worker looks for new files this often, or after a rest of `_REST` times its last run.
+_LOOK_SECONDS, _REST, _LEAST_REST_SECONDS, _LONGEST_REST_SECONDS = 600, 4, 10, 6 * 3600
 
 
 def get(project: Project) -> Attachment:
@@ -154,11 +156,13 @@ def tidy(project: Project, *earlier: dict[str, Any]) -> None:
 
 def forget_derived(project: Project) -> None:
     """After an erasure. The folder is then read again, without the erased posts."""
-    if working_part.attachment(project):
+    if found := working_part.attachment(project):
         _stop_jobs(project)
         change(project, model={}, sums={})
         tidy(project)
         shutil.rmtree(settings().ledgers(project.id), ignore_errors=True)
+        if found.confirmed:
+            request_refresh(project)
 
 
 def distrust_all() -> None:
@@ -181,7 +185,9 @@ def rules_of(project: Project, attachment: Attachment) -> str:
         placing.aliases,
         placing.boundaries,
     ]
-    parts += [[row.id for row in applying.in_force(project)], sorted(blobs.names(project.id, "erased/"))]
+    # Erased authors are among these. A collector's deletions are not, or the folder would be read all day.
+    rules = select(Exclusion.id).filter_by(project_id=project.id).where(Exclusion.status != applying.UNDONE)
+    parts.append(sorted(db.session.scalars(rules)))
     return xxh3_64_hexdigest(orjson.dumps(parts, option=orjson.OPT_SORT_KEYS))
 
 
@@ -208,29 +214,26 @@ def model_is_due(project: Project, scored_by: dict[str, Any]) -> bool:
     return is_first or not model.automatic or model.facts.get("gold", 0) >= GROWTH * scored_by["gold"]
 
 
-def is_behind(project: Project, attachment: Attachment) -> bool:
+def is_behind(project: Project, attachment: Attachment, with_posts: bool = True) -> bool:
     """As far as can be told without looking into the folder."""
-    sums = attachment.sums
-    return (
-        not sums
-        or (sums["rules"], sums["corpus"]) != (rules_of(project, attachment), corpus_of(project))
-        or sums["model"] != attachment.model
-        or model_is_due(project, sums["model"])
-    )
+    if not (sums := attachment.sums):
+        return True
+    now = corpus_of(project) | ({} if with_posts else {"last": sums["corpus"]["last"]})
+    is_outdated = (sums["rules"], sums["corpus"]) != (rules_of(project, attachment), now)
+    return is_outdated or sums["model"] != attachment.model or model_is_due(project, sums["model"])
 
 
 def request_if_due(project: Project) -> None:
+    """Soon after a change of the rules or the model. New files and other imports wait for the next look."""
     found = working_part.attachment(project)
-    if not (found and found.confirmed) or job_queue.rests(
-        project.id, KIND, 1, _LEAST_REST_SECONDS, _CHECK_SECONDS
-    ):
+    if not (found and found.confirmed) or job_queue.rests(project.id, KIND, 0, _LEAST_REST_SECONDS):
         return
     last = job_queue.latest(project.id, KIND)
     # Whoever cancelled a run, or took the working part back, would not want it to start by itself.
-    if (last and last.status == "cancelled" and found.sums) or not working_part.in_use(project):
+    if (last and last.status == "cancelled") or (found.draw and not working_part.in_use(project)):
         return
-    is_urgent = (not last or last.status == "done") and is_behind(project, found)
-    if is_urgent or not job_queue.rests(project.id, KIND, 0, _CHECK_SECONDS):
+    is_urgent = last and last.status == "done" and is_behind(project, found, with_posts=False)
+    if is_urgent or not job_queue.rests(project.id, KIND, _REST, _LOOK_SECONDS, _LONGEST_REST_SECONDS):
         request_refresh(project)
 
 
