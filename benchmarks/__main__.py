@@ -28,6 +28,7 @@ def main():
         run("consensus_speed", "--data", arguments.votes)
     for module in ("page_speed", "questions_speed", "files_speed", "regions_speed", "training_speed"):
         run(module)
+    run("feeds_speed")
     # In a process of its own, since a command's peak memory starts from its parent's.
     run("settling_speed", "--votes", arguments.items)
     run("collector_speed", "--items", max(arguments.items // 10, 10_000))

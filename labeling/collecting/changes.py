@@ -27,7 +27,8 @@ def as_collected(row: Record) -> Record:
 class Changes:
     def __init__(self) -> None:
         self.seen = 0
-        self._posts: dict[str, Record] = {}
+        # By id and text. As in an import, two texts with one id are two posts: spreadsheets round ids.
+        self._posts: dict[str, dict[str, Record]] = {}
         self._deleted: dict[str, None] = {}
         self._replaced: dict[str, None] = {}
         self._gone: dict[str, None] = {}
@@ -42,7 +43,7 @@ class Changes:
         if post["id"] in self._deleted:  # Some apps edit a post by deleting it and making it again.
             del self._deleted[post["id"]]
             self._replaced[post["id"]] = None
-        self._posts[post["id"]] = post
+        self._posts.setdefault(post["id"], {})[post["text"]] = post
 
     def delete(self, post_id: str) -> None:
         self._posts.pop(post_id, None)
@@ -55,10 +56,15 @@ class Changes:
         self._replaced[post_id] = None
 
     def close_account(self, author_id: str) -> None:
-        self._posts = {key: post for key, post in self._posts.items() if post["author_id"] != author_id}
+        for post in self._standing():
+            if post["author_id"] == author_id:
+                self._posts.pop(post["id"], None)
         self._gone[author_id] = None
+
+    def _standing(self) -> list[Record]:
+        return [post for texts in self._posts.values() for post in texts.values()]
 
     def batch(self, cursor: Cursor | None, trouble: str | None) -> Batch:
         ids = (list(filter(_is_id, each)) for each in (self._deleted, self._replaced, self._gone))
         deleted, replaced, gone = ids
-        return Batch(cursor, list(self._posts.values()), deleted, replaced, gone, [], self.seen, trouble)
+        return Batch(cursor, self._standing(), deleted, replaced, gone, [], self.seen, trouble)

@@ -39,6 +39,13 @@ def test_an_undeclared_language_passes_only_where_words_vouch_for_the_post():
     assert not Filter((), ("es",)).speaks([]) and not Filter(("vega",), ("es",)).speaks(["en", "und"])
 
 
+def test_posts_whose_ids_a_spreadsheet_made_alike_are_kept_apart():
+    changes = Changes()
+    for text in ("one", "two", "one"):
+        changes.add({"id": "629671409610944500", "text": text})
+    assert [post["text"] for post in changes.batch(None, None).posts] == ["one", "two"]
+
+
 @given(
     st.lists(st.tuples(st.sampled_from(["edit", "edit away", "delete", "close"]), st.sampled_from("abcd")))
 )
