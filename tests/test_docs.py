@@ -14,7 +14,9 @@ def test_every_command_option_and_route_is_documented_as_it_is():
 
 def test_every_setting_is_documented():
     source = "".join(
-        path.read_text() for package in ("webapp", "training") for path in (ROOT / package).rglob("*.py")
+        path.read_text()
+        for package in ("webapp", "labeling", "training")
+        for path in (ROOT / package).rglob("*.py")
     )
     documented = re.findall(r"^\| `(TAGVOTE_\w+)`", (ROOT / "docs/deployment.md").read_text(), re.M)
     assert set(re.findall(r"TAGVOTE_[A-Z_]+", source)) == set(documented)

@@ -20,7 +20,8 @@ from labeling.errors import InputError
 
 PIECE_BYTES = 2 * limits.MEGABYTE
 _HEAD_BYTES, _TAIL_BYTES = 1 << 15, 1 << 12
-_NOT_LINES = re.compile(rb"\s*[\[<{]|PAR1|PK\x03\x04|[^\0]*\0|(?=[^\n]*\Z)[^\r]*\r.")
+_NOT_LINES = re.compile(rb"\s*[\[<{]|PAR1|PK\x03\x04")
+_OLD_MAC_LINES = re.compile(rb"(?=[^\n]*\Z)[^\r]*\r.")
 _JSON_LINES = re.compile(rb"\s*+(?:\{[^\n]*\}\s*(?:\n|\Z)|\{[^\n]*\Z|[^\n]*[^\[{,\s]\s*\n\{[^\n]*\}\s*\n)")
 # A notice in front makes the reader take a piece for lines even if its first one is damaged.
 _NOTICE = b'{"info": 0}\n'
@@ -55,8 +56,9 @@ class Content:
         self._stream = self._rewound()
         self._start, self._before = self._read(0, _HEAD_BYTES), b""
         text = self._start.removeprefix(b"\xef\xbb\xbf")
-        self.is_json_lines = b"\0" not in text and bool(_JSON_LINES.match(text))
-        self.has_lines = self.is_json_lines or not _NOT_LINES.match(text)
+        can_be_cut = b"\0" not in text and not _OLD_MAC_LINES.match(text)
+        self.is_json_lines = can_be_cut and bool(_JSON_LINES.match(text))
+        self.has_lines = self.is_json_lines or (can_be_cut and not _NOT_LINES.match(text))
         top = b"".join(re.sub(rb'"[^"]*"', b"", text).splitlines()[:5])
         self._separator = separator or max("\t,;|", key=lambda each: top.count(each.encode()))
 
@@ -115,7 +117,8 @@ class Content:
                 megabytes = limits.MAX_RECORD_LENGTH // limits.MEGABYTE
                 raise InputError(f"{self.name} has a line of over {megabytes} MB. Save one post a line.")
         is_new = buffer.strip() and offset + len(buffer) > found.length
-        if is_new and not self.is_json_lines and not self.is_cut_short:
+        # Half a line of JSON is usual in a stream, but should not pass in silence if it is all there is.
+        if is_new and not (self.is_json_lines and offset) and not self.is_cut_short:
             reached = self._bookmark(offset + len(buffer), before + buffer)
             yield Piece(self._first_rows(offset), buffer, False), reached._replace(open_bytes=len(buffer))
 

@@ -126,6 +126,12 @@ def test_rotating_renaming_and_compressing_read_nothing_twice(read, root, collec
     assert read() == vega(*range(403)) and collector.seen == 403 and not collector.troubles
 
 
+def test_json_without_line_feeds_is_read_or_named(read, root, collector):
+    append(root / "mac.jsonl", tweets(1, 2).replace(b"\n", b"\r"), age=100)
+    append(root / "cut.json", tweets(3)[:-9], age=100)
+    assert read() == vega(1, 2) and "cut.json were left out" in collector.trouble
+
+
 def test_a_rewritten_file_is_read_from_its_start(read, root):
     append(root / "latest.jsonl", tweets(1, 2))
     read()

@@ -131,12 +131,12 @@ def test_other_answers_are_named(server, start, answer, cause):
 
 
 def test_a_post_that_federates_late_is_found(server, start, monkeypatch):
-    monkeypatch.setattr(mastodon, "LAG_SECONDS", (0, 0.01, 86_400))
     collector = start()
     written = time.time() + 0.002
     server.post("on time #vote", at=written + 0.002)
     collector.until_it_has("on time #vote")
     server.post("late #vote", at=written)
+    monkeypatch.setattr(mastodon, "LAG_SECONDS", (0, -1, 86_400))  # as if the ten minutes had passed
     start().until_it_has("on time #vote", "late #vote")
 
 

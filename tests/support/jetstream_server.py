@@ -166,7 +166,7 @@ class JetstreamServer:
                 send(message("info", name=notice))
             while (how := self._connections[connection]) in (None, "stall") and not connection.close_code:
                 with self._changed:
-                    if how or place == len(self.events):
+                    if self._connections[connection] or place == len(self.events):
                         self._changed.wait(0.1)
                         continue
                 event, place = self.events[place], place + 1
