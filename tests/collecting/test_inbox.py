@@ -138,6 +138,16 @@ def test_an_interrupted_erasure_is_finished(project, collector, monkeypatch, ste
     assert not is_stored("zanzibar") and projects.by_id(project.id).posts_revision == 1
 
 
+def test_a_move_that_stops_after_publishing_adds_nothing_twice(project, collector, monkeypatch):
+    give(project, collector, Batch({}, [post(1, "One"), post(2, "Two")]))
+    with monkeypatch.context() as dying, pytest.raises(ZeroDivisionError):
+        dying.setattr("webapp.authors.reach.matching", lambda *_, **__: 1 / 0)
+        foreground.catch_up(project)
+    assert texts() == ["One", "Two"] and shown(project)["waiting"] == 2
+    bring(project, collector, Batch({}, [post(3, "Three")]))
+    assert texts() == ["One", "Three", "Two"] and len(inbox.Held(collector.id).ids_after("", 9)) == 3
+
+
 @on_sqlite
 def test_the_hashes_of_many_erasures_are_merged_without_loss(project, collector, monkeypatch, load):
     monkeypatch.setattr(erased, "_MOST_BLOBS", 2)

@@ -4,9 +4,11 @@ import json
 import os
 import signal
 import threading
+import time
 
 import pytest
 
+from labeling.collecting.mastodon_server import TOKEN, TOKEN_HOSTS
 from tests.support.collecting import is_stored, shown, texts
 from tests.support.jetstream_server import JetstreamServer
 from tests.support.mastodon_server import MastodonServer
@@ -54,8 +56,15 @@ def test_a_killed_collector_resumes_with_no_loss_and_no_doubles(site, installati
             wait_for(lambda: not running(), what="the pause")
             foreground.catch_up(project)
             wait_for(lambda: not is_stored("zanzibar"), what="the erasure")
-    assert texts() == sorted(sent)
-    assert [shown(project)[name] for name in ("posts", "deleted", "gaps")] == [len(sent) + 1, 1, []]
+            assert texts() == sorted(sent)
+            assert [shown(project)[name] for name in ("posts", "deleted", "gaps")] == [len(sent) + 1, 1, []]
+
+            network.post("Vega, while nobody listens", at=(lost_at := time.time()))
+            network.forget()
+            network.post("Vega, within the window")
+            collectors.resume(project, None, True, collectors.listed(project)[0])
+            (gap,) = wait_for(lambda: shown(project)["gaps"], what="the gap")
+    assert gap["start"] <= lost_at <= gap["end"] and shown(project)["posts"] == len(sent) + 2
 
 
 @pytest.mark.database("sqlite")
@@ -73,18 +82,22 @@ def test_collectors_take_no_slots_and_end_with_their_worker(site, installation, 
 
 
 @pytest.mark.database("sqlite")
-def test_the_command_collects_in_the_foreground_until_it_is_interrupted(site, installation):
+def test_the_command_collects_in_the_foreground_until_it_is_interrupted(site, installation, monkeypatch):
     project, elsewhere = site.project(), site.project("elsewhere")
     with MastodonServer() as server:
+        monkeypatch.setenv(TOKEN, "made-up-secret")
+        monkeypatch.setenv(TOKEN_HOSTS, server.address)
+        server.token = "made-up-secret"
+        server.post("Mi #voto", at=time.time() + 60)  # so that the first request finds it
         given = {"server": server.address, "hashtags": ["otro"]}
         collectors.save(elsewhere, None, True, "mastodon", **given)
         arguments = ("mastodon", "--server", server.address, "--hashtag", "voto", "--foreground", "--json")
         with Process(installation, "collect", "study", *arguments) as command:
-            wait_for(lambda: server.requests, what="a request")
-            server.post("Mi #voto")
-            wait_for(lambda: shown(project)["posts"], what="the post")
+            wait_for(lambda: server.requests and shown(project)["posts"], what="the post")
             assert [job.project_id for job in running()] == [project.id]
             os.killpg(command.process.pid, signal.SIGINT)
             assert command.process.wait(60) == 0, command.output
             (printed,) = json.loads(command.output[command.output.index("[\n") :])
+            assert "secret" in str(server.requests) and "made-up-secret" not in command.output
+    assert not is_stored("made-up-secret")
     assert (printed["posts"], printed["waiting"], texts()) == (1, 0, ["Mi #voto"])

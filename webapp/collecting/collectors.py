@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from sqlalchemy import select, update
 
 from labeling.collecting import sources
-from labeling.collecting.settings import KINDS, Settings, origin
+from labeling.collecting.settings import JETSTREAM, KINDS, Settings, origin
 from labeling.errors import InputError
 from webapp.collecting import allowed
 from webapp.collecting.filtering import NO_WORDS, Choices
@@ -103,7 +103,7 @@ def save(
     row = next((each for each in others if each.source == source), None)
     old = row if row and row.status != REMOVED else None
     changes: dict[str, dict[str, Any]] = {
-        "bluesky": {"address": server or None},
+        "bluesky": {"address": JETSTREAM if server == "" else server},
         "mastodon": {"server": source, "hashtags": hashtags},
         "folder": {"path": source, "options": options},
     }

@@ -31,7 +31,7 @@ from webapp.sampling import stream
 
 JOB = "erase-deleted"
 # Much that is derived from the posts has to be made again afterwards, which the job's own time leaves out.
-REST_FACTOR, LEAST_REST_SECONDS, LONGEST_REST_SECONDS = 100, 60, 3600
+REST_FACTOR, LEAST_REST_SECONDS, LONGEST_REST_SECONDS = 300, 60, 3600
 REASON = "Deleted or edited at their source"
 # SQLite uses the partial index only for this very condition.
 _UNERASED = text("unerased")
@@ -72,14 +72,13 @@ def erase(project: Project, progress: Progress) -> dict[str, int]:
     progress(0.5, "Erasing")
     erased.save(project)
     removal.change_posts(quoting)
-    if len(going):
-        _remove(project, erased, going)
+    emptied = _remove(project, erased, going) if len(going) else going
     if len(going) or quoting or was_moved.any():
         column_cache.outdate(project)
         with writing(background=True):
             projects.touch(project)
         applying.apply(project)
-        stream.line_up(project)
+        stream.take_in(project, emptied)
     for batch in batches(np.column_stack([marks, is_deleted]), 1000):
         with writing(background=True, keep_loaded=True):
             # One that was only replaced when this run began may have been deleted since.
@@ -92,7 +91,8 @@ def erase(project: Project, progress: Progress) -> dict[str, int]:
     return {"posts": len(going)}
 
 
-def _remove(project: Project, erased: Erased, going: Ids) -> None:
+def _remove(project: Project, erased: Erased, going: Ids) -> Ids:
+    """Returns the items that had no other post."""
     wordings = set(db.session.scalars(select(Post.text).where(among(Post.id, going))))
     item_ids, shared = reach.items(project, going)
     removal.empty_items(project, item_ids)
@@ -107,3 +107,4 @@ def _remove(project: Project, erased: Erased, going: Ids) -> None:
         counted = update(Exclusion).filter_by(**line).values(posts=Exclusion.posts + len(going))
         if not db.session.connection().execute(counted).rowcount:
             db.session.add(Exclusion(**line, rule={}, posts=len(going)))
+    return item_ids

@@ -7,6 +7,7 @@ from typing import Any
 from flask import current_app
 
 from webapp.collecting import collectors, deletions, moving, overview
+from webapp.db import erasing, server_facts
 from webapp.db.database import db
 from webapp.db.tables.projects import Project
 from webapp.errors import Conflict
@@ -48,3 +49,5 @@ def catch_up(project: Project, progress: Progress | None = None) -> None:
     is_behind = any(map(moving.has_posts, own))
     while is_behind:
         is_behind = execution.run_now(moving.JOB, project, progress)["behind"]
+    if server_facts.get("erased"):
+        erasing.note()  # No server may ever stop, so the command's end has to rewrite the file.

@@ -48,7 +48,7 @@ def edit(source: str) -> ResponseReturnValue:
 def _typed() -> dict[str, Any]:
     form = request.form
     return {
-        **{name: form.get(name, "").strip() for name in ("server", "path", "keywords")},
+        **{name: form[name].strip() for name in ("server", "path", "keywords") if name in form},
         **{name: form.get(name, "").split() for name in ("hashtags", "languages")},
         **{name: name in form for name in ("aliases", "everything")},
         "options": collectors.parse_options(form.get("options", "").splitlines()),

@@ -44,7 +44,6 @@ class Kind:
     mutex: str | None
     role: str
     fits_models: bool = False
-    needs_spare_core: bool = False
     while_archived: bool = False
     endless: bool = False
 
@@ -70,7 +69,6 @@ def job(
     mutex: str | None,
     role: str = "coordinator",
     fits_models: bool = False,
-    needs_spare_core: bool = False,
     while_archived: bool = False,
     endless: bool = False,
 ) -> Callable[[Handler], Handler]:
@@ -79,13 +77,12 @@ def job(
     - `mutex`: a project runs only one job with this name at a time. It may name an argument, as in `{id}`.
     - `role`: who may cancel it.
     - `fits_models`: it never runs in a web process.
-    - `needs_spare_core`: it only speeds up another job, so a busy worker passes it over.
     - `while_archived`: it only derives results, so an archived project may run it.
     - `endless`: it runs until it is told to stop, so it takes none of a worker's slots and seldom reports.
     """
 
     def register(handler: Handler) -> Handler:
-        KINDS[name] = Kind(handler, mutex, role, fits_models, needs_spare_core, while_archived, endless)
+        KINDS[name] = Kind(handler, mutex, role, fits_models, while_archived, endless)
         return handler
 
     return register

@@ -15,7 +15,6 @@ from multiprocessing.process import BaseProcess
 
 from flask import Flask
 
-from training.cores import usable_cores
 from webapp import scratch
 from webapp.db import erasing
 from webapp.db.database import db, settings
@@ -109,12 +108,10 @@ class _Worker:
 
     def _take_job(self) -> Job | None:
         active = job_queue.active(self.only)
-        held, has_spare_core = {job.mutex for job in active}, len(self.running) < usable_cores()
+        held, has_slot = {job.mutex for job in active}, len(self.running) < MOST_RUNNING
         for job in active:
             is_free = job.status == "queued" and not job.foreground and execution.mutex_of(job) not in held
-            kind = kind_named(job.kind)
-            has_slot = kind.endless or len(self.running) < MOST_RUNNING
-            if is_free and has_slot and (has_spare_core or not kind.needs_spare_core):
+            if is_free and (has_slot or kind_named(job.kind).endless):
                 return job_queue.start(job.id, execution.mutex_of(job))
         return None
 
