@@ -268,5 +268,5 @@ def as_frame(posts: Posts) -> "pd.DataFrame":
     cells |= {role: posts.cells(role) for role in ("author", "label", "target")}
     names = {name: "" if means_no_target(name) else name for name in set(cells["target"])}
     cells["target"] = list(map(names.__getitem__, cells["target"]))
-    times = pd.to_datetime(pd.array(posts.times, dtype="Int64"), unit="s", utc=True)
+    times = pd.to_datetime(np.array(posts.times, float).astype("datetime64[s]"), utc=True)
     return pd.DataFrame(cells, dtype="str").assign(time=times, region=pd.array(posts.cells("region"), "str"))

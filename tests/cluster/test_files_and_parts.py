@@ -8,6 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from labeling.corpus.formats.parquet import cells_of
+from labeling.corpus.rows import as_texts
 from labeling.errors import InputError
 from training.cluster import parts
 from training.cluster.files import parquet_files
@@ -85,3 +87,14 @@ def test_a_file_that_is_damaged_or_changes_meanwhile_is_named(tmp_path):
         rows_of(part)
     with pytest.raises(InputError, match=r"a\.parquet is a damaged"):
         parts_of(parquet_files(tmp_path))
+
+
+@given(
+    st.lists(
+        st.none() | st.integers(0, 2 * 10**9) | st.integers(0, 1000).map(lambda n: n * 10**6), max_size=4
+    ),
+    st.sampled_from([pa.int64(), *(pa.timestamp(u, z) for u in ("s", "ms", "ns") for z in (None, "UTC"))]),
+)
+def test_arrow_spells_numbers_and_times_as_python_does(values, kind):
+    column = pa.array(values, kind)
+    assert cells_of(pa.record_batch({"a": column}))["a"] == as_texts(column.to_pylist())

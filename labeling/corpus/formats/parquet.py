@@ -93,6 +93,18 @@ def cells_of(batch: Any, in_utc: Container[str] = ()) -> dict[str, Sequence[str]
 
 
 def _texts(column: Any) -> list[str]:
+    """As `as_texts` writes them. Arrow writes numbers and times many times faster."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    if pa.types.is_integer(column.type):
+        return column.cast("string").fill_null("").to_pylist()
+    if pa.types.is_timestamp(column.type) and column.type.tz in (None, "UTC"):
+        with suppress(pa.ArrowInvalid):  # It has nanoseconds, or is far out of range.
+            written = pc.replace_substring(column.cast(pa.timestamp("us")).cast("string"), ".000000", "")
+            written = pc.replace_substring(written, " ", "T")
+            zone = "+00:00" if column.type.tz else ""
+            return pc.binary_join_element_wise(written, zone, "").fill_null("").to_pylist()
     try:
         return as_texts(column.to_pylist())
     except (OverflowError, ValueError):
