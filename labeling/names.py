@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 
 _ACCENTS_AND_INVISIBLES = re.compile("[\u0300-\u036f\u200b-\u200d\u2060\ufe0f\ufeff]+")
-_LOOK_ALIKE_SIGNS = str.maketrans("’‘ʼ“”‐‑–−", "'''\"\"----")
+_LOOK_ALIKE_SIGNS = dict(zip("’‘ʼ“”‐‑–−", "'''\"\"----", strict=True))
 _WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,]0+)?")
 # Signs that can tell two names apart stay: P+ is not P, -1 is not 1, and "yes?" is not "yes".
 _PUNCTUATION = re.compile(r"""(?<=\w) ?-+ ?(?=\w)|[.,:;'"()\[\]/_@#*]""")
@@ -15,7 +15,9 @@ def plain_letters(text: str) -> str:
     """Lower case, without accents."""
     if text.isascii():
         return text.lower()
-    decomposed = unicodedata.normalize("NFKD", text).translate(_LOOK_ALIKE_SIGNS)
+    decomposed = unicodedata.normalize("NFKD", text)
+    for sign, plain in _LOOK_ALIKE_SIGNS.items():  # `translate` takes several times as long.
+        decomposed = decomposed.replace(sign, plain)
     return _ACCENTS_AND_INVISIBLES.sub("", decomposed.casefold())
 
 

@@ -74,11 +74,9 @@ class _Kind:
         calibrate them.
         """
         places = self._known.get_indexer(grams.hash)
-        known = np.flatnonzero(places >= 0)
-        rows = grams.row[known]
-        sums = _sums(rows, places[known], grams.n_rows, self._rows)
-        unknown = np.bincount(grams.row, minlength=grams.n_rows) - np.bincount(rows, minlength=grams.n_rows)
-        sums[:, -1] += self._rarest * unknown
+        known, unknown = np.flatnonzero(places >= 0), np.flatnonzero(places < 0)
+        sums = _sums(grams.row[known], places[known], grams.n_rows, self._rows)
+        sums[:, -1] += self._rarest * np.bincount(grams.row[unknown], minlength=grams.n_rows)
         return sums
 
 
