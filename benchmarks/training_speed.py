@@ -150,6 +150,7 @@ def time_scoring(files):
 
 
 def scoring_seconds(model, matcher, texts, about):
+    model.predict_proba([""])  # A worker prepares a model once, however many tweets follow.
     seconds = np.zeros(3)
     for start in range(0, len(texts), BATCH):
         batch = {"text": texts[start : start + BATCH], "target": about[start : start + BATCH]}

@@ -146,3 +146,13 @@ def test_what_is_wrong_with_an_existing_cluster_is_said(existing, tmp_path, monk
         closed.bind(("127.0.0.1", 0))
         assert "No Dask scheduler answers" in refusal(f"tcp://127.0.0.1:{closed.getsockname()[1]}")
     assert "An address looks like" in refusal("tcp://127.0.0.1:port")
+
+
+def test_losing_the_scheduler_is_said(existing, monkeypatch):
+    monkeypatch.setattr(connecting, "WAIT_SECONDS", 1)
+    with (
+        pytest.raises(InputError, match="scheduler was lost"),
+        connected(existing.scheduler_address) as client,
+    ):
+        for _ in run(client, abs, range(100)):
+            existing.close()

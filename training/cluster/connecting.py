@@ -60,14 +60,12 @@ def _quiet() -> Iterator[None]:
     import dask
     import distributed
 
-    log = logging.getLogger(distributed.__name__)
-    level = log.level
-    log.setLevel(logging.CRITICAL + 1)
-    try:
-        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "2GB"}):
-            yield
-    finally:
-        log.setLevel(level)
+    logs = [logging.getLogger(name) for name in (distributed.__name__, "distributed.client")]
+    with ExitStack() as stack, dask.config.set({"distributed.admin.large-graph-warning-threshold": "2GB"}):
+        for log in logs:
+            stack.callback(log.setLevel, log.level)
+            log.setLevel(logging.CRITICAL + 1)
+        yield
 
 
 @contextmanager

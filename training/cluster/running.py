@@ -26,6 +26,7 @@ _RETRIES = 2
 _AHEAD = 4  # parts for each of the cluster's threads
 _TICK_SECONDS = 0.5
 _SECONDS_WITHOUT_WORKERS = 300
+_LOST = "The connection to the scheduler was lost. Try again when it is back."
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,8 @@ def run(
     `progress` gets the share of the parts that is done, at least every second, and may raise to cancel.
     """
     from distributed import KilledWorker
+    from distributed.client import FutureCancelledError
+    from distributed.comm import CommClosedError
 
     from training.cluster.plugin import Sent
 
@@ -68,7 +71,7 @@ def run(
     client.register_plugin(Sent(pickle.dumps(function)), name=name)
     try:
         while True:
-            room = _AHEAD * max(sum(client.nthreads().values()), 1) - len(waiting)
+            room = _AHEAD * max(_threads(client), 1) - len(waiting)
             for number, part in islice(numbered, max(room, 0)):
                 options = {"key": f"{name}-{number}", "priority": -number, "retries": _RETRIES}
                 # As bytes, or Dask would search the part for tasks.
@@ -80,6 +83,8 @@ def run(
             yield waiting.popleft()[0], result
     except KilledWorker as error:
         raise InputError("Several workers died on the same rows. They may have too little memory.") from error
+    except (CommClosedError, FutureCancelledError) as error:
+        raise InputError(_LOST) from error
     finally:
         with suppress(OSError, RuntimeError):  # The scheduler may be what went wrong.
             if client.status == "running":
@@ -87,20 +92,23 @@ def run(
                 client.unregister_worker_plugin(name)
 
 
-def _awaited(client: "Client", future: "Future", tick: Callable[..., None]) -> Any:
-    from distributed.client import FutureCancelledError
+def _threads(client: "Client") -> int:
+    try:
+        return sum(client.nthreads().values())
+    except (OSError, RuntimeError, AttributeError) as error:  # The last two come from a client that gave up.
+        raise InputError(_LOST) from error
 
+
+def _awaited(client: "Client", future: "Future", tick: Callable[..., None]) -> Any:
     had_workers = time.monotonic()
     while True:
         tick()
         try:
             return future.result(_TICK_SECONDS)
-        except FutureCancelledError as error:
-            raise InputError("The connection to the scheduler was lost.") from error
         except TimeoutError:
             if future.status == "error":
                 raise
-            if client.status != "running" or client.nthreads():
+            if _threads(client):
                 had_workers = time.monotonic()
             elif time.monotonic() > had_workers + _SECONDS_WITHOUT_WORKERS:
                 raise InputError("The cluster has lost all its workers, and none came back.") from None
