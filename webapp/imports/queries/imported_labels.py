@@ -14,7 +14,7 @@ from labeling.arrays import distinct, stable_order
 from labeling.corpus.found_labels import COUNTED, REPEAT, STREAMS, VOTE
 from webapp.corpus import corpus
 from webapp.db import bulk
-from webapp.db.batching import WINDOW, Ids, batches
+from webapp.db.batching import Ids, batches
 from webapp.db.database import db, writing
 from webapp.db.scanning import among, integers
 from webapp.db.tables.labelling import Decision, Vote
@@ -55,10 +55,8 @@ def _on_items(query: Any, project: Project, numbers: NDArray[Any]) -> Ids:
     """The columns of a query whose first is an item's id, which comes back as a number."""
     ids = distinct(numbers) + corpus.first_id(project)
     ids = ids[ids <= project.last_item_id]
-    parts = np.array_split(ids, len(ids) // WINDOW + 1)
-    found = np.concatenate(
-        [integers(query.where(among(query.selected_columns[0], part))) for part in parts], 1
-    )
+    parts = [integers(query.where(among(query.selected_columns[0], part))) for part in batches(ids)]
+    found = np.concatenate([np.empty((len(query.selected_columns), 0), np.int64), *parts], 1)
     found[0] -= corpus.first_id(project)
     return found
 
