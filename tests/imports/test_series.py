@@ -36,6 +36,8 @@ def test_a_series_is_one_line_with_one_account(site, add):
     assert [record.account[kind] for kind in ("rows", "posts", "repeated", "rejected")] == [15, 6, 4, 5]
     assert record.additions == len(rejections.read(project, record.id)) == 5
     assert len(audit.entries(project, "import", 10, 0)) == 1
+    client, page = site.client(site.member(project, "boss", "coordinator")), f"/p/{project.name}/imports"
+    assert all("5 additions" in client.get(url).text for url in (page, f"{page}/{record.id}"))
 
 
 def test_taking_back_one_of_two_interleaved_series_keeps_all_that_the_other_held(site, add):

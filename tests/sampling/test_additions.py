@@ -183,3 +183,19 @@ def test_items_dealt_while_new_ones_are_put_in_stay_in_the_sample(site, fresh, m
     fresh(project, 10)
     take(member, 8)
     assert lineups.live(project).base_id and sample(project) == set(served()) and len(served()) == 16
+
+
+def test_new_items_are_predicted_with_the_sources_as_all_would_be(site, load):
+    project = site.project(votes="1")
+    kinds = ["positive", "negative"] * 60
+    rows = (f"word{n % 2} tweet {n},{kind if n < 60 else ''},{kind}" for n, kind in enumerate(kinds))
+    load(project, "text,label,said\n" + "\n".join(rows), label="label", predicted=("said",))
+    training.train_now(project)
+    load(project, "text\nword0 again\nword1 again\n")
+    training.bring_up_to_date(project)
+    model, added = models.active(project), predictions.load(project)
+    assert model.facts["sources"] == ["said"] and "+" in model.predictions
+    training.restore_now(project, model.number)
+    np.testing.assert_allclose(
+        predictions.load(project).probabilities[-2:], added.probabilities[-2:], atol=1e-4
+    )

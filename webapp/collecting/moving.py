@@ -5,6 +5,7 @@ it the second time.
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -18,7 +19,6 @@ from labeling.corpus.hashes import combine
 from labeling.corpus.intake import NoPosts
 from labeling.corpus.options import Options
 from labeling.corpus.post_batch import tidy
-from webapp.authors import reach
 from webapp.collecting import collectors, inbox
 from webapp.db.batching import batches
 from webapp.db.database import db, writing
@@ -74,6 +74,7 @@ def move(project: Project, progress: Progress) -> dict[str, Any]:
 
 def _move(project: Project, collector: Collector, progress: Progress) -> int:
     from webapp.imports import adding
+    from webapp.imports.queries import project_index
 
     rows: list[tuple[int, ...]] = []
     edits: dict[int, str] = {}
@@ -94,24 +95,10 @@ def _move(project: Project, collector: Collector, progress: Progress) -> int:
         fingerprints = combine(id_hashes, text_hashes)
         if edits:
             Erased.readmit(project, fingerprints[is_edit > 0])
-        db.session.refresh(project)
-        after = project.last_post_id
-        try:
-            account = adding.add(
-                project, [file], collectors.title_of(collector), Options(decode=False), progress
-            )
-        except NoPosts:  # They would be turned away again, and hold up all that follows.
-            account = {"repeated": 0}
+        with suppress(NoPosts):  # They would be turned away again, and hold up all that follows.
+            adding.add(project, [file], collectors.title_of(collector), Options(decode=False), progress)
     db.session.refresh(project)
-    # Posts that the project had already are the only reason to look through all of it.
-    ids, found = reach.matching(
-        project,
-        project.last_post_id,
-        [Post.id, Post.fingerprint],
-        among(Post.fingerprint, fingerprints),
-        after=0 if account["repeated"] else after,
-    )
-    post_of = dict(zip(found.tolist(), ids.tolist(), strict=True))
+    post_of = project_index.posts_with(project, fingerprints)
     placed = dict(zip(collected_ids.tolist(), map(post_of.get, fingerprints.tolist()), strict=True))
     _reword({placed[row]: text for row, text in edits.items() if placed[row]})
     for batch in batches(np.column_stack([inbox_ids, collected_ids]), _PAGE):

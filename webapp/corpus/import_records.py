@@ -41,14 +41,9 @@ def published_ids(project: Project) -> list[int]:
     return list(db.session.scalars(query))
 
 
-def edition(project: Project) -> int:
-    """How many imports were taken back, which may change the texts of items that stay."""
-    return (
-        db.session.scalar(
-            select(func.count()).where(Import.project_id == project.id, Import.status == "taken back")
-        )
-        or 0
-    )
+def count(project: Project, status: str) -> int:
+    query = select(func.count()).select_from(Import).filter_by(project_id=project.id, status=status)
+    return db.session.scalar(query) or 0
 
 
 def add(project: Project, **columns: Any) -> Import:

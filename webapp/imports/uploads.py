@@ -41,8 +41,8 @@ def receive(project: Project, files: Sequence[tuple[str, IO[bytes]]]) -> Import:
     """Store named files as a draft import."""
     if not 0 < len(files) <= limits.MAX_FILES:
         raise InputError(f"Choose at least one file, and at most {limits.MAX_FILES:,}.")
-    for old in import_records.listed(project):
-        if old.status == "draft" and old.created_at < time.time() - KEPT_SECONDS and not busy(old):
+    for old in import_records.listed(project, status="draft"):
+        if old.created_at < time.time() - KEPT_SECONDS and not busy(old):
             discard(project, old.id)
     names = [
         "".join(filter(str.isprintable, PureWindowsPath(name).name))[-200:] or "upload" for name, _ in files

@@ -54,13 +54,11 @@ def train(
     return models.numbered(project, model.number)
 
 
-def put_in_use(project: Project, number: int | None, progress: JobProgress) -> Model:
-    """Without a number, the model in use predicts and ranks the new items, or all if none is new."""
+def put_in_use(project: Project, number: int | None, progress: JobProgress, anew: bool = False) -> Model:
+    """Without a number, the model in use predicts and ranks the new items: all if none is new, or `anew`."""
     model = training.numbered_or_in_use(project, number)
-    after, sources = (
-        project.id_base if number else _last_predicted(project, model),
-        model.facts.get("sources", []),
-    )
+    after = project.id_base if number or anew else _last_predicted(project, model)
+    sources = model.facts.get("sources", [])
     fitted = fitting.load_or_fit(project, model, progress, until=0.5, after=after)
     if after > project.id_base and fitted.advice.names != sources:
         after, fitted = project.id_base, fitting.load_or_fit(project, model, progress, until=0.5)
@@ -75,7 +73,12 @@ def _last_predicted(project: Project, model: Model) -> int:
     """The item up to which its predictions still hold."""
     if model.corpus in ("", stamps.of(project, "corpus")):
         return project.id_base
-    return predictions.last_predicted(project, model, import_records.edition(project)) or project.id_base
+    return predictions.last_predicted(project, model, _edition(project)) or project.id_base
+
+
+def _edition(project: Project) -> int:
+    """Rises whenever earlier items need predicting again. Taking an import back may change their texts."""
+    return import_records.count(project, "taken back") + models.times_outdated(project)
 
 
 def tilt(project: Project, progress: JobProgress) -> None:
@@ -93,7 +96,7 @@ def tilt(project: Project, progress: JobProgress) -> None:
 
 def _publish(project: Project, model: Model, fitted: fitting.Fitted, after: int, progress: Progress) -> None:
     """Predict the items after this id, and set their rates."""
-    corpus, edition = stamps.of(project, "corpus"), import_records.edition(project)
+    corpus, edition = stamps.of(project, "corpus"), _edition(project)
     db.session.refresh(project)
     predicted = prediction.predict_items(project, model, fitted, after, part_of(progress, 0, 0.9))
     new = predictions.Predictions._make(

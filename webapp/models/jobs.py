@@ -19,7 +19,8 @@ def train(run: Run) -> dict[str, Any]:
 def rank(run: Run) -> dict[str, Any]:
     from webapp.models import cycle
 
-    return training.describe(cycle.put_in_use(run.project, run.arguments.get("model"), run.progress))
+    number, anew = run.arguments.get("model"), run.arguments.get("anew", False)
+    return training.describe(cycle.put_in_use(run.project, number, run.progress, anew))
 
 
 @job("tilt", mutex="train", role="researcher", fits_models=True)

@@ -123,11 +123,15 @@ def change_settings(project: Project, **columns: Any) -> None:
         db.session.execute(statement.on_conflict_do_update(index_elements=["project_id"], set_=columns))
 
 
+def times_outdated(project: Project) -> int:
+    return last_attempt(project).get("outdated", 0)
+
+
 def outdate(project: Project) -> None:
     """After a change that the gold does not show: predict again at once, and retrain when that is allowed."""
     with writing(keep_loaded=True):
         for each in questions.every(project):
-            note_attempt(each, gold=0, checksum=0, corpus="")
+            note_attempt(each, gold=0, checksum=0, corpus="", outdated=times_outdated(each) + 1)
         db.session.execute(update(Model).filter_by(project_id=project.id, active=True).values(corpus=""))
 
 

@@ -88,7 +88,7 @@ def change_settings(project: Project, actor: Member | None, automatic: bool, str
     retraining = "automatic" if automatic else "on demand"
     audit.record(project, actor, "settings", f"Retraining is {retraining}, and the strategy is {strategy}.")
     if changed and models.active(project.whole):
-        execution.request("rank", project.whole)
+        execution.request("rank", project.whole, anew=True)
 
 
 def bring_up_to_date(project: Project, progress: Progress | None = None) -> None:

@@ -78,6 +78,13 @@ class _Stored:
             self._own_items.update(_by_first_post(self._first, ids[alike], places[alike]))
 
 
+def posts_with(project: Project, fingerprints: Hashes) -> dict[int, int]:
+    """The ids of the posts that have these fingerprints, by fingerprint."""
+    candidates = Lookup(project, POSTS, project.last_post_id, partial(_fingerprints, Post)).find(fingerprints)
+    ids, found = scan(select(Post.id, Post.fingerprint).where(among(Post.id, candidates)))
+    return dict(zip(found.tolist(), ids.tolist(), strict=True))
+
+
 def _fingerprints(table: type[Post | Item], after: int, last: int) -> tuple[Ids, Hashes]:
     ids, fingerprints = scan(select(table.id, table.fingerprint).where(table.id <= last), after)
     return ids, fingerprints
