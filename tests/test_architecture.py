@@ -82,7 +82,7 @@ def test_doors_call_use_cases_and_use_cases_know_no_door(feature):
 def test_plain_sql_is_only_on_the_clicks_path():
     users = {module for module, names in modules_in("webapp") if "webapp.db.query.Query" in names}
     on_the_path = (
-        r"webapp\.(voting\.|gold\.tallies|sampling\.lineups|accounts\.identities|projects\.projects)"
+        r"webapp\.(voting\.|gold\.tallies|sampling\.opening|accounts\.identities|projects\.projects)"
     )
     assert users and not [module for module in users if not re.match(on_the_path, module)]
 
