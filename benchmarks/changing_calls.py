@@ -13,6 +13,8 @@ from webapp.web.routing import OPERATIONS
 POLLS = f"pollster,start,end,{','.join(studies.CANDIDATES)}\nMade up,2026-04-01,2026-04-03,30,25,25,20\n"
 # The click has a benchmark of its own, and other benchmarks still need the project.
 _LEFT_OUT = {"/projects/<project>/votes", "/projects/<project>"}
+# Only an administrator may name a folder, and a token never is one.
+_SIGNED_IN = {"Authorization": None}
 
 
 class _Timer:
@@ -82,7 +84,7 @@ def time_changes(study, url, http, member_id, item_id, chat_url):
     call("POST", "boundaries", data=marsh_map.geojson())
     call("DELETE", "boundaries")
     (watched := study.folder / "watched").mkdir(exist_ok=True)
-    collector = call("POST", "collectors", json={"kind": "folder", "path": str(watched)})
+    collector = call("POST", "collectors", json={"kind": "folder", "path": str(watched)}, headers=_SIGNED_IN)
     call("PUT", "collectors/{}/paused", collector["id"], json={"paused": True})
     call("DELETE", "collectors/{}", collector["id"])
     call("PUT", "goal", json={"points": 1})
@@ -110,10 +112,11 @@ def time_changes(study, url, http, member_id, item_id, chat_url):
     )
     call("DELETE", "imports/{}", timer.get("imports")["results"][0]["id"])
     folder = made_up_folder.make(study.folder / "folders", 10_000, rows=10_000)
-    call("PUT", "attachment", json={"folder": str(folder), "size": 1000})
+    call("PUT", "attachment", json={"folder": str(folder), "size": 1000}, headers=_SIGNED_IN)
     call("POST", "attachment/refresh")
+    call("GET", "attachment")
     call("DELETE", "attachment")
     changing = [call for call in OPERATIONS if call.method != "GET" and call.rule not in _LEFT_OUT]
-    if len(timer.answered) != len(changing):
+    if sum(not name.startswith("GET") for name in timer.answered) != len(changing):
         raise RuntimeError("The API has a call that this benchmark does not make.")
     return timer.answered, timer.finished

@@ -34,8 +34,12 @@ from webapp.runner import job_queue
 QUICK_MS = 100
 MACHINE = "timed"
 _PARTS = ("gold", "votes", "predictions", "counts", "import", "compare", "correlate")
-# Downloads are timed as commands, and the rest need a secret or an earlier step.
-_LEFT_OUT = re.compile(r"static|account\.(enter|reset|setup)|join|exports\.download|api\.export_file")
+# Downloads are timed as commands, and the attached folder with the changes. `home.start` only redirects,
+# and the rest need a secret or an earlier step.
+_LEFT_OUT = re.compile(
+    r"static|account\.(enter|reset|setup)|join|home\.start|exports\.download"
+    r"|api\.(export_file|show_attachment)"
+)
 
 
 def time_commands(study):
@@ -142,7 +146,9 @@ def time_requests(study, chat_url):
         boss = identities.member_at(
             members.membership_of(site.user(f"timer{time.time_ns()}", admin=True), PROJECT)
         )
-        http.cookies.set("tagvote", site.client(boss).get_cookie("tagvote").value)
+        browser = site.client(boss)
+        http.cookies.set("tagvote", browser.get_cookie("tagvote").value)
+        http.headers["X-CSRFToken"] = browser.csrf
         http.headers["Authorization"] = f"Bearer {tokens.new_token(boss, 'timer')}"
         changed = identities.member_named(project, "m2").id, project.last_item_id
         paths = list(addresses(site.app, project, make_fixtures(http, server.url, chat_url)))

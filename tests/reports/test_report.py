@@ -9,7 +9,7 @@ from matplotlib.colors import to_hex
 from training.recipes import recipe_class, summaries
 from webapp.estimates import estimates, stored_estimates
 from webapp.estimates.views import View
-from webapp.models import lexicons, training
+from webapp.models import lexicons, sources, training
 from webapp.projects import seeds
 from webapp.quality import settling
 from webapp.reports import charts, funnel, report
@@ -182,3 +182,15 @@ def test_a_report_just_after_a_vote_counts_it_without_storing_every_table(site, 
     assert stored_estimates.latest(project) != stored
     figures = [re.findall(r"\d+\.\d%", page) for page in (before, quick, read(site, project, "b=1"))]
     assert figures[0] != figures[1] == figures[2]
+
+
+@pytest.mark.database("sqlite")
+def test_a_report_scores_the_machines_again_only_after_more_than_a_few_votes(site, load, monkeypatch):
+    project = site.project(votes="1")
+    load(project, "text,bot\nOne,positive\nTwo,negative\n", predicted=["bot"])
+    sources.scored(project)
+    site.label(site.member(project, "Ann"), "positive")
+    settling.settle(project)
+    for few, scored in ((1, 0), (0.01, 2)):
+        monkeypatch.setattr(settling, "MOST_UNWEIGHED", few)
+        assert sources.scored(project, may_lag=True)["sources"][0]["scored"] == scored

@@ -26,7 +26,7 @@ from webapp.db.tables.server import Job
 from webapp.errors import Conflict, NotFound
 from webapp.models import models
 from webapp.projects import audit, projects, questions, stamps
-from webapp.quality import crowd_reports
+from webapp.quality import crowd_reports, settling
 from webapp.runner import execution, job_queue
 from webapp.runner.registry import Progress
 
@@ -201,9 +201,12 @@ def stamp(project: Project) -> str:
     return stamps.of(project, "changes", "votes", "model")
 
 
-def scored(project: Project, progress: Progress | None = None) -> dict[str, Any]:
-    """Each source against the gold as it is now, and the annotators' agreement."""
-    if names(project) and summaries.stamp_of(project, SCORES) != stamp(project):
+def scored(project: Project, progress: Progress | None = None, may_lag: bool = False) -> dict[str, Any]:
+    """Each source against the gold as it is now, or a few clicks ago, and the annotators' agreement."""
+    clicks = (
+        stamps.clicks_between(summaries.stamp_of(project, SCORES), stamp(project)) if names(project) else 0
+    )
+    if clicks is None or (clicks and not (may_lag and settling.are_few(project, clicks))):
         execution.run_now(SCORES, project, progress)
     return {"sources": _stored(project), "annotators": _agreement(project)}
 

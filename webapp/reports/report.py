@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import PurePath
 from typing import Any
 
-from flask import render_template
+from flask import has_request_context, render_template
 from markupsafe import Markup
 
 from training.estimates.metrics import METRICS
@@ -83,7 +83,7 @@ def _facts(project: Project, options: Mapping[str, str], progress: Progress | No
         "period_length": _period_length(view),
         "version": version("tagvote"),
         "seed": seeds.of(project),
-        "sources": sources.scored(project, progress)["sources"],
+        "sources": sources.scored(project, progress, may_lag=has_request_context())["sources"],
         "without_authors": lambda text: Anonymiser(project).text(text),
         "made": datetime.fromtimestamp(view.results.made_at, UTC).strftime("%Y-%m-%d %H:%M UTC"),
     }
