@@ -148,3 +148,17 @@ def test_a_study_without_a_model_or_dates_is_left_in_peace(site, load):
     worker.make_round()
     assert job_queue.active(project.id, drift.KIND)
     assert drift.current(project)["status"] == "undated"
+
+
+@pytest.mark.database("sqlite")
+def test_it_says_that_labelling_is_behind_new_posts_until_people_catch_up(site, load):
+    project, cues = site.project(votes="1"), ("zorp", "grax")
+    rest = table(1, 401, cues, labelled=False).removeprefix("time,text,label")
+    load(project, table(1, 400, cues) + rest, label="label", random_sample=True)
+    training.train_now(project)
+    load(project, table(2, 300, cues, labelled=False))
+    member = site.member(project, "cora", "coordinator")
+    assert drift.current(project)["status"] == "behind"
+    assert "fallen behind" in site.client(member).get("/p/study/estimates").text
+    site.label(member, lambda claim: "positive" if "zorp" in claim["text"] else "negative", 70)
+    assert drift.current(project)["status"] == "steady"

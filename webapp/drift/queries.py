@@ -47,6 +47,6 @@ def _by_text(item_ids: np.ndarray, wrong: np.ndarray, weight: Floats) -> Labels:
     ids, fingerprints = integers(query)
     own = fingerprints[np.searchsorted(ids, item_ids)]
     _, first, text = np.unique(own, return_index=True, return_inverse=True)
-    times, weights = training_data.times(item_ids[first]), np.bincount(text, weight)
+    times, weights = training_data.times(item_ids[first]), np.bincount(text, weight).astype(float)
     order = np.argsort(times, kind="stable")[: np.count_nonzero(~np.isnan(times))]
     return Labels(times[order], (np.bincount(text, weight * wrong) / weights)[order], weights[order])

@@ -132,11 +132,11 @@ def _latest(project: Project, with_examples: bool = True) -> dict[str, Any] | No
     known, rows = corpus.targets(project), stored.data["suggestions"]
     by_id = {target.id: target for target in known}
     matcher = aliasing.Matcher(corpus.as_aliases(known) if rows else [])
-    is_matched = matcher.match([row["term"] for row in rows]).any(axis=1)
+    matches = matcher.match([row["term"] for row in rows])
     rows = [
         row | {"target": target.name}
-        for row, matched in zip(rows, is_matched, strict=True)
-        if (target := by_id.get(row["target"])) and not matched
+        for row, matched in zip(rows, matches, strict=True)
+        if (target := by_id.get(row["target"])) and not matched.any()
         if comparable(row["term"]) not in (target.dismissed or ())
     ]
     if with_examples:
