@@ -83,7 +83,7 @@ def judge(labels: Labels, post_times: Floats, warned: bool = False, questions: i
     """
     if rise := find_rise(labels, _TO_KEEP if warned else _TO_WARN / questions):
         return Verdict("drifting", *rise)
-    drawn = np.count_nonzero(labels.weight > 1)
+    drawn = int(np.count_nonzero(labels.weight > 1))
     share = min(_NEWEST_SHARE, _NEWEST_LABELS / max(drawn, 1))
     cut = int(np.searchsorted(labels.time, np.quantile(post_times, 1 - share, method="lower")))
     if len(labels.time) - cut < FEWEST_LABELS:

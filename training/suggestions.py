@@ -25,7 +25,7 @@ FEWEST_VOICES = 5
 _REPEATED_WORDS = 4
 # A term must be this many times as common with its target as with the others, and as with the rest.
 _OVER_OTHERS, _OVER_REST = 4.0, 2.0
-# Of the log likelihood ratio. Thousands of terms are tried, and chance alone gives few of them this much.
+# The least log likelihood ratio for a term to go with a target.
 _CLEAR = 8.0
 _SHORTEST_NAME = 4
 _LONG_HANDLE = re.compile(r"(?<!\w)@(\w[\w-]*+(?:[.@]\w[\w-]*+)++)")
@@ -195,13 +195,16 @@ def _ranked(terms: _Terms, about: Flags, rising: Flags, targets: Sequence[Target
     is_name = is_signed | (terms.capitals > 0.5)
     # Ordinary words are mostly topics, so more of their voices must be about the target.
     least_share = np.where(is_signed | rising, 0, np.where(is_name, 0.25, 0.55))
+    # The more terms of a kind are tried, the more of them go with a target by chance.
+    tried = len(targets) * np.where(is_signed, is_signed.sum(), (~is_signed).sum())
+    clear = np.maximum(_CLEAR, np.log(tried + 1))
     for place, target in enumerate(targets):
         own = with_each[:, [place]].toarray()[:, 0]
         others, usual = np.maximum(with_any - own, 0), own.sum() / max(terms.total.sum(), 1)
         goes_with = (
             (own >= FEWEST_VOICES) & (own > others) & (own > np.maximum(least_share, usual) * terms.total)
         )
-        goes_with &= _surprise(own, terms.total, usual) > _CLEAR
+        goes_with &= _surprise(own, terms.total, usual) > clear
         goes_with &= _is_rarer(others, own, _OVER_OTHERS) & _is_rarer(with_none, own, _OVER_REST)
         # A name is used in place of the aliases, so most of its texts are among the rest.
         echoes = _echoes(terms, target) & is_name & (terms.total >= FEWEST_VOICES)

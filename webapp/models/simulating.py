@@ -73,7 +73,7 @@ def read_labelled(
     return (rows.sample(_MOST_ROWS, random_state=0) if len(rows) > _MOST_ROWS else rows), label
 
 
-def _ticked(cells: list[str], choice: str) -> list[str]:
+def _ticked(cells: Sequence[str], choice: str) -> list[str]:
     """Yes or no for one label of a question with several choices. An empty cell is no answer."""
     wanted = comparable(choice)
     answers = [
