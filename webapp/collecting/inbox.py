@@ -10,15 +10,16 @@ from typing import Any
 
 import numpy as np
 import orjson
-from sqlalchemy import delete, func, insert, select, update
+from sqlalchemy import delete, func, select, update
 
 from labeling.collecting.events import Batch
 from labeling.corpus.copies import RETWEET, text_hashes
 from labeling.corpus.hashes import hash_texts
 from labeling.corpus.platforms.post import Record
 from labeling.corpus.post_batch import tidy
+from webapp.db import bulk
 from webapp.db.database import db
-from webapp.db.scanning import among
+from webapp.db.scanning import among, scan
 from webapp.db.tables.collecting import CollectedPost, InboxPost
 from webapp.db.tables.corpus import Post
 from webapp.exclusions.erased import RETWEET_OF
@@ -92,7 +93,7 @@ class Change:
 
     def _in_inbox(self, collected_id: int, post: Record, is_edit: bool = False) -> dict[str, Any]:
         own = {"collector_id": self._collector_id, "collected_id": collected_id}
-        return own | {"is_edit": is_edit, "record": orjson.dumps(post)}
+        return own | {"is_edit": int(is_edit), "record": orjson.dumps(post)}
 
     def write(self) -> None:
         """Call it in a transaction."""
@@ -102,24 +103,30 @@ class Change:
                 marked = update(CollectedPost).values(fate=fate, unerased=True if fate else None)
                 execute(marked.where(among(CollectedPost.id, ids)))
                 execute(delete(InboxPost).where(among(InboxPost.collected_id, ids)))
-        waiting = list(self._again)
-        if self._new:
-            authors = _hashes(post.get("author_id") for _, post in self._new)
-            rows = [
-                {"collector_id": self._collector_id, "id_hash": key[0], "text_hash": key[1]}
-                | {
-                    "author_hash": author,
-                    "is_retweet": bool(post.get(RETWEET_OF) or RETWEET.match(post["text"])),
-                }
-                for (key, post), author in zip(self._new, authors, strict=True)
-            ]
-            added = insert(CollectedPost).returning(
-                CollectedPost.id, CollectedPost.id_hash, CollectedPost.text_hash
-            )
-            numbers = {(row.id_hash, row.text_hash): row.id for row in execute(added, rows)}
-            waiting += [self._in_inbox(numbers[key], post) for key, post in self._new]
+        waiting = self._again + self._add_new()
         if waiting:
-            execute(insert(InboxPost), waiting)
+            bulk.insert_columns("inbox", {name: [row[name] for row in waiting] for name in waiting[0]})
+
+    def _add_new(self) -> list[dict[str, Any]]:
+        """In whole statements: for each single row, SQLite's driver would wait for the feed's thread."""
+        if not self._new:
+            return []
+        ids, texts = map(list, zip(*(key for key, _ in self._new), strict=True))
+        posts = [post for _, post in self._new]
+        columns: dict[str, list[Any]] = {
+            "collector_id": [self._collector_id] * len(posts),
+            "id_hash": ids,
+            "text_hash": texts,
+            "author_hash": _hashes(post.get("author_id") for post in posts),
+            "is_retweet": [int(bool(post.get(RETWEET_OF) or RETWEET.match(post["text"]))) for post in posts],
+        }
+        bulk.insert_columns("collected_posts", columns)
+        query = select(CollectedPost.id, CollectedPost.id_hash, CollectedPost.text_hash)
+        found = scan(
+            query.filter_by(collector_id=self._collector_id).where(among(CollectedPost.id_hash, ids))
+        )
+        numbers = {(id_hash, text): number for number, id_hash, text in np.transpose(found).tolist()}
+        return [self._in_inbox(numbers[key], post) for key, post in self._new]
 
 
 def in_parts(batch: Batch) -> list[Batch]:
