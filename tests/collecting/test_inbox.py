@@ -141,11 +141,21 @@ def test_an_interrupted_erasure_is_finished(project, collector, monkeypatch, ste
 def test_a_move_that_stops_after_publishing_adds_nothing_twice(project, collector, monkeypatch):
     give(project, collector, Batch({}, [post(1, "One"), post(2, "Two")]))
     with monkeypatch.context() as dying, pytest.raises(ZeroDivisionError):
-        dying.setattr("webapp.authors.reach.matching", lambda *_, **__: 1 / 0)
+        dying.setattr(moving, "_reword", lambda *_: 1 / 0)
         foreground.catch_up(project)
     assert texts() == ["One", "Two"] and shown(project)["waiting"] == 2
     bring(project, collector, Batch({}, [post(3, "Three")]))
     assert texts() == ["One", "Three", "Two"] and len(inbox.Held(collector.id).ids_after("", 9)) == 3
+
+
+@on_sqlite
+def test_a_post_that_stayed_for_its_votes_when_its_import_was_taken_back_is_erased(site, project, collector):
+    bring(project, collector, Batch({}, [post(1, "Zanzibar")]))
+    site.label(site.member(project, "annotator"), "neutral")
+    execution.run_now("take-back", project, import_id=import_records.listed(project)[0].id)
+    assert is_stored("zanzibar")
+    bring(project, collector, Batch({}, [post(2, "It goes on")], deleted=["post-1"]))
+    assert not is_stored("zanzibar") and texts() == ["It goes on"]
 
 
 @on_sqlite

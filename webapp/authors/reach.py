@@ -54,16 +54,16 @@ def items(project: Project, going: Ids) -> tuple[Ids, Ids]:
     """The items that have no other post, and rows of post and item id for those that have."""
     own = integers(select(PostItem.item_id).where(among(PostItem.post_id, going)))[0]
     # An item of an import that was taken back still shows its post, and has no other.
-    (showing,) = matching(project, project.last_item_id, [Item.id], among(Item.post_id, going))
+    (showing,) = _matching(project, project.last_item_id, [Item.id], among(Item.post_id, going))
     touched = distinct(np.concatenate([own, showing]))
     columns = [PostItem.post_id, PostItem.item_id]
-    pairs = matching(project, project.last_post_id, columns, among(PostItem.item_id, touched)).T
+    pairs = _matching(project, project.last_post_id, columns, among(PostItem.item_id, touched)).T
     pairs = pairs[~np.isin(pairs[:, 0], going)]
     return np.setdiff1d(touched, pairs[:, 1]), pairs[np.argsort(pairs[:, 0], kind="stable")]
 
 
-def matching(project: Project, last: int, selected: list[Any], condition: Any, after: int = 0) -> Ids:
+def _matching(project: Project, last: int, selected: list[Any], condition: Any) -> Ids:
     """A row for each selected column. The first is the table's key."""
-    turns = corpus.in_turns(selected[0], after or project.id_base, last, 10 * WINDOW)
+    turns = corpus.in_turns(selected[0], project.id_base, last, 10 * WINDOW)
     parts = [integers(select(*selected).where(turn, condition)) for turn in turns]
     return np.concatenate([np.empty((len(selected), 0), np.int64), *parts], axis=1)

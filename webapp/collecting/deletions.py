@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sqlalchemy import select, text, update
+from sqlalchemy import func, select, text, update
 
 from labeling.corpus.hashes import combine
 from webapp.authors import reach, removal, traces
@@ -18,7 +18,7 @@ from webapp.corpus import column_cache
 from webapp.db import erasing
 from webapp.db.batching import Ids, batches
 from webapp.db.database import db, writing
-from webapp.db.scanning import among
+from webapp.db.scanning import among, integers
 from webapp.db.tables.collecting import CollectedPost, Collector
 from webapp.db.tables.corpus import Exclusion, Post
 from webapp.db.tables.projects import Project
@@ -40,7 +40,7 @@ _UNERASED = text("unerased")
 def _marked(own: Sequence[Collector]) -> Any:
     known = CollectedPost
     query = select(known.id, known.id_hash, known.text_hash, known.is_retweet, known.fate == DELETED)
-    query = query.add_columns(known.post_id.is_not(None))
+    query = query.add_columns(func.coalesce(known.post_id, 0))
     return query.where(known.collector_id.in_([each.id for each in own]), _UNERASED)
 
 
@@ -55,9 +55,11 @@ def is_due(project: Project, own: Sequence[Collector]) -> bool:
 
 def erase(project: Project, progress: Progress) -> dict[str, int]:
     """The job's work."""
+    from webapp.imports.queries import project_index
+
     if not (rows := db.session.execute(_marked(collectors.listed(project, with_removed=True))).all()):
         return {"posts": 0}
-    marks, ids, texts, is_retweet, is_deleted, was_moved = np.array(rows, np.int64).T.copy()
+    marks, ids, texts, is_retweet, is_deleted, post_ids = np.array(rows, np.int64).T.copy()
     erased, fingerprints = Erased(), combine(ids, texts)
     erased.add("post", fingerprints.tolist())
     # What somebody merely retweeted is another's text, and quotes of it stay.
@@ -65,7 +67,9 @@ def erase(project: Project, progress: Progress) -> dict[str, int]:
     erased.add_hashed("post id", ids[(is_retweet == 0) & (is_deleted > 0)])
 
     progress(0.1, "Finding the posts")
-    (own,) = reach.matching(project, project.last_post_id, [Post.id], among(Post.fingerprint, fingerprints))
+    # A post whose import was taken back may stay for its votes, and has no fingerprint then.
+    found = [*project_index.posts_with(project, fingerprints).values(), *post_ids]
+    (own,) = integers(select(Post.id).where(among(Post.id, found)))
     likely = Post.extra.contains(f'"{RETWEET_OF}":"') & ~Post.extra.contains(f'"{RETWEET_OF}":""')
     going = np.union1d(own, reach.retweets(project, erased, likely))
     quoting = reach.quotes(project, erased, going, Post.context.is_not(None))
@@ -73,7 +77,7 @@ def erase(project: Project, progress: Progress) -> dict[str, int]:
     erased.save(project)
     removal.change_posts(quoting)
     emptied = _remove(project, erased, going) if len(going) else going
-    if len(going) or quoting or was_moved.any():
+    if len(going) or quoting or post_ids.any():
         column_cache.outdate(project)
         with writing(background=True):
             projects.touch(project)
