@@ -6,11 +6,12 @@ from labeling.corpus.options import Options
 from labeling.errors import InputError
 from tests.imports.test_importing import items
 from tests.imports.test_taking_back import take_back
-from webapp.corpus import corpus, import_records
+from webapp.corpus import columns, corpus, import_records
 from webapp.db.database import is_writing
 from webapp.exclusions import exclusions
-from webapp.imports import adding, rejections
+from webapp.imports import adding, importing, rejections
 from webapp.projects import audit
+from webapp.reports import funnel
 
 
 @pytest.fixture
@@ -83,3 +84,22 @@ def test_an_addition_with_labels_is_an_import_apart(site, add):
     )
     take_back(project, labelled)
     assert texts(project) == ["first", "third"]
+
+
+def test_the_report_adds_up_many_imports_and_each_regions_heading_is_known(site, load, tmp_path):
+    project = site.project()
+    for day in range(3):
+        load(
+            project,
+            f"id,text,state\n{day},news of day {day},North\n9{day},short,North\n",
+            min_words=2,
+            region="state",
+        )
+    files = [tmp_path / "one.csv", tmp_path / "two.csv"]
+    files[0].write_text("id,text\n7,seven\n")
+    files[1].write_text("id,text,regio\n8,eight,South\n")
+    importing.import_files(project, files)
+    found = funnel.of_imports(project)
+    assert (found["rows"], found["posts"], found["filters"].total()) == (8, 5, 3)
+    assert [(options["min_words"], count) for options, count in found["options"]] == [(2, 3), (0, 1)]
+    assert columns.region_headings(project) == {"region", "state", "regio"}

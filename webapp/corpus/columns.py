@@ -23,7 +23,7 @@ from labeling.names import comparable
 from webapp.corpus import column_cache, corpus, import_records
 from webapp.db.database import db
 from webapp.db.scanning import among
-from webapp.db.tables.corpus import Post
+from webapp.db.tables.corpus import Import, Post
 from webapp.db.tables.projects import Project
 
 EMPTY = -1
@@ -148,10 +148,14 @@ def walk(project: Project, *columns: Any, only: Any = True, after: int = 0) -> I
 
 def region_headings(project: Project) -> set[str]:
     """A column that was imported as the region still goes by its own name."""
-    files = (
-        file for record in import_records.listed(project) for file in (record.account or {}).get("files", ())
+    # Only imports of several files are read one by one.
+    firsts = import_records.values_of(project, Import.account[("files", 0, "columns")])
+    several = select(Import.account["files"]).where(
+        Import.account[("files", 1, "name")].as_string().is_not(None)
     )
-    return {REGION, *(comparable(file["columns"].get(REGION) or REGION) for file in files)}
+    files = db.session.scalars(several.where(Import.project_id == project.id))
+    roles = [*(own or {} for own, _ in firsts), *(file["columns"] for each in files for file in each)]
+    return {REGION, *(comparable(own.get(REGION) or REGION) for own in roles)}
 
 
 def _read_regions(project: Project, after: int) -> column_cache.Arrays:

@@ -13,7 +13,7 @@ from labeling.corpus import targets as aliasing
 from labeling.corpus.hashes import NO_TARGET
 from webapp.db.batching import WINDOW, Ids
 from webapp.db.database import db
-from webapp.db.scanning import among, integers, scan
+from webapp.db.scanning import among, integers, scan, scan_among
 from webapp.db.tables.corpus import Item, Post, PostItem, Target
 from webapp.db.tables.projects import Project
 from webapp.errors import NotFound
@@ -62,8 +62,8 @@ def items(
     query = select(Item.id, Item.fingerprint, *columns).where(
         Item.id <= project.last_item_id, Item.post_id > 0
     )
-    query = query if only is None else query.where(among(Item.id, only))
-    ids, fingerprints, about, retired, unmatched = scan(query, project.id_base)
+    found = scan(query, project.id_base) if only is None else scan_among(query, only)
+    ids, fingerprints, about, retired, unmatched = found
     known = np.array([0, *target_ids])
     places = np.where(np.isin(about, known), np.searchsorted(known, about) + NO_TARGET, REMOVED_TARGET)
     return ids, fingerprints, places, retired, unmatched

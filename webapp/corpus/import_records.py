@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sqlalchemy import delete, func, insert, select, update
+import orjson
+from sqlalchemy import Text, cast, delete, func, insert, select, update
 
 from labeling.arrays import Flags
 from webapp.db.batching import Ids
@@ -44,6 +45,22 @@ def published_ids(project: Project) -> list[int]:
 def count(project: Project, status: str) -> int:
     query = select(func.count()).select_from(Import).filter_by(project_id=project.id, status=status)
     return db.session.scalar(query) or 0
+
+
+def values_of(project: Project, value: Any, **only: Any) -> list[tuple[Any, int]]:
+    """Each value of a JSON column or a part of it, and how many imports have it, oldest first."""
+    own = (
+        select(Import.id, cast(value, Text).label("text")).filter_by(project_id=project.id, **only).subquery()
+    )
+    query = select(own.c.text, func.count()).group_by(own.c.text).order_by(func.min(own.c.id))
+    return [(orjson.loads(text or "null"), count) for text, count in db.session.execute(query)]
+
+
+def totals(project: Project, kinds: Sequence[str]) -> dict[str, int]:
+    """These counts of the accounts, over the imports that are done."""
+    sums = select(*(func.sum(Import.account[kind].as_integer()) for kind in kinds))
+    row = db.session.execute(sums.where(Import.project_id == project.id, Import.status == "done")).one()
+    return {kind: int(total or 0) for kind, total in zip(kinds, row, strict=True)}
 
 
 def add(project: Project, **columns: Any) -> Import:

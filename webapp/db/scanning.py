@@ -56,6 +56,13 @@ def scan(query: Select, after: int = 0) -> list[NDArray[np.int64]]:
         after = int(columns[0].max())
 
 
+def scan_among(query: Select, ids: NDArray[np.int64]) -> list[NDArray[np.int64]]:
+    """As `scan`, for the rows with these sorted keys. Each page is sent only its own."""
+    key = query.selected_columns[0]
+    pages = [scan(query.where(among(key, part))) for part in np.array_split(ids, len(ids) // (PAGE - 1) + 1)]
+    return [np.concatenate(parts) for parts in zip(*pages, strict=True)]
+
+
 def integers(query: Select) -> NDArray[np.int64]:
     """A row of the result for each selected column, in one read. For results that have no unique key."""
     with db.session.connection().execute(query) as result:

@@ -16,7 +16,7 @@ from webapp.corpus import corpus
 from webapp.db import summaries
 from webapp.db.batching import Ids, batches
 from webapp.db.database import db, writing
-from webapp.db.scanning import among, scan
+from webapp.db.scanning import among, scan, scan_among
 from webapp.db.tables.corpus import Exclusion, Item, Post
 from webapp.db.tables.labelling import Claim
 from webapp.db.tables.projects import Project
@@ -90,8 +90,10 @@ def _apply(project: Project, progress: Progress, after: int) -> Ids:
     query = query.where(Item.id <= project.last_item_id, Item.post_id > 0)
     if after:  # The other items of these posts have an earlier post that counts.
         lacks_posts = (Item.post_id > base) | is_excluded | (Item.retired & ~is_unmatched)
-        query = query.where(among(Item.id, distinct(items)), lacks_posts)
-    ids, shown, was_retired, unmatched, was_excluded = scan(query, project.id_base)
+        found = scan_among(query.where(lacks_posts), distinct(items))
+    else:
+        found = scan(query, base)
+    ids, shown, was_retired, unmatched, was_excluded = found
     stays = ~out[posts - base] & np.isin(items, ids)
     first = np.full(len(ids), np.iinfo(np.int64).max)
     np.minimum.at(first, np.searchsorted(ids, items[stays]), posts[stays])

@@ -22,6 +22,7 @@ from webapp.authors.publishing import Anonymiser
 from webapp.corpus import import_records
 from webapp.db import summaries
 from webapp.db.database import snapshot
+from webapp.db.tables.corpus import Import
 from webapp.errors import Conflict
 from webapp.exclusions import exclusions
 from webapp.exports import queries
@@ -182,8 +183,8 @@ class _Bundle:
             test_is_sampled=self._is_sampled,
             unsettled_sample=self._unsettled_sample,
             declared_sample=any(
-                each.status == "done" and each.options.get("random_sample")
-                for each in import_records.listed(project)
+                options.get("random_sample")
+                for options, _ in import_records.values_of(project, Import.options, status="done")
             ),
             posts_left_out=left_out["posts"] + left_out["erased"],
             votes=self._votes,

@@ -7,6 +7,7 @@ import numpy as np
 
 from webapp.corpus import corpus, import_records
 from webapp.db.database import snapshot
+from webapp.db.tables.corpus import Import
 from webapp.db.tables.projects import Project
 from webapp.estimates.queries import outlines
 from webapp.gold import tally_sheet
@@ -32,14 +33,15 @@ class Funnel(NamedTuple):
 
 
 def of_imports(project: Project) -> dict[str, Any]:
-    """What became of the rows, and each import's options. A file's name could be an author's."""
-    records = [record for record in reversed(import_records.listed(project)) if record.status == "done"]
-    accounts = [record.account or {} for record in records]
-    kinds = ("rows", "rejected", "notices", "repeated", "posts")
-    return {kind: sum(account.get(kind, 0) for account in accounts) for kind in kinds} | {
-        "filters": sum((Counter(account.get("filters")) for account in accounts), Counter()),
+    """What became of the rows, and how many imports had which options. A file's name could be an author's."""
+    filters = Counter[str]()
+    for own, imports in import_records.values_of(project, Import.account["filters"], status="done"):
+        filters.update({reason: count * imports for reason, count in (own or {}).items()})
+    options = import_records.values_of(project, Import.options, status="done")
+    return import_records.totals(project, ("rows", "rejected", "notices", "repeated", "posts")) | {
+        "filters": filters,
         "excluded": corpus.count_excluded(project)[0],
-        "options": [record.options for record in records],
+        "options": options,
     }
 
 

@@ -8,7 +8,7 @@ from training.estimates.cells import Counting, counting_of, voices
 from webapp.corpus import authorship, corpus, working_part
 from webapp.db.batching import Ids
 from webapp.db.database import db
-from webapp.db.scanning import among, scan
+from webapp.db.scanning import among, scan, scan_among
 from webapp.db.tables.corpus import Item, Target
 from webapp.db.tables.polls import EstimateSettings
 from webapp.db.tables.projects import Project
@@ -37,14 +37,15 @@ def of(project: Project, item_ids: Ids, alone: bool = False) -> tuple[Ids, Float
     place, weight = np.zeros(len(item_ids), np.int64), np.ones(len(item_ids))
     if not len(item_ids):
         return place, weight
-    own = among(Item.id, item_ids) if alone else Item.id <= int(item_ids[-1])
     if race:
-        ids, about = scan(select(Item.id, func.coalesce(Item.target_id, 0)).where(own), project.id_base)
+        query = select(Item.id, func.coalesce(Item.target_id, 0)).where(Item.id <= int(item_ids[-1]))
+        ids, about = scan_among(query, item_ids) if alone else scan(query, project.id_base)
         about = about[np.searchsorted(ids, item_ids)]
         place = np.searchsorted(race, about) % len(race)
         weight *= np.isin(about, race)
     if counting != "text":
-        first = db.session.scalar(select(func.min(Item.post_id)).where(own, Item.post_id > 0)) if alone else 0
+        firsts = select(func.min(Item.post_id)).where(Item.post_id > 0)
+        first = db.session.scalar(firsts.where(among(Item.id, item_ids))) if alone else None
         base = first - 1 if first else project.id_base
         posts, items = corpus.post_items(project, after=base)
         counted, parts = np.isin(items, item_ids[weight > 0]), None

@@ -8,7 +8,7 @@ item whose import was taken back stays as a retired row with no text and a `post
 import time
 from typing import Any
 
-from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from webapp.db.tables.base import NEVER_REUSE_IDS, Base, GivenKey, Key, ProjectId, partial_index
@@ -19,7 +19,7 @@ DETACHED = 0
 
 class Import(Base):
     __tablename__ = "imports"
-    __table_args__ = NEVER_REUSE_IDS
+    __table_args__ = (Index(None, "project_id", "status", "additions"), NEVER_REUSE_IDS)
 
     id: Mapped[Key]
     project_id: Mapped[ProjectId]

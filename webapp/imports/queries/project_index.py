@@ -17,7 +17,7 @@ from webapp.corpus import corpus
 from webapp.corpus.lookups import Lookup
 from webapp.db.batching import Ids, batches
 from webapp.db.database import db
-from webapp.db.scanning import among, scan
+from webapp.db.scanning import among, scan, scan_among
 from webapp.db.tables.corpus import DETACHED, Item, Post, PostItem, Target
 from webapp.db.tables.projects import Project
 from webapp.exclusions.erased import Erased
@@ -63,7 +63,7 @@ class _Stored:
 
     def recall_posts(self, fingerprints: Hashes) -> None:
         if len(ids := self._candidates(POSTS, fingerprints)):
-            ids, hashes = scan(select(Post.id, Post.fingerprint).where(among(Post.id, ids)))
+            ids, hashes = scan_among(select(Post.id, Post.fingerprint), ids)
             self._posts.load(hashes, ids - self._first)
 
     def recall_items(self, fingerprints: Hashes) -> None:
@@ -81,7 +81,7 @@ class _Stored:
 def posts_with(project: Project, fingerprints: Hashes) -> dict[int, int]:
     """The ids of the posts that have these fingerprints, by fingerprint."""
     candidates = Lookup(project, POSTS, project.last_post_id, partial(_fingerprints, Post)).find(fingerprints)
-    ids, found = scan(select(Post.id, Post.fingerprint).where(among(Post.id, candidates)))
+    ids, found = scan_among(select(Post.id, Post.fingerprint), candidates)
     return dict(zip(found.tolist(), ids.tolist(), strict=True))
 
 

@@ -22,6 +22,9 @@ def upgrade() -> None:
     op.execute("DELETE FROM jobs WHERE kind = 'score'")  # The job that asked for one does all by itself now.
     op.add_column("imports", sa.Column("series", sa.Text()))
     op.add_column("imports", sa.Column("additions", BIG, nullable=False, server_default="1"))
+    op.create_index(
+        "ix_imports_project_id_status_additions", "imports", ["project_id", "status", "additions"]
+    )
     op.create_table(
         "import_ranges",
         _owner("import_id", "imports"),
