@@ -31,6 +31,7 @@ def main():
     run("feeds_speed")
     # In a process of its own, since a command's peak memory starts from its parent's.
     run("settling_speed", "--votes", arguments.items)
+    run("additions_speed", "--posts", max(arguments.items // 365, 10))
     run("collector_speed", "--items", max(arguments.items // 10, 10_000))
     run("reads_speed", "--items", arguments.items)
     with TemporaryDirectory() as folder, Cluster(durable=True) as cluster:
