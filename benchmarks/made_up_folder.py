@@ -1,6 +1,6 @@
 """A folder of made-up posts in Parquet files, of any size. It is made once and kept.
 
-Texts have about 150 characters, from 200,000 made-up words with Zipf's frequencies. 85% name one of four
+Texts have about 170 characters, from 200,000 made-up words with Zipf's frequencies. 85% name one of four
 made-up candidates, and some two. 35% of the posts are retweets, from a pool of 300,000 texts with Zipf's
 popularity, so copies lie in all files and the commonest has about 2.5% of the posts. A text's true label
 follows from its first word, and its other words hint at it.

@@ -14,8 +14,9 @@ import numpy as np
 from labeling.arrays import renumbered, stable_order
 from labeling.corpus.hashes import NO_TARGET, item_hashes
 from training.estimates.cells import MAX_DOMAINS
+from training.estimates.outside import Mass, Sums
 from training.estimates.periods import NO_DAY, first_days
-from training.folders.ledgers import Bucket, as_times, starts_of
+from training.folders.ledgers import CERTAIN, Bucket, as_times, starts_of
 
 # Beyond this, a table would be refused for its size in any case.
 _LARGEST_GRID = 2 * MAX_DOMAINS
@@ -37,7 +38,7 @@ class Listed(NamedTuple):
 
 class Added(NamedTuple):
     listed: Listed
-    tables: dict[Table, tuple[np.ndarray, np.ndarray]]  # places in the grid, and `AddingUp.columns` for each
+    tables: dict[Table, tuple[np.ndarray, np.ndarray]]  # places in the grid, and the sums in each
     by_author: tuple[np.ndarray, np.ndarray]  # places in (author, target), and their posts
     counts: dict[str, int]
 
@@ -157,6 +158,27 @@ def total(adding: AddingUp, parts: Iterable[Added]) -> Added:
     tables = {table: (used := np.flatnonzero(grid[:, 0]), grid[used]) for table, grid in grids.items()}
     whole, authors = Listed(*map(np.concatenate, zip(*listed, strict=True))), np.flatnonzero(by_author)
     return Added(whole, tables, (authors, by_author[authors]), counts)
+
+
+def table_arrays(adding: AddingUp, whole: Added, table: Table) -> dict[str, np.ndarray]:
+    (period, by_region), (used, values) = table, whole.tables[table]
+    when, region, target = np.unravel_index(used, adding.grids[table])
+    starts, region = adding.calendar[period][0], region if by_region else region - 1
+    return {"period": starts[when], "region": region, "target": target, "values": values}
+
+
+def sums_of(arrays: dict[str, np.ndarray]) -> Sums:
+    """From `table_arrays`. Guesses have a column for each label, and a last one for no model."""
+    n_labels = arrays["values"].shape[1] // 4
+    squared, by_text, by_post = np.split(arrays["values"].astype(float), [1, 2 * n_labels + 2], axis=1)
+    items = by_text[:, n_labels:].sum(1)
+
+    def mass(values: np.ndarray, squares: np.ndarray) -> Mass:
+        chances, by_guess = values[:, :n_labels] / CERTAIN, values[:, n_labels:]
+        return Mass(items, by_guess.sum(1), squares, chances, by_guess)
+
+    texts, posts = mass(by_text, items), mass(by_post, squared[:, 0])
+    return Sums(arrays["period"], arrays["region"], arrays["target"], texts, posts)
 
 
 def _places_in(known: np.ndarray, values: np.ndarray) -> np.ndarray:

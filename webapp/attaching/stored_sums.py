@@ -7,9 +7,9 @@ from xxhash import xxh32_hexdigest
 
 from training.archives import unpack
 from training.estimates.cells import MAX_DOMAINS, TooManyCells
-from training.estimates.outside import Mass, Sums
+from training.estimates.outside import Sums
 from training.estimates.periods import PERIODS
-from training.folders.ledgers import CERTAIN
+from training.folders.adding_up import sums_of
 from webapp.db import blobs
 
 LISTED, AUTHORS = "listed", "authors"
@@ -26,24 +26,10 @@ def arrays(project_id: int, sums: dict[str, Any], name: str) -> dict[str, np.nda
 
 
 def table(project_id: int, sums: dict[str, Any], period: str, by_region: bool) -> Sums:
-    """By the targets and labels that the project had then. The guesses' last column is for no model."""
+    """By the targets and labels that the project had then."""
     if (data := blobs.get(project_id, sums["blob"] + table_name(period, by_region))) is None:
         raise TooManyCells(
             f"That is more than the {MAX_DOMAINS:,} figures that one table may hold. "
             "Choose longer periods, or leave out the regions."
         )
-    stored, n_labels = unpack(data), sums["model"].get("labels", 0)
-    squared, by_text, by_post = np.split(stored["values"].astype(float), [1, 2 * n_labels + 2], axis=1)
-    items = by_text[:, n_labels:].sum(1)
-
-    def mass(values: np.ndarray, squares: np.ndarray) -> Mass:
-        chances, by_guess = values[:, :n_labels] / CERTAIN, values[:, n_labels:]
-        return Mass(items, by_guess.sum(1), squares, chances, by_guess)
-
-    return Sums(
-        stored["period"],
-        stored["region"],
-        stored["target"],
-        mass(by_text, items),
-        mass(by_post, squared[:, 0]),
-    )
+    return sums_of(unpack(data))

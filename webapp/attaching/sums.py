@@ -66,13 +66,9 @@ def add_up(project: Project, books: Books, frozen: Frozen | None, run: Runner) -
     author, target = np.divmod(whole.by_author[0], adding.n_targets)
     by_author = {"author": adding.authors[author], "target": target, "posts": whole.by_author[1]}
     blobs.put(project.id, folder + stored_sums.AUTHORS, pack(by_author, compressed=True))
-    for (period, by_region), (used, values) in whole.tables.items():
-        when, region, target = np.unravel_index(used, adding.grids[period, by_region])
-        arrays = {"period": adding.calendar[period][0][when], "target": target, "values": values}
-        arrays["region"] = region if by_region else region - 1
-        blobs.put(
-            project.id, folder + stored_sums.table_name(period, by_region), pack(arrays, compressed=True)
-        )
+    for table in whole.tables:
+        arrays = adding_up.table_arrays(adding, whole, table)
+        blobs.put(project.id, folder + stored_sums.table_name(*table), pack(arrays, compressed=True))
     dated = as_times(books.hours)
     dated = dated[~np.isnat(dated)]
     return whole.counts | {
