@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 
 from labeling.corpus.options import Options
+from tests.support import races
 from webapp.attaching import attachments
 from webapp.estimates import estimates, stored_estimates
 from webapp.imports import importing
 from webapp.runner import execution
 from webapp.targets import targets
-from webapp.voting import voting
 
 
 def posts(count=1500, first=0, seed=0):
@@ -52,14 +52,7 @@ def race(site, name="study", **columns):
 
 
 def label(site, project, count, name="ann"):
-    member, votes = site.member(project, name), []
-    while count > 0 and (claims := voting.submit(member, votes, min(count, 15))["claims"]):
-        votes = [
-            {"claim": claim["claim"], "label": "positive" if "splendid" in claim["text"] else "negative"}
-            for claim in claims[:count]
-        ]
-        count -= len(votes)
-    voting.submit(member, votes, 0)
+    site.label(site.member(project, name), races.answer, count)
 
 
 def rows(project, period="all", metric="positive_share", regions=True, **choices):

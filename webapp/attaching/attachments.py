@@ -193,8 +193,8 @@ def rules_of(project: Project, attachment: Attachment) -> str:
 
 def corpus_of(project: Project) -> dict[str, Any]:
     """What the sums depend on, beside the files, the rules and the model."""
-    db.session.refresh(project := project.whole)
     return {
+        "variable": project.whole.variable.number,
         "last": [project.last_post_id - project.id_base, project.last_item_id - project.id_base],
         "taken_back": [each.id for each in import_records.listed(project, status="taken back")],
         "own_dates": weights.saved(project)[1].own_dates,
@@ -221,6 +221,12 @@ def is_behind(project: Project, attachment: Attachment, with_posts: bool = True)
     now = corpus_of(project) | ({} if with_posts else {"last": sums["corpus"]["last"]})
     is_outdated = (sums["rules"], sums["corpus"]) != (rules_of(project, attachment), now)
     return is_outdated or sums["model"] != attachment.model or model_is_due(project, sums["model"])
+
+
+def problem(project: Project) -> str | None:
+    """Why the last update failed, if it did."""
+    last = job_queue.latest(project.id, KIND)
+    return last.message if last and last.status == "failed" else None
 
 
 def request_if_due(project: Project) -> None:

@@ -7,10 +7,10 @@ from webapp.attaching import attachments
 from webapp.corpus import working_part
 from webapp.db.tables.attaching import Attachment
 from webapp.db.tables.projects import Project
-from webapp.runner import job_queue
 
 _FROM_THE_PART = (
-    "They stand for the whole folder, with intervals that allow for that draw, and their sizes are estimates."
+    "They stand for the whole folder as it was last read. The intervals allow for that draw, and sizes are "
+    "estimates."
 )
 _PER_AUTHOR = (
     "An author has one voice over the whole time, shared among all their posts in the folder. "
@@ -45,16 +45,13 @@ def of(
         sentences = [
             f"These figures cover all {sums['posts']:,} posts in the {sums['files']:,} "
             f"file{'s' * (sums['files'] != 1)} of the attached folder, and any others that the project has.",
-            scored_by(sums["model"]),
+            _scored_by(sums["model"]),
             is_late and "Posts have come since. Until the folder is added up again, it may hold them too.",
         ]
-    last = job_queue.latest(project.id, attachments.KIND)
-    if last and last.status == "failed":
-        sentences.append("The folder's last update failed, and its page says why.")
     return Coverage(found, not reason, " ".join(filter(None, sentences)))
 
 
-def scored_by(model: dict[str, Any]) -> str:
+def _scored_by(model: dict[str, Any]) -> str:
     if not model:
         return "No model has scored them yet, so the figures rest on the labels alone."
     simplified = ", in a form that needs no encoder or other machine" * model["simplified"]
@@ -76,8 +73,8 @@ def _why_not_whole(
         return "the folder has not been added up yet"
     if sums["rules"] != attachments.rules_of(project, found):
         return "targets, regions, exclusions or options have changed, and the folder has yet to be read again"
-    taken_back = attachments.corpus_of(project)["taken_back"]
-    if (sums["variable"], sums["corpus"]["taken_back"]) != (project.variable.number, taken_back):
+    now = attachments.corpus_of(project)
+    if any(sums["corpus"][name] != now[name] for name in ("variable", "taken_back")):
         return "the project has changed, and the folder has yet to be added up again"
     if period not in (*PERIODS, *sums["periods"]):
         return "the folder has not been added up by these dates, as it is once they are saved"

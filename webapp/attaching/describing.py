@@ -5,14 +5,13 @@ from typing import Any
 from webapp.attaching import attachments, coverage
 from webapp.corpus import working_part
 from webapp.db.tables.projects import Project
-from webapp.runner import job_queue
 
 COUNTS = ("files", "rows", "posts", "texts", "repeated", "rejected", "notices")
 
 
 def describe(project: Project, is_administrator: bool) -> dict[str, Any]:
     """Paths and addresses are for administrators."""
-    found, last = attachments.get(project), job_queue.latest(project.id, attachments.KIND)
+    found = attachments.get(project)
     sums, draw, model = found.sums, found.draw, attachments.model_in_use(project)
     covers, scored_by = coverage.of(project.whole), sums.get("model", {})
     drawn = {"chance": "rate", "texts": "texts", "posts": "posts", "most_copies": "most_copies"}
@@ -33,5 +32,5 @@ def describe(project: Project, is_administrator: bool) -> dict[str, Any]:
         "added_up_at": sums.get("made_at"),
         "behind": attachments.is_behind(project, found),
         "covers": covers.note if covers else None,
-        "problem": last.message if last and last.status == "failed" else None,
+        "problem": attachments.problem(project),
     }

@@ -18,7 +18,7 @@ from training.folders.reading import Reading
 from webapp.attaching import attachments, drawing, frozen_model, sums
 from webapp.attaching.screening import ProjectScreen
 from webapp.corpus import corpus, working_part
-from webapp.db.database import settings
+from webapp.db.database import db, settings
 from webapp.db.tables.attaching import Attachment
 from webapp.db.tables.projects import Project
 from webapp.runner.registry import Progress
@@ -120,6 +120,7 @@ def _wants_model(project: Project, attachment: Attachment, rescore: bool) -> boo
 
 def _posts_of(project: Project) -> list[Any]:
     """Another import may bring texts of the folder, which are then certain to be in the working part."""
+    db.session.refresh(project)
     state = attachments.corpus_of(project)
     return [state["last"][0], state["taken_back"]]
 

@@ -7,29 +7,26 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from labeling.arrays import Flags
-from labeling.corpus.hashes import Hashes, hash_texts
+from labeling.corpus.hashes import Hashes
 from labeling.corpus.post_batch import Posts
 from labeling.names import comparable, plain_letters
 from labeling.regions.aliases import RegionNames
 from labeling.regions.boundaries import Boundaries
 from labeling.regions.placing import Placer, places_posts
+from webapp.attaching.stored_sums import author_hashes
 from webapp.corpus import columns, import_records, regions, search, working_part
 from webapp.corpus.authorship import id_heading, key_of, name_key, usable_id
 from webapp.corpus.queries import has_words
+from webapp.db.tables.projects import Project
 from webapp.exclusions import applying
 from webapp.exclusions.erased import RETWEET_OF, Erased
 from webapp.exclusions.rules import Rule
 from webapp.regions import boundaries
-
-if TYPE_CHECKING:
-    from webapp.db.tables.projects import Project
-
-_NOBODY = key_of("", "")
 
 
 class _Exclusion(NamedTuple):
@@ -51,7 +48,7 @@ class ProjectScreen:
     shapes: Boundaries | None
 
     @classmethod
-    def of(cls, project: "Project") -> "ProjectScreen":
+    def of(cls, project: Project) -> "ProjectScreen":
         own = {each.id for each in import_records.listed(project, series=working_part.SERIES, status="done")}
         alike: dict[Rule, list[Rule]] = {}
         for rule in (Rule.from_json(row.rule) for row in applying.in_force(project)):
@@ -104,12 +101,6 @@ class ProjectScreen:
         filters["excluded"] += int(out.sum())
         kept = np.flatnonzero(~out).tolist()
         return posts.take(kept), [placed[at] for at in kept], hashes[kept]
-
-
-def author_hashes(keys: Sequence[str]) -> Hashes:
-    """0 for a post without an author."""
-    hashes = hash_texts(keys)
-    return np.where(hashes == hash_texts([_NOBODY]), 0, hashes)
 
 
 def _covered(rule: _Exclusion, posts: Posts, placed: Sequence[str], authors: Sequence[str]) -> Flags:

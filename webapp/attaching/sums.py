@@ -18,7 +18,6 @@ from training.folders.scanning import Runner
 from webapp.attaching import attachments, stored_sums
 from webapp.attaching.drawing import post_hashes
 from webapp.attaching.frozen_model import Frozen
-from webapp.attaching.screening import author_hashes
 from webapp.corpus import authorship, corpus, working_part
 from webapp.db import blobs
 from webapp.db.database import db
@@ -28,6 +27,7 @@ from webapp.db.tables.projects import Project
 
 def add_up(project: Project, books: Books, frozen: Frozen | None, run: Runner) -> dict[str, Any]:
     """Returns what describes the blobs that it has stored."""
+    db.session.refresh(project)
     state, targets = attachments.corpus_of(project), corpus.targets(project)
     ids, fingerprints, places, _, _ = corpus.items(project, [target.id for target in targets])
     is_live = ~np.isin(ids, corpus.retired_ids(project, project.last_item_id))
@@ -49,7 +49,7 @@ def add_up(project: Project, books: Books, frozen: Frozen | None, run: Runner) -
         frozen.facts["labels"] if frozen else 0,
         items,
         np.sort(posts[~from_folder]),
-        np.unique(author_hashes(keys)),
+        np.unique(stored_sums.author_hashes(keys)),
     )
     whole = adding_up.total(adding, (added for _, added in run(adding, books)))
 
@@ -74,7 +74,6 @@ def add_up(project: Project, books: Books, frozen: Frozen | None, run: Runner) -
     return whole.counts | {
         "blob": folder,
         "corpus": state,
-        "variable": project.variable.number,
         "model": frozen.facts if frozen else {},
         "periods": adding.periods,
         "targets": [target.id for target in targets],

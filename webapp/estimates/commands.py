@@ -174,10 +174,13 @@ def _print(texts: Iterable["Text"]) -> None:
 
 def print_what_is_covered(project: "Project", choices: "Choices | None" = None, aside: bool = False) -> None:
     """In a project with an attached folder."""
+    from webapp.attaching import attachments
     from webapp.estimates import estimates
 
     if covers := (choices or estimates.choices_of(project)).coverage(project):
         click.echo(covers.note, err=aside)
+        if problem := attachments.problem(project):
+            click.echo(f"The folder's last update failed. {problem}", err=True)
 
 
 def print_notes(notes: list[str], aside: bool = False) -> None:

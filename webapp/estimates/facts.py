@@ -20,7 +20,7 @@ def of_corpus(estimator: Estimator, covers: Coverage | None = None) -> dict[str,
     counted, posts = estimator.population.items.target >= 0, estimator.population.posts
     times, time = posts.calendar
     rows = np.bincount(
-        time, counted[posts.item] * (1 if posts.repeats is None else posts.repeats), len(times)
+        time, counted[posts.item] * (1 if posts.repeats is None else np.ceil(posts.repeats)), len(times)
     )
     dated = times[(rows > 0) & ~np.isnat(times)]
     days = dated.astype("datetime64[D]")
@@ -33,7 +33,6 @@ def of_corpus(estimator: Estimator, covers: Coverage | None = None) -> dict[str,
         left_out += sums["outside"] - whole.texts.items.sum()
     return of_labelling(estimator) | {
         "covers": covers and covers.note,
-        "covers_whole": bool(covers and covers.is_whole),
         "polar": estimator.population.sides.polar,
         "metrics": estimator.metrics,
         "headlines": estimator.headlines,

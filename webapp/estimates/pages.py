@@ -9,7 +9,7 @@ from flask.typing import ResponseReturnValue
 from labeling import export
 from training.estimates.planner import notes
 from training.estimates.results import Estimates
-from webapp.attaching import coverage
+from webapp.attaching import attachments, coverage
 from webapp.corpus import corpus
 from webapp.estimates import estimates, groups, steering, stored_estimates
 from webapp.estimates.views import View
@@ -45,6 +45,7 @@ def page() -> ResponseReturnValue:
     return render_template(
         "estimates/page.html",
         steering_job=steering_jobs[0].id if steering_jobs else None,
+        folder_failed=view and view.results.summary["covers"] and attachments.problem(g.project),
         targets=corpus.targets(g.project),
         choices=estimates.choices_of(g.project),
         splits=groups.offered(g.project) if view else [],

@@ -11,7 +11,6 @@ from training.estimates.outside import Mass, Scale, Sums
 from training.estimates.population import UNKNOWN, Posts
 from training.folders.ledgers import CERTAIN, as_times
 from webapp.attaching import stored_sums
-from webapp.attaching.screening import author_hashes
 from webapp.corpus import authorship, working_part
 from webapp.db.tables.attaching import Attachment
 from webapp.db.tables.corpus import Target
@@ -82,11 +81,16 @@ def scaled(
     kept = ~part.from_folder | (part.texts > 0)
     scale = Scale(*part.by_item(loaded.population.posts.item, len(loaded.item_ids)))
     population, numbers = replace(loaded.population.with_posts(kept), scale=scale), loaded.post_numbers[kept]
+    # A post of another import stands for itself alone, even if its text was drawn.
+    repeats = np.where(part.texts[kept] > 0, 1, 1 / (scale.texts * scale.copies)[population.posts.item])
+    voice = None
     if with_authors:
         counted = population.items.target[population.posts.item] >= 0
-        voice = _voices(project, found.sums, race, numbers, counted, counted & ~part.from_folder[kept])
-        population = replace(population, posts=replace(population.posts, voice=voice))
-    return loaded._replace(population=population, post_numbers=numbers)
+        voice = repeats * _voices(
+            project, found.sums, race, numbers, counted, counted & ~part.from_folder[kept]
+        )
+    posts = replace(population.posts, repeats=repeats, voice=voice)
+    return loaded._replace(population=replace(population, posts=posts), post_numbers=numbers)
 
 
 def _voices(
@@ -96,7 +100,7 @@ def _voices(
     if not sums:
         raise Conflict("Authors can be counted once the attached folder has been added up.")
     authors, stored = authorship.read(project), stored_sums.arrays(project.id, sums, stored_sums.AUTHORS)
-    hashes = author_hashes([authors.key(each) for each in range(len(authors.ids))])
+    hashes = stored_sums.author_hashes([authors.key(each) for each in range(len(authors.ids))])
     known, place = np.unique(np.append(hashes, stored["author"]), return_inverse=True)
     in_race = _places_in(race, sums)[stored["target"]] >= 0
     in_folder = np.bincount(place[len(hashes) :], stored["posts"] * in_race, len(known))[place[: len(hashes)]]
