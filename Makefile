@@ -11,7 +11,8 @@ demo: .venv/installed
 PYTEST := $(BIN)/pytest -n 3 --dist worksteal
 # These kill servers and workers, or walk through every page.
 SLOW := tests/operations/test_faults.py tests/runner/test_killed_workers.py tests/test_whole_loop.py \
-	tests/web/test_accessibility.py tests/cluster/test_workers.py tests/feeds/test_bluesky.py tests/collecting/test_killed_collectors.py
+	tests/web/test_accessibility.py tests/cluster/test_workers.py tests/feeds/test_bluesky.py tests/collecting/test_killed_collectors.py \
+	tests/attaching/test_killed_runs.py tests/attaching/test_changes.py
 
 test: .venv/installed-dev
 	$(PYTEST) --db sqlite $(addprefix --ignore=,$(SLOW)) $(ARGS)

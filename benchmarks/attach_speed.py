@@ -137,7 +137,8 @@ def measure(scratch, folder, in_full):
         _line("Score, and a worker is killed", attach(killed, "--rescore", "--workers", 2, kill_at=half))
         same = estimates(killed, "--period", "day") == estimates(settings, "--period", "day")
         _row(f"Two workers are {one.seconds / two.seconds:.2f} times as fast. Same after the kill: {same}.")
-    _row(f"`estimate --period day` takes {tagvote(settings, 'estimate', PROJECT, '--period', 'day'):.1f} s.")
+    for options in ("--period day", "--per-author --period week"):
+        _row(f"`estimate {options}` takes {tagvote(settings, 'estimate', PROJECT, *options.split()):.1f} s.")
     return two
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labeling.arrays import renumbered, stable_order
+from labeling.arrays import distinct, renumbered, stable_order
 from labeling.corpus.hashes import NO_TARGET, item_hashes
 from training.estimates.cells import MAX_DOMAINS
 from training.estimates.outside import Mass, Sums
@@ -82,7 +82,7 @@ class AddingUp:
     def __call__(self, bucket: Bucket) -> Added:
         places = bucket.first_sightings()
         posts = bucket.rows["post"][places]
-        counts = {"posts": int(starts_of(posts).sum())}
+        counts = {"posts": len(distinct(posts))}
         rows = bucket.rows.take(places[_places_in(self.known_posts, posts) < 0])
         target, region = _decoded(self.targets, rows["target"]), _decoded(self.regions, rows["region"])
         hour, is_new_text = np.searchsorted(self.hours, rows["hour"]), starts_of(rows["text"])

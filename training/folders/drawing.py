@@ -54,8 +54,8 @@ class Draw:
 
     def __call__(self, bucket: Bucket) -> Drawn:
         places = bucket.first_sightings()
-        # The rows of a post's several targets follow each other.
-        places = places[starts_of(bucket.rows["post"][places])]
+        # A post has a row for each of its targets.
+        places = places[np.sort(np.unique(bucket.rows["post"][places], return_index=True)[1])]
         of_post = bucket.rows["text"][places]
         starts = np.flatnonzero(starts_of(of_post))
         texts, copies = of_post[starts], np.diff(starts, append=len(places))
