@@ -113,7 +113,7 @@ def group(
             f"{n_cells:,} cells for {n_targets:,} targets are more than the {MAX_DOMAINS:,} figures that "
             "one table may hold. Choose longer periods or fewer candidates, or leave out the regions."
         )
-    outside = sums and _by_domain(sums, counting, cell[len(item) :], (len(places[0]), n_targets))
+    outside = _by_domain(sums, counting, cell[len(item) :], (len(places[0]), n_targets)) if sums else None
     cell, weight = cell[: len(item)], np.ones(len(item))
     if counting == "author" and posts.author is not None:
         weight = voices(posts.author[rows], cell) if posts.voice is None else posts.voice[rows]

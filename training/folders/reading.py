@@ -111,11 +111,11 @@ class _Book:
     def __init__(self, reading: Reading, matcher: Matcher, task: Task) -> None:
         self._reading, self._matcher, self._task = reading, matcher, task
         self._targets = list(reading.targets)
-        self._by_column = ItemTargets(self._targets, HashIndex(), np.empty(0, np.int64), reading.options.map)
+        self._by_column = ItemTargets(self._targets, HashIndex(), [], reading.options.map)
         self._texts, self._items = HashIndex(), HashIndex()
         self._about = np.empty((0, len(self._targets) + 1), bool)
         self._chances = np.empty((0, reading.n_labels), np.float32)
-        self._pieces = [np.empty(0, ledgers.row_type(reading.n_labels))]
+        self._pieces: list[np.ndarray] = [np.empty(0, ledgers.row_type(reading.n_labels))]
         self._regions, self.cut = Counter[str](), dict[str, None]()
         self.facts: dict[str, Any] = {"columns": {}, "assumed": [], "notes": []}
         self.facts |= {name: {} for name in ("account", "filters", "reasons")}
@@ -133,7 +133,7 @@ class _Book:
             filters["no target"] += int((targets == NO_TARGET).sum())
             at, targets = at[targets != NO_TARGET], targets[targets != NO_TARGET]
 
-        rows = np.zeros(len(at), self._pieces[0].dtype)
+        rows: np.ndarray = np.zeros(len(at), self._pieces[0].dtype)
         rows["text"], rows["post"] = fingerprints[at], combine(hash_texts(posts.ids), hashes)[at]
         rows["author"], rows["row"] = (
             authors[at],
@@ -186,7 +186,7 @@ class _Book:
             columns |= {"author": posts.cells("author"), "link_words": posts.link_words}
             table = {name: np.array(cells, object)[places] for name, cells in columns.items()}
             predicted = reading.model.recipe.predict_proba(table | {"target": names[targets[new[counts]]]})
-            chances[np.ix_(counts, reading.label_places)] = predicted
+            chances[np.ix_(counts, np.array(reading.label_places))] = predicted
         self._chances = np.concatenate([self._chances, chances])
         return self._chances[numbers]
 

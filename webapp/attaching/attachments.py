@@ -178,7 +178,7 @@ def rules_of(project: Project, attachment: Attachment) -> str:
     targets = corpus.aliases_by_name(project)
     targets = {name: own for name, own in targets.items() if own or not attachment.options["target"]}
     placing = regions.settings_of(project)
-    parts = [
+    parts: list[Any] = [
         attachment.options,
         project.time_zone,
         list(targets.items()),

@@ -35,7 +35,7 @@ def of(
             f"These figures come from the working part, {found.draw['texts']:,} texts drawn at random from "
             f"the attached folder, because {reason}.",
             _FROM_THE_PART,
-            per_author and _PER_AUTHOR,
+            _PER_AUTHOR if per_author else "",
             found.draw["thinned"]
             and f"Texts of which only {found.draw['most_copies']:,} copies are at hand, so that a small "
             f"period, region or group may miss them: {found.draw['thinned']:,}.",

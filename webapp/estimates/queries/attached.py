@@ -54,7 +54,7 @@ def with_sums(project: Project, found: Attachment, race: Sequence[Target], loade
     ours = others.item, others.time, region_of[others.region]
     theirs = rows, as_times(listed["hour"]), listed["region"]
     columns = (np.append(first, second[rows >= 0]) for first, second in zip(ours, theirs, strict=True))
-    posts = Posts(*columns, repeats=np.append(np.ones(len(others.item)), listed["posts"][rows >= 0]))  # type: ignore[misc, arg-type]
+    posts = Posts(*columns, repeats=np.append(np.ones(len(others.item)), listed["posts"][rows >= 0]))  # type: ignore[misc]
     in_race = _places_in(race, sums)
 
     @cache
