@@ -19,7 +19,7 @@ def check(settings: Settings) -> None:
         if not Path(settings.path).is_dir():
             raise InputError(f"There is no folder {settings.path}.")
     elif not find_spec(_CLIENTS[type(settings)]):
-        raise InputError(f"{type(settings).__name__} needs its client: pip install 'tagvote[collect]'")
+        raise InputError(f"{type(settings).__name__} needs its client: pip install '.[collect]'")
 
 
 def open_feed(

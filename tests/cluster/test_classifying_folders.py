@@ -122,6 +122,6 @@ def test_without_dask_one_process_does_it_all_unless_a_cluster_is_asked_for(clas
     monkeypatch.setattr(connecting, "is_installed", lambda: False)
     monkeypatch.setattr(streaming, "_WORTH_A_CLUSTER", 1)
     write(tmp_path / "in/a.parquet", text=["zorp"] * 5)
-    assert "tagvote[dask]" in classify("--workers", 2, expect=1)
+    assert ".[dask]" in classify("--workers", 2, expect=1)
     assert "5 rows" in classify()
     assert "5 rows" in classify(source="in/a.parquet", output="out.csv")

@@ -39,7 +39,7 @@ def is_installed() -> bool:
 
 def require_dask() -> None:
     if not is_installed():
-        raise InputError("This needs Dask. Install it with: pip install 'tagvote[dask]'")
+        raise InputError("This needs Dask. Install it with: pip install '.[dask]'")
 
 
 @contextmanager

@@ -65,9 +65,7 @@ class LanguageModel:
         try:
             import openai
         except ImportError:
-            raise InputError(
-                "Language models need an extra. Install it with: pip install 'tagvote[llm]'"
-            ) from None
+            raise InputError("Language models need an extra. Install it with: pip install '.[llm]'") from None
         if not re.fullmatch("[!-~]*", key):
             raise InputError("TAGVOTE_LLM_KEY holds a space or a character that no key has.")
         self.server, self.model, self.messages, self.labels = server_address(server), model, messages, labels

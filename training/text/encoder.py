@@ -18,7 +18,7 @@ from training.text.tokens import URL
 
 DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 DEFAULT_TRANSFORMER = "FacebookAI/xlm-roberta-base"
-HOW_TO_INSTALL = "Install it with: pip install 'tagvote[encoder]'"
+HOW_TO_INSTALL = "Install it with: pip install '.[encoder]'"
 _CACHE_SIZE = 100_000
 # Texts between two reports of progress.
 _BATCH = 512
