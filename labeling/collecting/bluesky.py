@@ -2,9 +2,13 @@
 
 The client calls back from a loop of its own, so it runs in a thread and fills a bounded queue. It mends
 broken connections by itself. When it gives up, a new client starts from the last event that was taken.
+
+The thread stands still while the caller has a batch. Otherwise it would take the interpreter at each of the
+caller's statements, and make its transaction many times as long.
 """
 
 import queue
+import threading
 import time
 from contextlib import suppress
 from typing import Any
@@ -47,8 +51,8 @@ class _Unreadable(Exception):
 
 
 class _Connection:
-    def __init__(self, address: str, start: int) -> None:
-        self._address, self._start, self._closed = address, start, False
+    def __init__(self, address: str, start: int, reading: threading.Event) -> None:
+        self._address, self._start, self._reading, self._closed = address, start, reading, False
         self.messages: queue.Queue[Any] = queue.Queue(BATCH_EVENTS)
         params: Any = _WANTED | {"cursor": start}
         self._client = JetstreamClient(params, base_uri=address, recv_timeout=STALL_SECONDS)
@@ -79,7 +83,8 @@ class _Connection:
         """None or an error is the last message."""
         while not self._closed:
             with suppress(queue.Full):
-                return self.messages.put(message, timeout=0.1)
+                if self._reading.wait(0.1):
+                    return self.messages.put(message, timeout=0.1)
         return None
 
     def close(self) -> None:
@@ -97,21 +102,23 @@ class _Follower:
         self._connection: _Connection | None = None
         self._failures, self._retry_at, self._heard_at = 0, 0.0, time.monotonic()
         self._trouble: str | None = None
-        self._lost_events = False
+        self._lost_events, self._reading = False, threading.Event()
 
     def next_batch(self) -> Batch:
         end = time.monotonic() + waiting.BEAT_SECONDS
         events: list[Any] = []
         gaps: list[Gap] = []
+        self._reading.set()
         while len(events) < BATCH_EVENTS and (left := end - (now := time.monotonic())) > 0:
             if not self._connection and now < self._retry_at:
                 time.sleep(min(left, self._retry_at - now))
                 continue
             if not self._connection:
                 start = int(self._time * 1e6) if self._seq is None else self._seq + 1
-                self._connection = _Connection(self._address, start)
+                self._connection = _Connection(self._address, start, self._reading)
             with suppress(queue.Empty):
                 self._take(self._connection.messages.get(timeout=left), events, gaps)
+        self._reading.clear()
         cursor = {"address": self._address, "seq": self._seq, "time": self._time}
         batch = _changes(events, self._wanted).batch(cursor, self._trouble or self._silence())
         batch.gaps = gaps

@@ -77,6 +77,8 @@ def test_collectors_take_no_slots_and_end_with_their_worker(site, installation, 
         wait_for(lambda: len(running()) == worker.MOST_RUNNING, what="all collectors")
         (folder / "a.csv").write_text("id,text\n1,A made-up tweet\n")
         assert wait_for(texts, what="a job beside them") == ["A made-up tweet"]
+        # At a lower priority, one would keep the clicks waiting whenever the processor is busy.
+        assert {os.getpriority(os.PRIO_PROCESS, job.pid) for job in running()} == {os.nice(0)}
         os.kill(only.process.pid, signal.SIGKILL)
         wait_for(lambda: not running(), what="the orphans to end")
 

@@ -70,20 +70,28 @@ class Change:
         self._replaced = [each for each in self._replaced if each not in self._deleted]
         versions = {(row.id_hash, row.text_hash): row for row in known}
         barred = {row.id_hash for row in known if row.fate == DELETED or row.id in self._deleted}
-        self._new: list[tuple[tuple[int, int], Record]] = []
+        new: dict[tuple[int, int], Record] = {}
         self._again: list[dict[str, Any]] = []
         for key, post in posts.items():
             row, is_edit = versions.get(key), key[0] in replaced
             if key[0] in barred:
                 continue
             if row is None:
-                self._new.append((key, post))
+                new[key] = post
             # One that has left the corpus, as when its import was taken back, may come again.
             elif is_edit or not (row.fate or row.post):
-                self._again.append(self._in_inbox(row.id, post, is_edit))
+                self._again.append(self._in_inbox(row.id, orjson.dumps(post), is_edit))
+        self._new = {key: orjson.dumps(post) for key, post in new.items()}
+        self._columns: dict[str, list[Any]] = {
+            "collector_id": [collector_id] * len(new),
+            "id_hash": [id_hash for id_hash, _ in new],
+            "text_hash": [text for _, text in new],
+            "author_hash": _hashes(post.get("author_id") for post in new.values()),
+            "is_retweet": [int(bool(p.get(RETWEET_OF) or RETWEET.match(p["text"]))) for p in new.values()],
+        }
         earlier = {row.id_hash for row in known}
         self.counts = Counter(
-            posts=sum(key[0] not in earlier or key[0] not in replaced for key, _ in self._new),
+            posts=sum(key[0] not in earlier or key[0] not in replaced for key in new),
             deleted=len({row.id_hash for row in self._deleted.values()}),
             edited=len(self._replaced),
         )
@@ -91,9 +99,9 @@ class Change:
     def __bool__(self) -> bool:
         return bool(self._deleted or self._replaced or self._new or self._again)
 
-    def _in_inbox(self, collected_id: int, post: Record, is_edit: bool = False) -> dict[str, Any]:
+    def _in_inbox(self, collected_id: int, record: bytes, is_edit: bool = False) -> dict[str, Any]:
         own = {"collector_id": self._collector_id, "collected_id": collected_id}
-        return own | {"is_edit": int(is_edit), "record": orjson.dumps(post)}
+        return own | {"is_edit": int(is_edit), "record": record}
 
     def write(self) -> None:
         """Call it in a transaction."""
@@ -108,25 +116,14 @@ class Change:
             bulk.insert_columns("inbox", {name: [row[name] for row in waiting] for name in waiting[0]})
 
     def _add_new(self) -> list[dict[str, Any]]:
-        """In whole statements: for each single row, SQLite's driver would wait for the feed's thread."""
         if not self._new:
             return []
-        ids, texts = map(list, zip(*(key for key, _ in self._new), strict=True))
-        posts = [post for _, post in self._new]
-        columns: dict[str, list[Any]] = {
-            "collector_id": [self._collector_id] * len(posts),
-            "id_hash": ids,
-            "text_hash": texts,
-            "author_hash": _hashes(post.get("author_id") for post in posts),
-            "is_retweet": [int(bool(post.get(RETWEET_OF) or RETWEET.match(post["text"]))) for post in posts],
-        }
-        bulk.insert_columns("collected_posts", columns)
+        bulk.insert_columns("collected_posts", self._columns)
         query = select(CollectedPost.id, CollectedPost.id_hash, CollectedPost.text_hash)
-        found = scan(
-            query.filter_by(collector_id=self._collector_id).where(among(CollectedPost.id_hash, ids))
-        )
+        own = among(CollectedPost.id_hash, self._columns["id_hash"])
+        found = scan(query.filter_by(collector_id=self._collector_id).where(own))
         numbers = {(id_hash, text): number for number, id_hash, text in np.transpose(found).tolist()}
-        return [self._in_inbox(numbers[key], post) for key, post in self._new]
+        return [self._in_inbox(numbers[key], record) for key, record in self._new.items()]
 
 
 def in_parts(batch: Batch) -> list[Batch]:

@@ -1,6 +1,5 @@
 """Jobs that collect, move what was collected into the corpus, and erase what was deleted."""
 
-import sys
 from typing import Any
 
 from webapp.collecting import collectors, deletions, following, moving
@@ -11,8 +10,6 @@ from webapp.runner.registry import Run, job, watcher
 
 @job(collectors.JOB, mutex="collector {collector}", endless=True)
 def collect(run: Run) -> None:
-    # Clicks wait while it writes, and each statement waits this long for the feed's thread to give way.
-    sys.setswitchinterval(0.0005)
     following.follow(run.project.id, run.arguments["collector"], run.progress)
 
 

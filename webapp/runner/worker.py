@@ -39,7 +39,6 @@ def work(
 
     With `only`, it serves just the project with that id.
     """
-    os.nice(execution.NICENESS)
     stop = threading.Event()
     handlers = {number: signal.signal(number, lambda *_: stop.set()) for number in _STOP_SIGNALS}
     worker = _Worker(app, only)
@@ -118,6 +117,9 @@ class _Worker:
     def _run(self, job: Job) -> None:
         for number in _STOP_SIGNALS:
             signal.signal(number, signal.SIG_DFL)
+        # An endless job writes all the time, and clicks would wait for it while it waits for the processor.
+        if not kind_named(job.kind).endless:
+            os.nice(execution.NICENESS)
         with self.app.app_context(), scratch.as_temporary_folder(settings().data):
             job_queue.adopt(job.id, job.attempt)
             execution.run_started(job)
