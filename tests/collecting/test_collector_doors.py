@@ -1,5 +1,6 @@
 """Setting collectors up by page, API and command, who may, and where their gaps show."""
 
+import csv
 import json
 import time
 from datetime import UTC, datetime
@@ -121,7 +122,7 @@ def test_a_restored_collector_waits_for_an_administrator_and_keeps_its_place(sit
 
 
 @on_sqlite
-def test_gaps_show_wherever_estimates_do(site, project, command):
+def test_gaps_show_wherever_estimates_do(site, project, command, tmp_path):
     def at(day, hour):
         return int(datetime(2026, 5, day, hour, tzinfo=UTC).timestamp())
 
@@ -147,12 +148,19 @@ def test_gaps_show_wherever_estimates_do(site, project, command):
     days = {f"2026-05-0{day}": hours for day, hours in enumerate([0, 3, 6, 0], 1)}
     assert {row["period"]: row["gap_hours"] for row in rows} == days
     assert json.loads(command("estimate", "study", "--period", "day", "--json")) == rows
+    command("estimate", "study", "--period", "day", "-o", tmp_path / "days.csv")
+    for table in (
+        (tmp_path / "days.csv").read_text("utf-8-sig"),
+        browser.get("/p/study/estimates/table.csv?period=day").text,
+    ):
+        assert {row["period"]: float(row["gap_hours"]) for row in csv.DictReader(table.splitlines())} == days
     for period, hours in (("all", [9]), ("month", [9]), ("hour", [0, 1]), ("2026-05-01,2026-05-03", [3, 6])):
         assert sorted({row["gap_hours"] for row in api.get(f"{API}/estimates?period={period}").json}) == hours
     assert [gap["reason"] for gap in api.get(f"{API}/gaps").json] == ["One", "Two"]
     assert "Gap in collecting" in chart()
     for text in (
         command("estimate", "study"),
+        command("estimate", "study", "--countings"),
         browser.get("/p/study/estimates").text,
         browser.get("/p/study/estimates/report.html").text,
     ):

@@ -66,7 +66,7 @@ def list_estimates() -> list[dict[str, Any]]:
     regions = not g.query["by"] if regions is None else regions
     choices = asked_choices()
     table = stored_estimates.table(g.project, g.query["period"], choices, regions, metrics)
-    return missed_hours.marked(g.project, choices.period(g.query["period"]), table.rows(metrics))
+    return list(missed_hours.marked(g.project, choices.period(g.query["period"]), table.rows(metrics)))
 
 
 @endpoint(

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -83,7 +84,6 @@ def estimate(
         from labeling import export
         from training.estimates.metrics import chosen
         from training.estimates.periods import PERIODS
-        from webapp.corpus import gaps
         from webapp.drift import drift
         from webapp.estimates import by_answer, estimates, facts, missed_hours, printing, stored_estimates
         from webapp.estimates.wide_intervals import why_wide
@@ -109,10 +109,11 @@ def estimate(
             table = asked.table(
                 period, for_a_program and not choices.by if regions is None else regions, metrics
             )
+        marked = partial(missed_hours.marked, project, choices.period(period))
         if out:
-            export.save(estimates.as_batches(table.rows(metrics)), out)
+            export.save(estimates.as_batches(marked(table.rows(metrics))), out)
         if as_json:
-            print_json(missed_hours.marked(project, choices.period(period), table.rows(metrics)))
+            print_json(list(marked(table.rows(metrics))))
         if not for_a_program:
             _print_with_remarks(asked, table, metrics)
         print_what_is_covered(project, asked.choices, aside=for_a_program)
@@ -125,8 +126,6 @@ def estimate(
                 )
                 click.echo((own and f"{own}: ") + model["note"] + advice, err=for_a_program)
         print_notes([*why_wide(table), *drift.warnings_in_words(project)], aside=for_a_program)
-        if missed := gaps.spans(gaps.of(project)):
-            click.echo(gaps.in_words(project, missed), err=for_a_program)
 
 
 def _print_instead(asked: "Asked", period: str, countings_of: Sequence[str] | None, as_json: bool) -> None:
@@ -173,14 +172,17 @@ def _print(texts: Iterable["Text"]) -> None:
 
 
 def print_what_is_covered(project: "Project", choices: "Choices | None" = None, aside: bool = False) -> None:
-    """In a project with an attached folder."""
+    """In a project with an attached folder, or with gaps in collecting."""
     from webapp.attaching import attachments
+    from webapp.corpus import gaps
     from webapp.estimates import estimates
 
     if covers := (choices or estimates.choices_of(project)).coverage(project):
         click.echo(covers.note, err=aside)
         if problem := attachments.problem(project):
             click.echo(f"The folder's last update failed. {problem}", err=True)
+    if missed := gaps.spans(gaps.of(project)):
+        click.echo(gaps.in_words(project, missed), err=aside)
 
 
 def print_notes(notes: list[str], aside: bool = False) -> None:

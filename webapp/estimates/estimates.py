@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -254,6 +254,9 @@ def as_batches(rows: Iterator[dict[str, Any]]) -> Iterator[Columns]:
     kinds: dict[str, Kind] = dict.fromkeys(COLUMNS, "number")
     kinds |= dict.fromkeys(("metric", "period", "region", "target", "reason", "label", "group"), "text")
     kinds |= dict.fromkeys(("items", "sample"), "integer")
+    first = list(islice(rows, 1))
+    kinds |= {name: "number" for row in first for name in row if name not in kinds}
+    rows = chain(first, rows)
     yield from_rows(kinds, [])
     while batch := [tuple(row.values()) for row in islice(rows, _BATCH)]:
         yield from_rows(kinds, batch)

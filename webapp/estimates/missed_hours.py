@@ -1,6 +1,6 @@
 """Marks the rows of estimates whose periods overlap a gap in collecting."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import cache
 from typing import Any
@@ -15,18 +15,18 @@ from webapp.db.tables.projects import Project
 _FAR = np.datetime64("2999-01-01")
 
 
-def marked(project: Project, period: str, rows: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+def marked(project: Project, period: str, rows: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
     """In a project with gaps, each row gains `gap_hours`."""
     if not (spans := gaps.spans(gaps.of(project))):
-        return list(rows)
-    starts, ends = np.array(spans, float).T
+        return iter(rows)
+    (starts, ends), zone = np.array(spans, float).T, ZoneInfo(project.time_zone)
 
     @cache
     def hours_in(name: str | None) -> float:
-        first, stop = _bounds(name, period, ZoneInfo(project.time_zone)) if name else (-np.inf, np.inf)
+        first, stop = _bounds(name, period, zone) if name else (-np.inf, np.inf)
         return float((ends.clip(first, stop) - starts.clip(first, stop)).sum() / 3600)
 
-    return [row | {"gap_hours": hours_in(row["period"])} for row in rows]
+    return (row | {"gap_hours": hours_in(row["period"])} for row in rows)
 
 
 def _bounds(name: str, period: str, zone: ZoneInfo) -> list[float]:

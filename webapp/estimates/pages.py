@@ -11,7 +11,7 @@ from training.estimates.planner import notes
 from training.estimates.results import Estimates
 from webapp.attaching import attachments, coverage
 from webapp.corpus import corpus
-from webapp.estimates import estimates, groups, steering, stored_estimates
+from webapp.estimates import estimates, groups, missed_hours, steering, stored_estimates
 from webapp.estimates.views import View
 from webapp.runner import execution, job_queue
 from webapp.web.access import allow
@@ -90,7 +90,9 @@ def download(ending: str) -> Response:
     asked = request.args
     choices = estimates.choices_of(g.project, by=asked.get("by"), where=asked.getlist("where"))
     regions, metrics = asked.get("regions") != "0" and not choices.by, estimates.metrics_for(g.project)[0]
-    rows = stored_estimates.table(g.project, asked.get("period", "all"), choices, regions, metrics).rows()
+    period = asked.get("period", "all")
+    table = stored_estimates.table(g.project, period, choices, regions, metrics)
+    rows = missed_hours.marked(g.project, choices.period(period), table.rows())
     content = export.stream(estimates.as_batches(rows), ending)
     return attachment(content, export.MEDIA_TYPES[ending], f"estimates.{ending}")
 
