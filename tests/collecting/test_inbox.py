@@ -3,6 +3,7 @@
 from contextlib import suppress
 from functools import partial
 
+import numpy as np
 import orjson
 import pytest
 from sqlalchemy import event
@@ -10,13 +11,16 @@ from sqlalchemy import event
 from labeling.collecting.events import Batch, Gap
 from tests.imports.test_importing import count, items
 from tests.support.collecting import bring, give, idle_collector, is_stored, post, shown, texts
+from training.text.encoder import SentenceEncoder
 from webapp.collecting import collectors, deletions, following, foreground, inbox, moving
 from webapp.corpus import gaps, import_records
+from webapp.db import blobs
 from webapp.db.database import db
 from webapp.db.tables.labelling import Vote
 from webapp.estimates import stored_estimates
 from webapp.exclusions import erased, exclusions
 from webapp.imports import importing
+from webapp.models import models
 from webapp.projects import projects
 from webapp.runner import execution, job_queue, worker
 from webapp.runner.registry import Cancelled
@@ -95,6 +99,23 @@ def test_a_deleted_post_leaves_everything_but_other_peoples_copies_and_the_votes
     assert not is_stored("zanzibar") and texts() == ["Ana stays", "Ed is back", "Really?", "good morning"]
     bring(project, collector, Batch({}, deleted=["post-9"]))
     assert [(row["status"], row["posts"]) for row in exclusions.listed(project)] == [("erased", 5)]
+
+
+@on_sqlite
+def test_a_deleted_post_loses_its_vectors_and_the_others_keep_theirs(project, collector, monkeypatch):
+    monkeypatch.setattr(SentenceEncoder, "_run", lambda _, texts: np.ones((len(texts), 2), np.float16))
+    posts = [post(1, "Zanzibar"), post(2, "Stays &amp; http://t.co/x", context="Quoted")]
+    bring(project, collector, Batch({}, [*posts, post(3, "Really?", context="Zanzibar\n\nis far")]))
+    kept, gone = ["Stays &", "Quoted", "Really?"], ["Zanzibar", "Zanzibar\n\nis far"]
+    (earlier := SentenceEncoder("made-up")).encode([*kept, *gone])
+    blobs.put(project.id, models.VECTORS, earlier.memory())
+
+    bring(project, collector, Batch({}, deleted=["post-1"]))
+    (later := SentenceEncoder("made-up")).remember(blobs.get(project.id, models.VECTORS))
+    later.encode(kept)
+    assert later.computed == 0
+    later.encode(gone)
+    assert later.computed == len(gone)
 
 
 def test_an_edit_replaces_the_earlier_text_even_when_it_is_undone(site, project, collector):

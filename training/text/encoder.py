@@ -124,5 +124,18 @@ def shared_encoder(name: str) -> SentenceEncoder:
     return SentenceEncoder(name)
 
 
+def only_vectors_of(batches: Iterable[Iterable[str]], memory: bytes) -> bytes | None:
+    """An encoder's `memory` without the vectors of other texts. None if it is damaged."""
+    try:
+        archive = unpack(memory)
+        hashes, vectors = archive["hashes"], archive["vectors"]
+    except (DamagedArchive, KeyError):
+        return None
+    kept = np.zeros(len(hashes), bool)
+    for texts in batches:
+        kept |= np.isin(hashes, hash_words([plain_text(text) for text in texts]))
+    return memory if kept.all() else pack({**archive, "hashes": hashes[kept], "vectors": vectors[kept]})
+
+
 def plain_text(text: str) -> str:
     return " ".join(URL.sub(" ", html.unescape(text)).split())

@@ -89,6 +89,7 @@ def erase(
     column_cache.outdate(project)
     applying.apply(project)
     stream.line_up(project)
+    traces.request_pruning_of_vectors(project)
     with writing():
         erasing.note()
     return effect

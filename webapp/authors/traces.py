@@ -24,7 +24,7 @@ from webapp.gold import tallies
 from webapp.imports import rejections
 from webapp.models import models, sources
 from webapp.projects import questions
-from webapp.runner import job_queue
+from webapp.runner import execution, job_queue
 from webapp.targets import suggestions
 
 _WITH_TEXTS = (authors.KIND, "unknown-words")
@@ -81,17 +81,24 @@ def remove_from_examples(project: Project, texts: Collection[str]) -> None:
 def remove_derived(project: Project, item_ids: Ids) -> None:
     """All of it is made again when it is next needed."""
     models.forget_texts(project, were_labelled=bool(tallies.existing(item_ids.tolist())))
+    blobs.delete(project.id, models.VECTORS)
     attachments.forget_derived(project)
     _remove_summaries(project, _WITH_WORDS, outlines.FOLDER)
 
 
 def remove_derived_texts(project: Project, item_ids: Ids) -> None:
-    """Only what quotes posts or was fitted to them. Estimates and vectors cost too much to lose often."""
-    models.forget_texts(project, were_labelled=bool(tallies.existing(item_ids.tolist())), vectors=False)
+    """Only what quotes posts or was fitted to them. Estimates cost too much to lose often."""
+    models.forget_texts(project, were_labelled=bool(tallies.existing(item_ids.tolist())))
     _remove_summaries(project, _WITH_TEXTS)
     ended = delete(Job).where(Job.project_id == project.id, Job.status.not_in(job_queue.ACTIVE))
     with writing(background=True, keep_loaded=True):
         db.session.execute(ended.where(Job.kind.in_(_JOBS_WITH_EXAMPLES)))
+
+
+def request_pruning_of_vectors(project: Project) -> None:
+    """Call it once the texts are gone. A model in training may be about to store their vectors."""
+    if blobs.names(project.id, models.VECTORS) or f"{project.id}:train" in execution.mutexes_held():
+        execution.request(models.PRUNING, project.whole)
 
 
 def _remove_summaries(project: Project, of_kinds: Sequence[str], *other_folders: str) -> None:

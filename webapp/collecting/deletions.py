@@ -83,6 +83,7 @@ def erase(project: Project, progress: Progress) -> dict[str, int]:
             projects.touch(project)
         applying.apply(project)
         stream.take_in(project, emptied)
+        traces.request_pruning_of_vectors(project)
     for batch in batches(np.column_stack([marks, is_deleted]), 1000):
         with writing(background=True, keep_loaded=True):
             # One that was only replaced when this run began may have been deleted since.

@@ -11,6 +11,7 @@ from webapp.db import erasing, server_facts
 from webapp.db.database import db
 from webapp.db.tables.projects import Project
 from webapp.errors import Conflict
+from webapp.models import models
 from webapp.projects import projects
 from webapp.runner import execution, job_queue, worker
 from webapp.runner.registry import Progress
@@ -46,6 +47,8 @@ def catch_up(project: Project, progress: Progress | None = None) -> None:
     own = collectors.listed(project, with_removed=True)
     if deletions.are_marked(own):
         execution.run_now(deletions.JOB, project, progress)
+    if job_queue.active(project.id, models.PRUNING):
+        execution.run_now(models.PRUNING, project, progress)
     is_behind = any(map(moving.has_posts, own))
     while is_behind:
         is_behind = execution.run_now(moving.JOB, project, progress)["behind"]

@@ -37,6 +37,13 @@ def refit(run: Run) -> None:
     fitting.load_or_fit(run.project, models.numbered(run.project, run.arguments["model"]), run.progress)
 
 
+@job(models.PRUNING, mutex="train", while_archived=True)
+def prune_vectors(run: Run) -> None:
+    from webapp.models import vectors
+
+    vectors.prune(run.project)
+
+
 @job("try-text", mutex="try-text", role="researcher", while_archived=True)
 def try_text(run: Run) -> dict[str, Any]:
     from webapp.models import classifying

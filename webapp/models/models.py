@@ -16,6 +16,7 @@ from webapp.projects import questions
 # Older models are refitted when needed. Those of slow recipes are all kept.
 _KEPT_FITTED = 5
 VECTORS, REMEMBERED = "vectors", "remembered/"
+PRUNING = "prune-vectors"
 BETWEEN_PARTS = "+"
 
 
@@ -88,12 +89,12 @@ def tidy(project: Project) -> None:
         blobs.delete(project.id, name)
 
 
-def forget_texts(project: Project, were_labelled: bool, vectors: bool = True) -> None:
+def forget_texts(project: Project, were_labelled: bool) -> None:
     """After an erasure, delete what was computed from the texts. Models are refitted when needed."""
     fitted = [
         name for name in blobs.names(project.id, "model/") if name.endswith("/fitted") and were_labelled
     ]
-    for name in (*fitted, *(blobs.names(project.id, VECTORS) if vectors else ())):
+    for name in fitted:
         blobs.delete(project.id, name)
     if were_labelled:
         for model in db.session.scalars(select(Model).filter_by(project_id=project.id)).all():
