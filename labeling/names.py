@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-_ACCENTS_AND_INVISIBLES = re.compile("[\u0300-\u036f\u200b-\u200d\u2060\ufe0f\ufeff]+")
+_ACCENTS_AND_INVISIBLES = re.compile("[\u0300-\u036f\u200b-\u200d\u2060\ufe0f\ufeff]")
 _LOOK_ALIKE_SIGNS = dict(zip("’‘ʼ“”‐‑–−", "'''\"\"----", strict=True))
 _WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,]0+)?")
 # Signs that can tell two names apart stay: P+ is not P, -1 is not 1, and "yes?" is not "yes".
@@ -18,7 +18,15 @@ def plain_letters(text: str) -> str:
     decomposed = unicodedata.normalize("NFKD", text)
     for sign, plain in _LOOK_ALIKE_SIGNS.items():  # `translate` takes several times as long.
         decomposed = decomposed.replace(sign, plain)
-    return _ACCENTS_AND_INVISIBLES.sub("", decomposed.casefold())
+    return without(_ACCENTS_AND_INVISIBLES, decomposed.casefold())
+
+
+def without(characters: re.Pattern[str], text: str) -> str:
+    """Drops what a class of characters matches. A long text has many of few, so this is faster than `sub`."""
+    at = 0
+    while found := characters.search(text, at):
+        text, at = text.replace(found[0], ""), found.start()
+    return text
 
 
 def comparable(name: str) -> str:

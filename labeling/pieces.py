@@ -7,9 +7,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+_WHITE_SPACE = [int.from_bytes(b"\1" + each.encode()) for each in map(chr, range(0x3001)) if each.isspace()]
+
 
 class Pieces(NamedTuple):
-    """All pieces in order: the i-th is `distinct[piece[i]]`, in text `row[i]`. Some may be empty."""
+    """All pieces in order: the i-th is `distinct[piece[i]]`, in text `row[i]`. Some may be empty.
+
+    A piece is in `distinct` once for each kind of white space that it follows.
+    """
 
     distinct: pa.Array
     piece: np.ndarray
@@ -17,10 +22,30 @@ class Pieces(NamedTuple):
 
     @classmethod
     def of(cls, texts: Sequence[str] | np.ndarray) -> "Pieces":
-        split = pc.utf8_split_whitespace(as_column(texts))
-        numbered = split.values.dictionary_encode()
-        rows = np.repeat(np.arange(len(texts), dtype=np.int32), np.diff(split.offsets))
-        return cls(numbered.dictionary, numbered.indices.to_numpy().astype(np.intp), rows)
+        # Arrow's own splitting copies every piece, and takes ten times as long as marking where they start.
+        _, offsets, letters = as_column(texts).buffers()
+        edges = np.frombuffer(offsets, np.int64, len(texts) + 1)
+        opens = np.append(_spaces(np.frombuffer(letters, np.uint8, edges[-1])), True)
+        opens[1:] &= ~opens[:-1]
+        opens[edges] = True
+        starts = np.flatnonzero(opens).astype(np.int64, copy=False)
+        spaced = pa.LargeStringArray.from_buffers(len(starts) - 1, pa.py_buffer(starts), letters)
+        numbered = spaced.dictionary_encode()
+        rows = np.repeat(np.arange(len(texts), dtype=np.int32), np.diff(np.searchsorted(starts, edges)))
+        distinct = pc.utf8_ltrim_whitespace(numbered.dictionary)
+        return cls(distinct, numbered.indices.to_numpy().astype(np.intp), rows)
+
+
+def _spaces(letters: np.ndarray) -> np.ndarray:
+    """The bytes of UTF-8 at which white space starts."""
+    found = letters == ord(" ")
+    # White space other than that is a control character, or starts with C2, E1, E2 or E3.
+    others = np.flatnonzero((letters < ord(" ")) | (letters == 0xC2) | (letters - 0xE1 < 3))
+    code = np.ones(len(others), np.int32)  # The leading 1 keeps a zero byte from vanishing.
+    for byte in range(3):
+        code = code << 8 | letters.take(others + byte, mode="clip")
+        found[others[np.isin(code, _WHITE_SPACE)]] = True
+    return found
 
 
 def as_column(texts: Sequence[str] | np.ndarray) -> pa.Array:

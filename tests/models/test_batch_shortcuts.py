@@ -18,6 +18,7 @@ from training.recipes import make_recipe
 from training.storage import dump_model, load_model
 from training.text import features, folded, mentions, tokens
 from training.text.grams import Grams, character_grams
+from training.text.hashing import Vocabulary
 from training.text.tweets import Tweets
 
 SCRAPS = [
@@ -35,6 +36,24 @@ def test_pieces_end_wherever_python_sees_white_space():
     letters = [chr(code) for code in range(sys.maxunicode) if code < 0x3100 or chr(code).isspace()]
     pieces = Pieces.of([f"a{letter}b" for letter in letters])
     assert (np.bincount(pieces.row) == 2).tolist() == [letter.isspace() for letter in letters]
+
+
+@given(st.lists(st.text(" \n\0\x01\x85\xa0\u2003\u3000a¡…あ🙂", max_size=8), max_size=5))
+def test_pieces_are_those_that_python_splits_each_text_into(texts):
+    pieces = Pieces.of(texts)
+    found = zip(pieces.row.tolist(), pieces.distinct.take(pieces.piece).to_pylist(), strict=True)
+    assert [each for each in found if each[1]] == [(at, w) for at, t in enumerate(texts) for w in t.split()]
+
+
+# Few last bits, so that most hashes share their slot.
+HASHES = st.builds(lambda high, low: high << 60 | low, st.integers(0, 15), st.integers(0, 5))
+
+
+@given(st.lists(HASHES, unique=True), st.lists(HASHES))
+def test_a_vocabulary_finds_the_place_of_each_hash_that_it_has(known, asked):
+    found = Vocabulary(np.array(known, np.uint64)).look_up(np.array(asked, np.uint64))
+    wanted = [(at, known.index(each)) for at, each in enumerate(asked) if each in known]
+    assert list(zip(*found, strict=True)) == wanted
 
 
 @given(TEXTS)

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from xxhash import xxh3_64_hexdigest
 
 from labeling.corpus.account import Account
@@ -80,7 +81,8 @@ class PartReader:
             if time in batch.schema.names and pa.types.is_timestamp(batch[time].type):
                 # Arrow spells times ten times as fast as Python makes objects of them.
                 kind = batch[time].type
-                spelled = batch[time].cast(pa.timestamp(kind.unit, kind.tz and "UTC")).cast("string")
+                spelled = batch[time].cast(pa.timestamp(kind.unit)).cast("string")  # A zone slows it.
+                spelled = pc.binary_join_element_wise(spelled, "Z" if kind.tz else "", "")
                 batch = batch.set_column(batch.schema.get_field_index(time), time, spelled)
             rows = Rows((places + self._part.start + 1).tolist(), parquet.cells_of(batch))
             for change in self.table.changes:

@@ -5,13 +5,13 @@ import re
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.special import softmax
 from sklearn.svm import LinearSVC
 
 from training.linear import capped_iterations, linear_scores, require_features, vote_shares
 from training.recipe import Progress, Recipe
 from training.text.grams import Grams, character_grams, document_frequency, inverse_frequency, tf_idf
+from training.text.hashing import Vocabulary
 from training.text.languages import stemmer
 from training.text.lexicon import starter_lexicon
 from training.text.tokens import URL, mark_emoticons, unaccent
@@ -62,7 +62,7 @@ class Mexico(Recipe):
 
     def _probabilities(self, tweets: Tweets) -> np.ndarray:
         weights = self._once("weights", lambda: self.state_["weights"].astype(np.float32))
-        vocabulary, parts = pd.Index(self.state_["hashes"]), []
+        vocabulary, parts = Vocabulary(self.state_["hashes"]), []
         for batch in tweets.batches(_BATCH):
             matrix = tf_idf(self._grams(batch).count(vocabulary), self.state_["idf"])
             scores = linear_scores(matrix, weights).reshape(len(batch), MEMBERS, -1)

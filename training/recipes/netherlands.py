@@ -5,7 +5,6 @@ import warnings
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier
@@ -19,6 +18,7 @@ from sklearn.tree import DecisionTreeClassifier
 from training.linear import capped_iterations, require_features, search_plan, vote_shares
 from training.recipe import Progress, Recipe
 from training.text.grams import Grams, listed_tokens, word_grams
+from training.text.hashing import Vocabulary
 from training.text.languages import stop_words
 from training.text.tokens import URL
 from training.text.tweets import Tweets
@@ -53,7 +53,7 @@ class Netherlands(Recipe):
         return {"hashes": hashes, "counts": counts, "y": y}
 
     def _probabilities(self, tweets: Tweets) -> np.ndarray:
-        counts = self._words(tweets).count(pd.Index(self.state_["hashes"]))
+        counts = self._words(tweets).count(Vocabulary(self.state_["hashes"]))
         votes = [_vote(name, model, counts) for name, model in self._once("voters", self._fit_voters).items()]
         # A tie, possible with more than two labels, goes to the voter that cross-validated best.
         return vote_shares(np.array(votes), len(self.classes_), np.eye(len(self.classes_))[votes[0]])

@@ -5,7 +5,6 @@ from itertools import product
 from typing import Any, ClassVar
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
@@ -20,7 +19,7 @@ from training.text.grams import (
     listed_tokens,
     tf_idf,
 )
-from training.text.hashing import hash_pair
+from training.text.hashing import Vocabulary, hash_pair
 from training.text.languages import negated, negations
 from training.text.tass import normalize, surface_features
 from training.text.tweets import Tweets
@@ -130,7 +129,7 @@ class Tass(Recipe):
                 frequency = document_frequency(counts)
                 kept = np.argsort(-frequency, kind="stable")[: min(_MAX_GRAMS, (frequency > 1).sum())]
                 state[f"{name} hashes"], state[f"{name} idf"] = hashes[kept], inverse_frequency(counts)[kept]
-            blocks[name] = tf_idf(found.count(pd.Index(state[f"{name} hashes"])), state[f"{name} idf"])
+            blocks[name] = tf_idf(found.count(Vocabulary(state[f"{name} hashes"])), state[f"{name} idf"])
         return blocks
 
 

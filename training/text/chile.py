@@ -3,11 +3,11 @@
 import re
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from training.linear import require_features
 from training.text.grams import Grams, inverse_frequency, listed_tokens, tf_idf, word_grams
+from training.text.hashing import Vocabulary
 from training.text.languages import stemmer, stop_words
 from training.text.tokens import URL, unaccent
 
@@ -39,7 +39,7 @@ def learn_features(texts: np.ndarray, language: str) -> tuple[sparse.csr_array, 
 
 
 def features(texts: np.ndarray, language: str, learnt: dict[str, np.ndarray]) -> sparse.csr_array:
-    return tf_idf(_stems(texts, language).count(pd.Index(learnt["hashes"])), learnt["idf"])
+    return tf_idf(_stems(texts, language).count(Vocabulary(learnt["hashes"])), learnt["idf"])
 
 
 def _stems(texts: np.ndarray, language: str) -> Grams:

@@ -8,11 +8,11 @@ import threading
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from training.text.features import AT_ONCE, CONTEXT_WEIGHT, ORDERS, QUOTED_WEIGHT, Reading, centred_cues
 from training.text.grams import Grams, character_grams
+from training.text.hashing import Vocabulary
 from training.text.tokens import Tokens
 
 _WORDS_KEPT = 1 << 18
@@ -41,9 +41,9 @@ class Folded:
         place = np.empty(len(order), np.intp)
         place[order] = np.arange(len(order))
         scores += _scaled(_sums(tokens.row, place[tokens.word], tokens.n_rows, self._by_word(tokens)[order]))
-        scores += CONTEXT_WEIGHT * _scaled(self._kinds["context"].sums(Grams.joined(reading.context)))
+        scores += CONTEXT_WEIGHT * _scaled(self._kinds["context"].sums(*reading.context))
         if reading.quoted and "quoted" in self._kinds:
-            scores += QUOTED_WEIGHT * _scaled(self._kinds["quoted"].sums(Grams.joined(reading.quoted)))
+            scores += QUOTED_WEIGHT * _scaled(self._kinds["quoted"].sums(*reading.quoted))
         return scores
 
     def _by_word(self, tokens: Tokens) -> np.ndarray:
@@ -63,20 +63,25 @@ class _Kind:
     """Each known n-gram's part in every label's score and, last, in the squared length."""
 
     def __init__(self, hashes: np.ndarray, idf: np.ndarray, weights: np.ndarray) -> None:
-        self._known = pd.Index(hashes)
+        self._known = Vocabulary(hashes)
         self._rows = np.column_stack([idf[:, None] * weights, idf**2]).astype(np.float32)
         self._rarest = idf.max(initial=1) ** 2
 
-    def sums(self, grams: Grams) -> np.ndarray:
+    def sums(self, *parts: Grams) -> np.ndarray:
         """Unknown n-grams count toward the length as the rarest known ones do.
 
         Otherwise new texts would be scaled up against training texts, and held-out scores would not
         calibrate them.
         """
-        places = self._known.get_indexer(grams.hash)
-        known, unknown = np.flatnonzero(places >= 0), np.flatnonzero(places < 0)
-        sums = _sums(grams.row[known], places[known], grams.n_rows, self._rows)
-        sums[:, -1] += self._rarest * np.bincount(grams.row[unknown], minlength=grams.n_rows)
+        n_rows, rows, places = parts[0].n_rows, [], []
+        unknown = np.zeros(n_rows, np.int64)
+        for grams in parts:
+            known, their_places = self._known.look_up(grams.hash)
+            rows.append(grams.row.take(known))
+            places.append(their_places)
+            unknown += np.bincount(np.delete(grams.row, known), minlength=n_rows)
+        sums = _sums(np.concatenate(rows), np.concatenate(places), n_rows, self._rows)
+        sums[:, -1] += self._rarest * unknown
         return sums
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from training.text.hashing import hash_pair, look_up
+from training.text.hashing import Vocabulary, hash_pair
 from training.text.tokens import Tokens
 
 
@@ -29,9 +29,9 @@ class Grams:
         hashes, columns = np.unique(self.hash, return_inverse=True)
         return hashes, self._matrix(self.row, columns, len(hashes))
 
-    def count(self, vocabulary: pd.Index) -> sparse.csr_array:
+    def count(self, vocabulary: Vocabulary) -> sparse.csr_array:
         """The counts of known hashes in each row."""
-        known, columns = look_up(vocabulary, self.hash)
+        known, columns = vocabulary.look_up(self.hash)
         return self._matrix(self.row[known], columns, len(vocabulary))
 
     def _matrix(self, rows: np.ndarray, columns: np.ndarray, width: int) -> sparse.csr_array:

@@ -7,10 +7,9 @@ from importlib.resources import files
 from itertools import pairwise
 
 import numpy as np
-import pandas as pd
 
 from training.text.grams import listed_tokens
-from training.text.hashing import look_up
+from training.text.hashing import Vocabulary
 from training.text.languages import base_language
 from training.text.lexicon_entries import with_spaces
 from training.text.tokens import Tokens, tokenize
@@ -89,7 +88,7 @@ class Scorer:
         self._openings = {prefix[: self._shortest_prefix] for prefix in self._prefixes}
         scores = np.fromiter(phrases.values(), float)
         self._phrases = {
-            length: (pd.Index(hashes), scores[rows])
+            length: (Vocabulary(hashes), scores[rows])
             for length, rows, hashes in listed_tokens([form.split(" ") for form in phrases]).phrases()
         }
 
@@ -105,7 +104,7 @@ class Scorer:
         scores = np.nan_to_num(self.word_scores(tokens.words))[tokens.word]
         for length, (phrases, phrase_scores) in self._phrases.items():
             starts, hashes = tokens.runs(length)
-            known, phrase = look_up(phrases, hashes)
+            known, phrase = phrases.look_up(hashes)
             for offset in range(1, length):
                 scores[starts[known] + offset] = 0
             scores[starts[known]] = phrase_scores[phrase]

@@ -16,6 +16,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from labeling.names import without
 from labeling.pieces import Pieces, by_line, fits, spans_of
 from training.text.hashing import hash_pair, hash_words
 
@@ -42,7 +43,7 @@ _NOT_PLAIN = "|".join(["xd", *(3 * letter for letter in ascii_lowercase + digits
 
 
 def unaccent(text: str) -> str:
-    return _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
+    return without(_ACCENTS, unicodedata.normalize("NFKD", text))
 
 
 def mark_emoticons(text: str) -> str:

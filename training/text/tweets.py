@@ -64,4 +64,6 @@ class Tweets:
 
 def _strings(values: Any) -> np.ndarray:
     column = np.atleast_1d(np.asarray(values, object))
+    if pd.api.types.infer_dtype(column, skipna=False) == "string":
+        return column
     return np.fromiter(map(str, np.where(pd.isna(column), "", column)), object, len(column))
