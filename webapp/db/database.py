@@ -84,9 +84,17 @@ def connect(app: Flask) -> None:
         raise InputError("PostgreSQL needs Tagvote's `postgres` extra: pip install '.[postgres]'.") from error
     with app.app_context():
         if chosen.database_url:
+            event.listen(db.engine, "connect", _prepare_nothing_if_pooled)
             event.listen(db.engine, "checkout", _refuse_if_closed)
         else:
             event.listen(db.engine, "connect", _tune_sqlite)
+
+
+def _prepare_nothing_if_pooled(connection: Any, _record: object) -> None:
+    """A pooler such as PgBouncer may give each transaction another server process. There, the name of a
+    prepared statement stands for some other statement. It shows itself by making up the process's id."""
+    if connection.execute("SELECT pg_backend_pid()").fetchone() != (connection.info.backend_pid,):
+        connection.prepare_threshold = None
 
 
 def _refuse_if_closed(connection: Any, *_: object) -> None:

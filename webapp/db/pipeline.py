@@ -38,12 +38,14 @@ class Statement:
     def rows(self) -> list[Any]:
         """Runs it, unless it has gone with another."""
         if self._found is None:
-            dialect, driver = self._connection.dialect, self._connection.connection.dbapi_connection
+            dialect = self._connection.dialect
+            driver: Any = self._connection.connection.dbapi_connection
             try:
                 for each, cursor in self._run(driver):
                     each._found = each._read(cursor) if each._read else []
             except dialect.loaded_dbapi.Error as error:
-                if dialect.is_disconnect(error, driver, None):
+                # After a server's last words, the driver may be stuck in the pipeline and not know why.
+                if dialect.is_disconnect(error, driver, None) or (is_on() and driver.pgconn.pipeline_status):
                     self._connection.invalidate(error)  # or rolling back would fail too
                 raise DBAPIError.instance(
                     self._sql, None, error, dialect.loaded_dbapi.Error, dialect=dialect
@@ -84,7 +86,15 @@ def transaction(connection: Connection) -> Iterator[None]:
     try:
         Statement(connection, "BEGIN")
         Statement(connection, _PLANNING)
+        if _plans_are_old(connection):
+            Statement(connection, "DISCARD PLANS")
         yield
         Statement(connection, "COMMIT").rows()
     finally:
         _unsent.reset(token)
+
+
+def _plans_are_old(connection: Connection) -> bool:
+    """Whenever its clicks have doubled. A plan that was made for an empty table may read a whole index."""
+    clicks = connection.info["clicks"] = connection.info.get("clicks", 0) + 1
+    return clicks >= 8 and clicks.bit_count() == 1
