@@ -114,7 +114,7 @@ def _request_if_behind(project: Project, listing: Listing) -> None:
 
 
 def is_due(project: Project) -> bool:
-    """A large project's list is made ahead of the page, whenever its posts change."""
+    """A large project's list is made ahead of the page."""
     if project.last_post_id - project.id_base <= execution.MANY_ITEMS:
         return False
     is_stale = not (summaries.stamp_of(project, KIND) or "").endswith(f" {_basis(project)}")

@@ -4,7 +4,7 @@ from typing import Any
 
 from webapp.authors import authors, erasure
 from webapp.db.tables.projects import Project
-from webapp.runner import execution
+from webapp.runner import execution, unasked
 from webapp.runner.registry import Run, job, watcher
 
 
@@ -25,5 +25,5 @@ def erase(run: Run) -> dict[str, Any]:
 
 @watcher
 def list_ahead_of_the_page(project: Project) -> None:
-    if authors.is_due(project):
+    if authors.is_due(project) and unasked.takes_turn(project, authors.KIND):
         execution.request(authors.KIND, project)

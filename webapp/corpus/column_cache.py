@@ -39,6 +39,16 @@ def read(project: Project, name: str, make: Callable[[], Arrays], *parts: stamps
     return made
 
 
+def before_additions(project: Project, name: str) -> Arrays | None:
+    """What `read` has kept, if posts have only been added since."""
+    folder, now, _ = _folder(project, name, ()).rsplit("/", 2)
+    for blob in blobs.names(project.id, folder):
+        if blob.split("/")[-2].partition(".")[2] == now.partition(".")[2]:
+            with suppress(DamagedArchive):
+                return from_bytes(blobs.get(project.id, blob))
+    return None
+
+
 def has(project: Project, name: str, *parts: stamps.Part) -> bool:
     return bool(blobs.names(project.id, _folder(project, name, parts)))
 

@@ -2,7 +2,7 @@
 
 from webapp.db.tables.projects import Project
 from webapp.drift import drift
-from webapp.runner import execution
+from webapp.runner import execution, unasked
 from webapp.runner.registry import Run, job, watcher_of_each_variable
 
 
@@ -13,5 +13,5 @@ def check(run: Run) -> None:
 
 @watcher_of_each_variable
 def check_when_due(project: Project) -> None:
-    if drift.is_due(project):
+    if drift.is_due(project) and unasked.takes_turn_by_labels(project, drift.KIND):
         execution.request(drift.KIND, project)

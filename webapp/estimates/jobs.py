@@ -4,7 +4,7 @@ from typing import Any
 
 from webapp.db.tables.projects import Project
 from webapp.estimates import groups, steering, stored_estimates, storing
-from webapp.runner import execution
+from webapp.runner import execution, unasked
 from webapp.runner.registry import Run, job, watcher
 
 
@@ -25,5 +25,5 @@ def steer(run: Run) -> dict[str, Any]:
 
 @watcher
 def estimate_when_due(project: Project) -> None:
-    if stored_estimates.is_due(project):
+    if stored_estimates.is_due(project) and unasked.takes_turn_by_labels(project, "estimates"):
         execution.request("estimates", project)

@@ -118,7 +118,7 @@ def _apply(project: Project, progress: Progress, after: int) -> Ids:
 
     progress(0.8, "Lining up the items")
     interrupted = applied is not None and applied.stamp == _UNDER_WAY
-    if interrupted or changes.any() or moves.any() or (out != was_out).any():
+    if after or interrupted or changes.any() or moves.any() or (out != was_out).any():
         with writing():
             projects.touch(project)
         if not after:

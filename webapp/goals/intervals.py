@@ -51,17 +51,14 @@ def soon(project: Project) -> summaries.Stored | None:
     if projects.is_small(project, QUICK_VOTES, QUICK_ITEMS):
         return current(project)
     stored = _stored(project)
-    if not stored and not job_queue.rests(project.id, KIND, 0):
+    if (not stored and not job_queue.rests(project.id, KIND, 0)) or is_due(project):
         execution.request(KIND, project)
-    else:
-        request_when_due(project)
     return stored
 
 
-def request_when_due(project: Project) -> None:
+def is_due(project: Project) -> bool:
     resting = job_queue.rests(project.id, KIND, _REST_PER_SECOND_OF_WORK, least=_LEAST_REST_SECONDS)
-    if not resting and not _is_current(project):
-        execution.request(KIND, project)
+    return not resting and not _is_current(project)
 
 
 def refresh(project: Project) -> None:

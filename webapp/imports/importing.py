@@ -12,7 +12,7 @@ from labeling.arrays import distinct
 from labeling.corpus.options import Options
 from labeling.corpus.tables import File, sources_of
 from labeling.errors import InputError
-from webapp.corpus import import_records
+from webapp.corpus import corpus, import_records
 from webapp.db.batching import Ids
 from webapp.db.database import db
 from webapp.db.tables.corpus import Import
@@ -20,6 +20,7 @@ from webapp.db.tables.people import Member
 from webapp.db.tables.projects import Project
 from webapp.errors import JobFailed
 from webapp.exclusions import applying
+from webapp.gold import vote_sheet
 from webapp.imports import annotator_names, uploads
 from webapp.imports.garbage import fewer_collections
 from webapp.imports.queries import removal
@@ -74,11 +75,13 @@ class _Before(NamedTuple):
     posts_revision: int
     rules_applied: bool
     basis: str
+    votes_stamp: str
 
     @classmethod
     def of(cls, project: Project) -> "_Before":
         marks = project.last_post_id, project.last_item_id, project.posts_revision
-        return cls(*marks, not applying.is_behind(project), stream.basis_of(project))
+        stamps = stream.basis_of(project), vote_sheet.current_stamp(project)
+        return cls(*marks, not applying.is_behind(project), *stamps)
 
     def apply_exclusions(self, project: Project, any_repeated: bool) -> Ids:
         """Returns the items that came or went."""
@@ -87,6 +90,14 @@ class _Before(NamedTuple):
         after = self.last_post_id - project.id_base if only_added else 0
         changed = applying.apply_to_newest(project, after, any_repeated)
         return distinct(np.append(changed, np.arange(self.last_item_id, project.last_item_id) + 1))
+
+    def line_up(self, project: Project, changed: Ids) -> None:
+        """Put these items in the stream. If they are all new, nothing needs settling."""
+        stream.take_in(project, changed, self.basis)
+        if project.posts_revision == self.posts_revision and (changed > self.last_item_id).all():
+            touches = 1 + bool(applying.edition(project))  # by publishing, and by any exclusions
+            new_items = len(changed) - len(corpus.retired_among(changed))
+            settling.pass_addition(project, self.votes_stamp, touches, new_items)
 
 
 @fewer_collections()
@@ -128,5 +139,5 @@ def run(
     if options.random_sample or writer.intake.late_texts.by_post:  # Either may declare a sample of any items.
         stream.refresh(project)
     else:
-        stream.take_in(project, changed, before.basis)
+        before.line_up(project, changed)
     return account

@@ -60,6 +60,12 @@ def clicks_between(earlier: str | None, later: str) -> int | None:
     return clicks if before == now else None
 
 
+def with_votes_of(earlier: str, later: str) -> str:
+    """For stamps that begin with "changes" and "votes": the later one, without the clicks in between."""
+    changes, _, *rest = later.split(".")
+    return ".".join([changes, earlier.split(".")[1], *rest])
+
+
 def after_touch(stamp: str) -> str:
     """A stamp that begins with "changes", moved past a `projects.touch` that the result allows for."""
     changes, dot, rest = stamp.partition(".")

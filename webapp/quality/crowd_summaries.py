@@ -58,7 +58,8 @@ def count_items(
     contested = live & (tallies.status == CONTESTED)
     by_votes = settled & (tallies.source == CONSENSUS) & (tallies.votes > 0)
     finished = tallies.votes[by_votes | contested]
-    per_item = np.clip(finished.mean() if len(finished) else 0, rule.min_votes, rule.max_votes)
+    usual = float(finished.mean()) if len(finished) else None
+    per_item = _expected_votes(usual, rule)
     started = np.maximum(tallies.wanted, per_item)[waiting] - tallies.votes[waiting]
     return {
         "items": live_items,
@@ -70,9 +71,18 @@ def count_items(
         "majority": np.bincount(tallies.majority[live & (tallies.majority >= 0)], minlength=size).tolist(),
         "against_majority": int((by_votes & (tallies.best != tallies.majority)).sum()),
         "confidence": float(tallies.confidence[by_votes].mean()) if by_votes.any() else None,
-        "votes_per_item": float(finished.mean()) if len(finished) else None,
+        "votes_per_item": usual,
         "votes_left": round((live_items - live.sum()) * per_item + started.sum()),
     }
+
+
+def with_new_items(figures: dict[str, Any], count: int, rule: Rule) -> dict[str, Any]:
+    votes = round(count * _expected_votes(figures["votes_per_item"], rule))
+    return figures | {"items": figures["items"] + count, "votes_left": figures["votes_left"] + votes}
+
+
+def _expected_votes(usual: float | None, rule: Rule) -> float:
+    return float(np.clip(usual or 0, rule.min_votes, rule.max_votes))
 
 
 def count_votes(cast: Ints) -> dict[str, int]:

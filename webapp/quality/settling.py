@@ -76,6 +76,22 @@ def settle_soon(project: Project) -> bool:
     return True
 
 
+def pass_addition(project: Project, before: str, touches: int, new_items: int) -> None:
+    """Count in items that nobody has labelled, so that adding them calls for no settling.
+
+    `before` is the stamp from before they came. If anything else but clicks has happened, settling stays due.
+    """
+    with writing(background=True, keep_loaded=True):
+        now = vote_sheet.current_stamp(project)
+        if int(now.partition(".")[0]) != int(before.partition(".")[0]) + touches:
+            return
+        for each in questions.every(project):
+            stored = summaries.get(each, "progress")
+            if stored and stamps.clicks_between(stored.stamp, before) is not None:
+                figures = crowd_summaries.with_new_items(stored.data, new_items, project.rule)
+                summaries.put(each, "progress", figures, stamps.with_votes_of(stored.stamp, now))
+
+
 def run(project: Project, progress: Progress) -> dict[str, Any]:
     """The job's work. Its mutex keeps two from running at once."""
     if is_current(project):

@@ -7,6 +7,7 @@ from webapp.corpus import column_cache, columns, regions
 from webapp.db.tables.corpus import Post
 from webapp.db.tables.projects import Project
 
+_KEPT_AS = "spellings of regions, format 2"
 Pairs = Counter[tuple[str | None, str | None]]
 """Posts by their file's spelling and their region."""
 
@@ -23,10 +24,24 @@ def counted(project: Project, known: Pairs | None = None) -> Counted:
     """`known` spares the walk through the posts, for a caller that has just made it."""
 
     def count() -> column_cache.Arrays:
-        pairs = known or Pairs()
-        for _, given, placed in () if known else columns.walk(project, regions.GIVEN, Post.region):
-            pairs.update(zip(given, placed, strict=True))
+        pairs, last = (known, project.last_post_id - project.id_base) if known else _walk(project)
         rows = [(given or "", placed or "", posts) for (given, placed), posts in pairs.most_common()]
-        return {name: [row[at] for row in rows] for at, name in enumerate(Counted._fields)}
+        lists = {name: [row[at] for row in rows] for at, name in enumerate(Counted._fields)}
+        return lists | {"last": [last]}
 
-    return Counted(**column_cache.read(project, "spellings of regions", count))
+    found = column_cache.read(project, _KEPT_AS, count)
+    return Counted._make(found[name] for name in Counted._fields)
+
+
+def _walk(project: Project) -> tuple[Pairs, int]:
+    """Through the posts that have not been counted. Also returns the number of the last."""
+    pairs, after = Pairs(), 0
+    if earlier := column_cache.before_additions(project, _KEPT_AS):
+        for given, placed, posts in zip(*(earlier[name] for name in Counted._fields), strict=True):
+            pairs[given or None, placed or None] += posts
+        (after,) = earlier["last"]
+    last = after
+    for numbers, given, placed in columns.walk(project, regions.GIVEN, Post.region, after=after):
+        pairs.update(zip(given, placed, strict=True))
+        last = after + int(numbers.max())
+    return pairs, last

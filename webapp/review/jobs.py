@@ -2,7 +2,7 @@
 
 from webapp.db.tables.projects import Project
 from webapp.review import doubting
-from webapp.runner import execution, job_queue
+from webapp.runner import execution, job_queue, unasked
 from webapp.runner.registry import Run, job, watcher_of_each_variable
 
 
@@ -13,5 +13,6 @@ def doubts(run: Run) -> None:
 
 @watcher_of_each_variable
 def doubt_when_due(project: Project) -> None:
-    if not doubting.is_current(project) and not job_queue.rests(project.id, "doubts", 0):
+    is_due = not doubting.is_current(project) and not job_queue.rests(project.id, "doubts", 0)
+    if is_due and unasked.takes_turn_by_labels(project, "doubts"):
         execution.request("doubts", project)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from webapp.db.tables.projects import Project
-from webapp.runner import execution
+from webapp.runner import execution, unasked
 from webapp.runner.registry import Run, job, watcher
 from webapp.targets import suggestions
 
@@ -19,7 +19,9 @@ def retarget(run: Run) -> dict[str, Any]:
 def count_ahead_of_the_page(project: Project) -> None:
     from webapp.targets import targets
 
-    if project.last_item_id - project.id_base > execution.MANY_ITEMS:
+    if project.last_item_id - project.id_base > execution.MANY_ITEMS and unasked.takes_turn(
+        project, "targets"
+    ):
         targets.item_counts(project)
 
 
@@ -32,5 +34,5 @@ def suggest(run: Run) -> None:
 
 @watcher
 def suggest_when_due(project: Project) -> None:
-    if suggestions.is_due(project):
+    if suggestions.is_due(project) and unasked.takes_turn(project, suggestions.KIND):
         execution.request(suggestions.KIND, project)
