@@ -70,6 +70,7 @@ class FileReader:
         if table.format == "plain text":
             raise InputError(f"{self._name} is plain text, which may be notes. Save posts as CSV or JSON.")
         reader = PostReader(table, self._options, account := Account(), self._zone)
+        reader.columns.time_is_guessed = False  # Posts that came without times would never get them.
         if not reader.columns.get("text"):
             raise InputError(f"{self._name} has no text column. Name it (--text).")
         if not (reader.columns.get("language") or self._wanted.speaks(())):
@@ -102,12 +103,14 @@ def _lasting_id(post: Record, place: int) -> str:
 def _as_rows(posts: Posts, made_id: str) -> Iterator[Record]:
     others = posts.other_cells()
     others.pop(posts.columns.get("language") or "", None)
+    author_ids = others.pop("author_id", None) if not posts.columns.get("author_id") else None
     columns: dict[str, Sequence[object]] = {
         f"{name} in the file" if name in POST_ROLES else name: cells for name, cells in others.items()
     }
     columns |= {
         role: posts.cells(role) for role in _COPIED_ROLES if role != "region" or posts.columns.get(role)
     }
+    columns["author_id"] = author_ids or columns["author_id"]
     columns["id"] = ["" if each.startswith(made_id) else each for each in posts.ids]
     columns |= {"text": posts.texts, "time": posts.times, "context": posts.contexts}
     has_links = posts.columns.get("links")

@@ -2,6 +2,7 @@
 them, and `file_posts` reads and filters that.
 """
 
+import re
 import threading
 import time
 import zlib
@@ -18,7 +19,7 @@ from labeling.collecting.file_posts import FileReader
 from labeling.collecting.filters import Filter
 from labeling.collecting.listing import File, Listing, Place
 from labeling.collecting.pieces import Bookmark, Content
-from labeling.collecting.settings import Folder
+from labeling.collecting.settings import FOLDER_OPTIONS, Folder
 from labeling.corpus.options import Options
 from labeling.corpus.rows import SEPARATORS
 from labeling.errors import InputError
@@ -34,6 +35,8 @@ _NOTE_SECONDS = 3600.0
 REST = 20
 """Listing, and finding the place in a gzip file, are followed by a rest this many times as long."""
 _ALL_POSTS = -1
+_OPTION = "|".join(FOLDER_OPTIONS).replace("_", "-")
+_FLAG = re.compile(rf"--({_OPTION})(?: ([^\s(),]+))?(?=[\s),])")
 
 
 class _Visit(NamedTuple):
@@ -89,11 +92,12 @@ class _Watcher:
         self._bad.pop(file.digest, None)
         began, searched, is_quiet = time.monotonic(), 0.0, file.quiet_for >= QUIET_SECONDS
         again: float | None = _RETRY_SECONDS if is_quiet else QUIET_SECONDS - file.quiet_for
+        has_lines = False
         try:
             with file.path.open("rb") as opened:
                 content = Content(file.path, file.name, opened, SEPARATORS.get(self._options.separator or ""))
                 bookmark, may_be_copy = content.find([each for _, each in self._bookmarks])
-                searched = time.monotonic() - began
+                searched, has_lines = time.monotonic() - began, content.has_lines
                 if may_be_copy and not is_quiet:
                     pass
                 elif content.has_lines:
@@ -109,7 +113,8 @@ class _Watcher:
             pass  # It was renamed, and is listed anew.
         except Exception as error:
             again = _RETRY_SECONDS if is_quiet else QUIET_SECONDS - file.quiet_for
-            if is_quiet:
+            # Whole lines do not get better by waiting, and a stream's file is never quiet.
+            if is_quiet or (has_lines and isinstance(error, InputError)):
                 self._bad[file.digest] = _explained(error, file)
         (self._listing.unfinished.discard if again is None else self._listing.unfinished.add)(file.digest)
         again_at = time.monotonic() + (float("inf") if again is None else again)
@@ -148,14 +153,21 @@ class _Watcher:
         kept = [each for each in self._bookmarks if each != (file.digest, old)]
         self._bookmarks = [*kept, (file.digest, new)][-BOOKMARKS:]
         if reader.rejected:
-            self._note = f"Rows of {file.name} were left out: {len(reader.rejected):,}. {reader.rejected[0]}"
+            cause = _with_options(reader.rejected[0])
+            self._note = f"Rows of {file.name} were left out: {len(reader.rejected):,}. {cause}"
             self._noted_at = time.monotonic()
         return new
 
 
+def _with_options(message: str) -> str:
+    """The importer names its own flags, which a collector takes as options."""
+    reworded, found = _FLAG.subn(lambda flag: f"{flag[1].replace('-', '_')}={flag[2] or '…'}", message)
+    return f"{reworded} Set that in the collector's reading options (--read)." if found else message
+
+
 def _explained(error: Exception, file: File) -> str:
     if isinstance(error, InputError):
-        return str(error)
+        return _with_options(str(error) if file.name in str(error) else f"{file.place[2]}: {error}")
     if isinstance(error, EOFError | zlib.error):
         return f"{file.place[2]} is a damaged or incomplete gzip file."
     return f"{file.place[2]} cannot be read: {getattr(error, 'strerror', None) or repr(error)[:200]}."

@@ -1,19 +1,20 @@
 """What a user says about each kind of source. Making one checks it, and `asdict` gives JSON to store."""
 
 import re
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from labeling.corpus.options import READING, Options
+from labeling.corpus.options import Options
 from labeling.errors import InputError
 
 JETSTREAM = "wss://jetstream.us-east.bsky.network/xrpc"
 MAX_HASHTAGS = 40
+# The import's options that say how a file is read. The others would bring labels or filter twice.
 FOLDER_OPTIONS = (
     *("text", "id", "time", "region", "author", "context"),
-    *("dates", "time_zone", *READING, "drop_replies", "min_words"),
+    *("dates", "time_zone", "sheet", "encoding", "separator"),
 )
 
 
@@ -72,10 +73,10 @@ class Folder:
     def __post_init__(self) -> None:
         if "\0" in self.path or not Path(self.path).is_absolute():
             raise InputError("Give the folder's whole path, such as /data/tweets.")
-        given = asdict(Options.from_json(self.options))
-        for name, usual in asdict(Options()).items():
-            if given[name] != usual and name not in FOLDER_OPTIONS:
-                raise InputError(f'A folder has no option "{name}". It has: {", ".join(FOLDER_OPTIONS)}.')
+        if unknown := [name for name in self.options if name not in FOLDER_OPTIONS]:
+            known = ", ".join(FOLDER_OPTIONS)
+            raise InputError(f"There is no reading option “{unknown[0][:40]}”. There are: {known}.")
+        Options.from_json(self.options)
 
 
 Settings = Bluesky | Mastodon | Folder

@@ -23,6 +23,7 @@ from labeling.corpus.item_targets import ItemTargets, Numbers
 from labeling.corpus.late_texts import LateTexts, OwnItems, Recall
 from labeling.corpus.near_duplicates import NearDuplicates
 from labeling.corpus.options import Options
+from labeling.corpus.platforms import collected
 from labeling.corpus.post_batch import Posts, tidy
 from labeling.corpus.posts import PostReader, TextsById
 from labeling.corpus.rows import Rejection, Source
@@ -111,7 +112,9 @@ class Intake:
             for posts in reader:
                 done = (sum(sizes[:place]) + posts.rows.done * sizes[place]) / sum(sizes)
                 # A platform's JSON has the whole text of a retweet, and an export has its items already.
-                whole = {} if table.exact else retweets.whole(posts.texts)
+                # Collected posts may come from any table.
+                is_whole = table.exact and table.format != collected.NAME
+                whole = {} if is_whole else retweets.whole(posts.texts)
                 addition = self._add(posts, reader, done, whole)
                 if not self.labels.answers.any_unknown:
                     yield addition

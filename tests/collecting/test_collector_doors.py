@@ -47,13 +47,15 @@ def test_the_command_adds_changes_pauses_and_removes(project, command, tmp_path)
     assert "tagged #uno or #dos" in collect(
         "mastodon", "--server", "http://127.0.0.1:1", "--hashtag", "#Uno,dos"
     )
-    collect(tmp_path, "--read", "text=body")
+    collect(tmp_path, "--read", "id=key")
+    collect(tmp_path, "--read", "", "--read", "text=body")
+    collect(tmp_path, "--read", "dates=day-first")
     assert [each["state"] for each in json.loads(collect("--pause", "--json"))] == ["paused"] * 3
     collect("mastodon", "--resume")
     left = json.loads(collect("bluesky", "--remove", "--json"))
     assert [(each["state"], each["options"]) for each in left] == [
         ("no worker", {}),
-        ("paused", {"text": "body"}),
+        ("paused", {"text": "body", "dates": "day-first"}),
     ]
     for wrong, cause in {
         ("blusky",): "no folder",

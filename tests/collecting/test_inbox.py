@@ -16,6 +16,7 @@ from webapp.collecting import collectors, deletions, following, foreground, inbo
 from webapp.corpus import gaps, import_records
 from webapp.db import blobs
 from webapp.db.database import db
+from webapp.db.tables.corpus import Item
 from webapp.db.tables.labelling import Vote
 from webapp.estimates import stored_estimates
 from webapp.exclusions import erased, exclusions
@@ -58,6 +59,14 @@ def test_batches_join_the_corpus_once_as_one_import_with_their_targets(site, pro
 
     projects.purge(project.id)
     assert not is_stored("vega")
+
+
+@on_sqlite
+def test_a_retweet_that_was_cut_short_shares_its_originals_item(project, collector):
+    whole = "Vega kept her word on the buses, on the schools and on the new bridge over the river this year"
+    bring(project, collector, Batch({}, [post(1, whole)]))
+    bring(project, collector, Batch({}, [post(2, f"RT @ana: {whole[:80]}…", "ben")]))
+    assert len(texts()) == 2 and count(Item) == 1
 
 
 def test_a_deleted_post_leaves_everything_but_other_peoples_copies_and_the_votes(

@@ -242,3 +242,10 @@ def test_the_filter_applies_and_the_importer_gets_every_column(read, root, colle
 def test_a_language_alone_cannot_filter_a_file_that_has_none(read, root, collector):
     append(root / "a.csv", b"id,text\n1,Vega\n", age=100)
     assert read(Filter(languages=("es",))) == [] and 'no "lang" column' in collector.trouble
+
+
+def test_a_growing_table_whose_dates_are_ambiguous_waits_and_says_so_at_once(read, root, collector):
+    append(root / "a.csv", b"id,date,text,author_id\n1,01/02/2026,Vega 1,77\n")
+    assert read() == [] and "a.csv: " in collector.trouble and "dates=day-first" in collector.trouble
+    assert read(dates="day-first") == vega(1) and collector.trouble is None
+    assert (collector.posts["1"]["time"], collector.posts["1"]["author_id"]) == (1_769_904_000, "77")

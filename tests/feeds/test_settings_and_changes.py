@@ -24,7 +24,7 @@ def test_addresses_and_hashtags_are_read_as_people_type_them():
         (lambda: Mastodon("example.org", ["#"]), "from 1 to 40"),
         (lambda: Mastodon("example.org", ["../home"]), "no hashtag"),
         (lambda: Folder("posts"), "whole path"),
-        (lambda: Folder("/posts", {"label": "x"}), 'no option "label"'),
+        (lambda: Folder("/posts", {"label": "x"}), "no reading option “label”"),
         (lambda: Filter(languages=("Spanish",)), "no language code"),
     ],
 )

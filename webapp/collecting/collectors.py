@@ -28,11 +28,6 @@ JOB = "collect"
 ON, PAUSED, RESTORED, REMOVED = "on", "paused", "restored", "removed"
 MAX_COLLECTORS = 10
 RETRY_SECONDS = 30
-# The import's options that say how a file is read. The others would bring labels or filter twice.
-READING = (
-    *("text", "id", "time", "region", "author", "context"),
-    *("dates", "time_zone", "sheet", "encoding", "separator"),
-)
 _SETTINGS = {"bluesky": ("server",), "mastodon": ("server", "hashtags"), "folder": ("path", "options")}
 
 
@@ -97,8 +92,6 @@ def save(
     given = {"server": server, "hashtags": hashtags, "path": path, "options": options}
     if stray := [name for name, value in given.items() if value and name not in _SETTINGS[kind]]:
         raise InputError(f"A {kind} collector takes no {stray[0]}.")
-    if unknown := [name for name in options or () if name not in READING]:
-        raise InputError(f"There is no reading option “{unknown[0][:40]}”. There are: {', '.join(READING)}.")
     source, others = source_of(project, kind, server, path), listed(project, with_removed=True)
     row = next((each for each in others if each.source == source), None)
     old = row if row and row.status != REMOVED else None

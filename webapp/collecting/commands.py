@@ -37,7 +37,7 @@ _SHOWN_GAPS = 5
     "--read",
     multiple=True,
     metavar="OPTION=VALUE",
-    help="An import's option for the folder's files, as in text=body. Repeatable.",
+    help="An import's option for the folder's files, as in text=body. Repeatable. '' clears them.",
 )
 @click.option("--pause", is_flag=True, help="Pause this source's collector, or all.")
 @click.option("--resume", is_flag=True, help="Resume this source's collector, or all.")
@@ -111,6 +111,9 @@ def _save(project: "Project", source: str, server: str | None, read: Any = None,
     if "languages" in given:
         given["languages"] = [given["languages"]]
     options = read and collectors.parse_options(read)
+    source = collectors.source_of(project, kind, server, path)
+    for old in collectors.listed(project) if read and "" not in read else ():
+        options = old.settings.get("options", {}) | options if old.source == source else options
     collectors.save(project, None, True, kind, server, path=path, options=options, **given)
 
 

@@ -55,14 +55,14 @@ def _state(project: Project, collector: Collector) -> tuple[str, str | None]:
         return "archived" if project.status == "archived" else collector.status, None
     job, now = collectors.job_of(collector), time.time()
     if job is None or (job.status == "running" and job_queue.is_dead(job)):
-        return NO_WORKER, None
+        return NO_WORKER, collector.trouble
     if job.status == "running":
         trouble = collector.trouble or _failure(project)
         return TROUBLE if trouble else COLLECTING, trouble
     ended = job.finished_at or job.created_at
     if job.status == "failed" and now < ended + collectors.RETRY_SECONDS + PATIENCE_SECONDS:
         return TROUBLE, job.message
-    return STARTING if now < ended + PATIENCE_SECONDS else NO_WORKER, None
+    return STARTING if now < ended + PATIENCE_SECONDS else NO_WORKER, collector.trouble
 
 
 def _failure(project: Project) -> str | None:

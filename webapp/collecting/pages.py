@@ -5,7 +5,7 @@ from typing import Any
 from flask import Blueprint, flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from labeling.collecting.settings import KINDS
+from labeling.collecting.settings import FOLDER_OPTIONS, KINDS
 from webapp.collecting import allowed, collectors, overview
 from webapp.corpus import corpus
 from webapp.web.access import allow, is_administrator
@@ -41,7 +41,7 @@ def edit(source: str) -> ResponseReturnValue:
         offered=allowed.offered()[source],
         is_administrator=is_administrator(),
         targets=corpus.targets(g.project),
-        reading=collectors.READING,
+        reading=FOLDER_OPTIONS,
     )
 
 
