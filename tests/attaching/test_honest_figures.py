@@ -1,5 +1,7 @@
 """Both draws are in the weights and the intervals, whichever way the folder is counted."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +12,8 @@ from tests.support.folders import label, posts, race, rows, sizes
 from training.folders import drawing
 from webapp.attaching import describing
 from webapp.corpus import corpus
-from webapp.estimates import estimates
+from webapp.estimates import estimates, stored_estimates
+from webapp.goals import goals, planning, standing
 from webapp.models import training
 from webapp.models.queries import training_data
 from webapp.projects import questions
@@ -102,3 +105,21 @@ def test_authors_groups_dates_and_other_questions_come_from_the_working_part_and
     assert "only for a main question" in estimates.choices_of(topic).coverage(topic).note
     assert estimates.choices_of(project).coverage(project).is_whole
     assert sizes(topic, metric="share_of_mentions")[ADA] == pytest.approx(sizes(project)[ADA], rel=0.2)
+
+
+def test_a_plan_asks_for_no_more_labels_than_the_working_part_has_items(site, folder):
+    folder.write("a.parquet", posts(3000))
+    folder.attach(project := race(site), size=300)
+    label(site, project, 100)
+    choices = estimates.choices_of(project)
+    table = stored_estimates.table(project, "all", choices, regions=False)
+    [near], [far] = (planning.plan(project, table, choices, points) for points in (8.5, 1))
+    assert near["problem"] is None and "whole working part" in far["problem"]
+    assert near["more_labels"] < far["more_labels"] <= corpus.live_items(project) - 100
+    goals.set_goal(project, None, points=1.0)
+    assert "whole working part" in standing.current(project)["problem"]
+
+    label(site, project, 10**6, "bob")
+    row = rows(project, metric="voting_intention")[ADA]
+    foretold = float(re.search(r"±([\d.]+)", far["problem"])[1])
+    assert foretold == pytest.approx(50 * (row["high"] - row["low"]), rel=0.25)

@@ -51,7 +51,12 @@ class Forecast:
         _, skipped, self.unsettled, _ = estimates.gaps.T
         self.open_labels = skipped + self.unsettled
         finished = (size == sample).all(1) & (self.open_labels == 0)
-        self.least = np.where(finished, np.nan_to_num(width / 2), self.least)
+        self.least, self.reach = np.where(finished, np.nan_to_num(width / 2), self.least), estimates.reach
+
+    @property
+    def narrowest(self) -> np.ndarray:
+        """The ± once all that can be labelled is."""
+        return np.where(self.reach < 1, np.fmin(self.margin_at(1), 0.5), self.least)
 
     def labels_at(self, rate: np.ndarray | float) -> np.ndarray:
         return (self._filled_to(rate) - self.sample).sum(1)
@@ -73,7 +78,7 @@ class Forecast:
         return high
 
     def _filled_to(self, rate: np.ndarray | float) -> np.ndarray:
-        return np.maximum(self.sample, np.asarray(rate)[..., None] * self.size)
+        return np.maximum(self.sample, np.minimum(rate, self.reach)[..., None] * self.size)
 
 
 def labels_needed(estimates: Estimates, points: float = DEFAULT_POINTS) -> np.ndarray:
@@ -89,10 +94,15 @@ def check_points(points: float) -> None:
         raise InputError("The goal is a number of points from 0.1 to 50.")
 
 
-def out_of_reach(least: float, points: float) -> str | None:
+def out_of_reach(least: float, points: float, is_working_part: bool) -> str | None:
     """Why no labelling gives ± `points`, if the ± with every item labelled is `least`."""
     if 100 * least <= points:
         return None
+    if is_working_part:
+        return (
+            f"Even with the whole working part labelled, the interval is about ±{100 * least:.1f} points. "
+            "Draw more texts from the attached folder, or choose a wider goal."
+        )
     return (
         f"The corpus counts as a sample of the wider conversation, so even with every item labelled the "
         f"interval is about ±{100 * least:.1f} points. Import more tweets, or choose a wider goal."
@@ -148,7 +158,9 @@ def inputs(
     # Much copied items are drawn sooner, which makes up for much of their weight.
     squares = cells.total(cells.weight**2 / clocks.rates(cells.weight, clocks.DEFAULT_FLOOR))
     tilt = divide(cells.total(chances * needing[cells.item]).sum(1), by_rate[..., 0].sum(1), 1.0)
+    reach = np.ones(len(n_rows))
     if outside := cells.outside:
+        reach = divide(n_rows, n_rows + outside.items.sum(1), 1.0)
         n_rows, squares = n_rows + outside.items.sum(1), squares + outside.squared
         by_rate[..., 0] += _shared_out(outside.items.sum(1), by_rate[..., 0])
     unknown, left = np.zeros((2, len(n_rows)))
@@ -161,6 +173,7 @@ def inputs(
         "item_variance": divide(unknown, n_rows, 0.0),
         "corpus_variance": left,
         "tilt": tilt,
+        "reach": reach,
     }
 
 

@@ -76,6 +76,7 @@ class Estimates:
     item_variance: np.ndarray  # (cell,): the variance that one unknown item gives the headline metric
     corpus_variance: np.ndarray  # (cell,): what is left of its variance once every item is labelled
     tilt: np.ndarray  # (cell,): its items' mean chance of being drawn, over that of their strata
+    reach: np.ndarray  # (cell,): the share of its items that can be labelled; below 1 for a working part
 
     def read(self, metric: str, reading: str = "estimate") -> np.ndarray:
         return self.readings[:, :, self.metrics.index(metric), READINGS.index(reading)]

@@ -64,7 +64,7 @@ def look_ahead(table: Estimates, whole: Estimates, points: float) -> Outlook:
         ahead.append((everything.labels_at(each)[0], np.fmin(margin, now).max()))
     return Outlook(
         float(now.max()),
-        float(cells.least.max()),
+        float(cells.narrowest.max()),
         int(met.sum()),
         int(np.ceil(more)),
         [(float(labels), float(margin)) for labels, margin in ahead if labels >= 1],

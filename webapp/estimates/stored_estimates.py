@@ -36,7 +36,7 @@ KIND = "estimates"
 REST_PER_SECOND_OF_WORK = 20
 LEAST_REST_SECONDS = 120
 # Raise it when what is stored changes. Results in another format are worked out again.
-FORMAT = 5
+FORMAT = 6
 IN_FULL = "-in-full"
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from training.estimates.planner import Forecast, labels_needed, notes, out_of_reach, widths
 from training.estimates.results import Estimates
+from webapp.corpus import working_part
 from webapp.db.tables.projects import Project
 from webapp.estimates import stored_estimates
 from webapp.estimates.estimates import Choices
@@ -24,7 +25,7 @@ def rows(
 ) -> list[dict[str, Any]]:
     """For each cell, the labels that ± `points` takes, and the whole study's clicks until it has them."""
     labels, cells, everything = labels_needed(table, points), Forecast(table), Forecast(whole)
-    cost = effort.measure(project, choices)
+    cost, is_drawn = effort.measure(project, choices), working_part.in_use(project) is not None
     in_all = everything.labels_at(everything.rate_beside(cells, cells.rate_for(points)))
     # Not from `labels`: those are rounded up, and the goal's clicks would then be fewer than these.
     in_all = np.ceil(np.maximum(in_all, np.maximum(cells.open_labels, 1))) * (labels > 0)
@@ -38,8 +39,8 @@ def rows(
         "work_hours": [cost.hours_for(each) for each in clicks],
         "notes": notes(table),
         "problem": [
-            out_of_reach(each, points) if table.items[cell].any() else _why_empty(table, cell)
-            for cell, each in enumerate(np.minimum(cells.least, widths(table) / 2))
+            out_of_reach(each, points, is_drawn) if table.items[cell].any() else _why_empty(table, cell)
+            for cell, each in enumerate(np.minimum(cells.narrowest, widths(table) / 2))
         ],
     }
     return [

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from training.estimates.planner import DEFAULT_POINTS, out_of_reach
-from webapp.corpus import corpus
+from webapp.corpus import corpus, working_part
 from webapp.db.tables.projects import Project
 from webapp.goals import effort, goals, intervals
 from webapp.goals.effort import Effort
@@ -102,7 +102,8 @@ def _problem(
     if "margin" not in figures:
         return figures.get("problem")
     undecided = "No item wants another vote. Only decisions in Review can narrow the interval now."
-    return out_of_reach(figures["least"], goal.points) or (None if votes_left else undecided)
+    is_drawn = working_part.in_use(project) is not None
+    return out_of_reach(figures["least"], goal.points, is_drawn) or (None if votes_left else undecided)
 
 
 def _course(figures: dict[str, Any], cost: Effort, end: int) -> dict[str, list[dict[str, float]]]:
