@@ -90,7 +90,7 @@ def label_and_train(settings):
             votes = [
                 {"claim": each["claim"], "label": made_up_folder.true_label(each["text"])} for each in claims
             ]
-    tagvote(settings, "train", PROJECT)
+    tagvote(settings, "train", PROJECT, "--no-encoder")  # The folder is scored without it in any case.
 
 
 def estimates(settings, *options):

@@ -6,6 +6,7 @@ import os
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -23,9 +24,11 @@ CERTAIN = 255  # a model's chances are kept as whole numbers up to this, so that
 BUCKET_ROWS = 400_000
 _RANGE_BITS = 12
 _RANGE_STARTS = np.arange(-(1 << _RANGE_BITS - 1), 1 << _RANGE_BITS - 1) << 64 - _RANGE_BITS
-_SIZE_BYTES = 8
+_SIZE_BYTES, _EDGE_BYTES = 8, 4
+_EDGES_BYTES = _EDGE_BYTES * (len(_RANGE_STARTS) + 1)
 
 
+@cache
 def row_type(n_labels: int) -> np.dtype[Any]:
     """A row for each post and target. Of a name, only its `code` is kept."""
     return np.dtype(
@@ -58,19 +61,36 @@ def key_of(*values: Any) -> str:
 
 def to_bytes(rows: np.ndarray, facts: dict[str, Any]) -> bytes:
     rows = rows[np.argsort(rows["text"], kind="stable")]
-    edges = np.append(np.searchsorted(rows["text"], _RANGE_STARTS), len(rows)).astype("u4")
+    edges = np.append(np.searchsorted(rows["text"], _RANGE_STARTS), len(rows)).astype("<u4")
     header = orjson.dumps(facts, option=orjson.OPT_SERIALIZE_NUMPY)
     return b"".join([len(header).to_bytes(_SIZE_BYTES), header, edges.tobytes(), rows.tobytes()])
 
 
 class Ledger(NamedTuple):
-    path: Path
+    """It holds nothing of its file, since a folder may have hundreds of thousands of parts."""
+
+    path: str
     dtype: np.dtype[Any]
     start: int  # of the rows in the file
-    edges: np.ndarray  # the row at which each range of fingerprints starts
 
     def rows(self) -> np.ndarray:
         return np.fromfile(self.path, self.dtype, offset=self.start)
+
+    def edges(self) -> np.ndarray:
+        """The row at which each range of fingerprints starts, and then the number of rows."""
+        return np.fromfile(self.path, "<u4", len(_RANGE_STARTS) + 1, offset=self.start - _EDGES_BYTES)
+
+    def between(self, first: int, stop: int) -> bytes:
+        """The rows of these ranges."""
+        handle, edges = os.open(self.path, os.O_RDONLY), self.start - _EDGES_BYTES
+        try:
+            at, end = (
+                int.from_bytes(os.pread(handle, _EDGE_BYTES, edges + _EDGE_BYTES * each), "little")
+                for each in (first, stop)
+            )
+            return os.pread(handle, (end - at) * self.dtype.itemsize, self.start + at * self.dtype.itemsize)
+        finally:
+            os.close(handle)
 
 
 @dataclass(frozen=True)
@@ -102,11 +122,11 @@ class Shelf:
             with path.open("rb") as file:
                 size = path.stat().st_size
                 facts = orjson.loads(file.read(min(int.from_bytes(file.read(_SIZE_BYTES)), size)))
-                edges, start = np.frombuffer(file.read(4 * len(_RANGE_STARTS) + 4), "u4"), file.tell()
+                start = file.seek(_EDGES_BYTES - _EDGE_BYTES, os.SEEK_CUR) + _EDGE_BYTES
+                n_rows = int.from_bytes(file.read(_EDGE_BYTES), "little")
         except (FileNotFoundError, ValueError):
             return None
-        is_whole = len(edges) > len(_RANGE_STARTS) and size == start + int(edges[-1]) * dtype.itemsize
-        return (Ledger(path, dtype, start, edges), facts) if is_whole else None
+        return (Ledger(str(path), dtype, start), facts) if size == start + n_rows * dtype.itemsize else None
 
     def keep_only(self, parts: Collection[Part]) -> None:
         names = {self.path(part).name for part in parts}
@@ -171,7 +191,7 @@ class Books:
                 self.layouts.setdefault(repr((facts["columns"], facts["assumed"])), layout)
             hours.update(facts["hours"])
         self.hours = np.array(sorted(hours), np.int32)
-        ends = sum((ledger.edges.astype(np.int64) for ledger in self.ledgers), np.zeros(1, np.int64))
+        ends = sum((ledger.edges() for ledger in self.ledgers), np.zeros(1, np.int64))
         self.n_rows, n_ranges = int(ends[-1]), len(_RANGE_STARTS)
         self._cuts = sorted(
             {0, *np.searchsorted(ends, range(0, self.n_rows, BUCKET_ROWS)).tolist(), n_ranges}
@@ -189,14 +209,7 @@ class Books:
         return len(np.unique(first.rows["text"])) * len(_RANGE_STARTS) / self._cuts[1]
 
     def _between(self, first: int, stop: int) -> Bucket:
-        pieces, dtype = [], self.ledgers[0].dtype
-        for path, _, start, edges in self.ledgers:
-            at, end = (start + int(edges[each]) * dtype.itemsize for each in (first, stop))
-            handle = os.open(path, os.O_RDONLY)
-            try:
-                pieces.append(os.pread(handle, end - at, at))
-            finally:
-                os.close(handle)
+        pieces, dtype = [each.between(first, stop) for each in self.ledgers], self.ledgers[0].dtype
         return Bucket(
             np.frombuffer(b"".join(pieces), dtype), np.array(list(map(len, pieces))) // dtype.itemsize
         )
