@@ -1,6 +1,8 @@
 import orjson
+import pandas as pd
+import pytest
 
-from tests.support.folders import label, posts, race
+from tests.support.folders import label, posts, race, sizes
 
 API, PAGE = "/api/v1/projects/study", "/p/study"
 COVERS = "cover all 600 posts in the 1 file of the attached folder"
@@ -40,6 +42,7 @@ def test_only_an_administrator_names_a_folder_and_every_page_says_what_is_covere
         ["tweet"],
     )
     assert coordinator.get(f"{API}/attachment").json["folder"] is None
+    assert "These are the posts in the project" in coordinator.get(f"{PAGE}/authors").text
     assert coordinator.delete(f"{API}/attachment").json == {"detached": True}
 
 
@@ -60,5 +63,23 @@ def test_the_command_attaches_reports_and_detaches(site, folder, command, tmp_pa
         command("estimate", "study", "--json", "--no-regions", "--metric", "voting_intention")
     )
     assert counts == [row["items"] for row in table]
+    command("export", "study", "analysis", "-o", tmp_path / "analysis.parquet")
+    drawn = pd.read_parquet(tmp_path / "analysis.parquet").query("target == 'Ada'")
+    by_part = (sizes(project, every_post=each, where=["day=2031-03-02"]) for each in (False, True))
+    weights = drawn["text_weight"][drawn["first"]].sum(), drawn["post_weight"].sum()
+    assert [each[None, None, None, "Ada"] for each in by_part] == pytest.approx(weights, abs=1)
     command("attach", "study", "--detach")
     assert "attached folder" not in command("estimate", "study")
+
+
+def test_an_option_changes_nothing_but_itself(site, folder, command):
+    folder.write("a.parquet", posts(100))
+    race(site)
+
+    def options(*given):
+        found = orjson.loads(command("attach", "study", *given, "--json"))["options"]
+        return {name: value for name, value in found.items() if value}
+
+    options(folder.path, "--scheduler", folder.scheduler, "--region", "platform", "--drop-replies")
+    assert options("--keywords", "ada") == {"region": "platform", "drop_replies": True, "keywords": ["ada"]}
+    assert options("--keywords", "", "--keep-replies") == {"region": "platform"}

@@ -8,7 +8,7 @@ from labeling.errors import InputError
 from tests.support.folders import label, posts, race, rows, sizes
 from training.folders import ledgers
 from webapp.attaching import attachments, describing
-from webapp.corpus import corpus, import_records
+from webapp.corpus import authorship, corpus, import_records
 from webapp.db.database import settings
 from webapp.errors import Conflict, JobFailed
 from webapp.estimates import estimates
@@ -79,6 +79,7 @@ def test_a_run_that_is_cut_short_or_meets_a_bad_file_loses_nothing(project, fold
             folder.refresh(project)
         folder.path.mkdir(exist_ok=True)
     assert covers(project).is_whole and facts(project)["posts"] == 800
+    assert facts(project)["problem"] == "…/posts has no Parquet files."
     folder.path.rmdir()
     folder.path = moved
     assert folder.attach(project, size=None)["read"] == 0
@@ -149,3 +150,23 @@ def test_a_restored_backup_has_the_figures_but_reads_no_folder_unasked(site, pro
     folder.write("b.parquet", posts(1, 600).assign(text="About nobody"))
     assert folder.attach(project, size=None)["read"] == 2
     assert sizes(project, "week") == {place: row["items"] for place, row in before.items()}
+
+
+def test_authors_without_a_post_in_the_project_can_be_excluded_and_erased(site, folder):
+    table = posts(600).assign(author=[f"user{each}" for each in range(600)], author_id=range(1000, 1600))
+    table.loc[:99, "text"] = [f"RT @source{each}: Ada {'goes on ' * 9} {each} and on…" for each in range(100)]
+    folder.write("a.parquet", table)
+    folder.attach(project := race(site), size=100)
+    known = authorship.read(project).names
+    first, *others = (each for each in range(600) if f"user{each}" not in known)
+    by_name, by_id, by_key, erased_by_id = others[-4:]
+    typed = {"authors": [f"@User{by_name}", str(1000 + by_id), f"id:{1000 + by_key}"]}
+    execution.run_now("exclude", project, typed=typed, undo=False)
+    execution.run_now("erase", project, authors=[f"user{first}", f"id:{1000 + erased_by_id}"])
+    site.run_jobs()
+    assert facts(project)["filters"] == {"excluded": 3, "erased on request": 2}
+    kept = b"".join(path.read_bytes() for path in settings().ledgers(project.id).rglob("*.cut"))
+    assert b"@source" in kept and f"@source{first}:".encode() not in kept
+    execution.run_now("exclude", project, typed=typed, undo=True)
+    folder.refresh(project)
+    assert facts(project)["filters"] == {"erased on request": 2}

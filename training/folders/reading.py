@@ -73,8 +73,9 @@ class Reading:
         if task.part.rows:
             reader = PartReader(task.part, self.options, self.zone)
             reader.only_columns(self.screen.columns(reader.table.columns))
-            for posts in reader:
-                book.add(*self.screen.apply(posts, reader.account.filters), reader.account.filters)
+            for everything in reader:
+                posts, regions, authors = self.screen.apply(everything, reader.account.filters)
+                book.add(posts, regions, authors, reader.account.filters)
                 # A platform's own table has the whole text of a retweet.
                 book.cut |= dict.fromkeys(() if reader.table.exact else cut_retweets.those_cut(posts.texts))
             account = reader.account

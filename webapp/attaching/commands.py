@@ -34,11 +34,13 @@ def _column(name: str, description: str) -> Any:
 )
 @click.option("--time-zone", metavar="ZONE", help="The zone of times that name no known one, or its column.")
 @click.option("--dates", type=click.Choice(["day-first", "month-first"]), help="How to read 01/02/2024.")
-@click.option("--drop-replies", is_flag=True, help="Leave replies out.")
-@click.option("--min-words", type=int, default=0, help="Leave shorter texts out.")
+@click.option("--drop-replies/--keep-replies", default=None, help="Leave replies out, or keep them again.")
+@click.option("--min-words", type=int, help="Leave shorter texts out.")
 @click.option("--language", help="Keep one language, such as es.")
 @click.option("--keywords", metavar="WORDS", help="Keep texts with one of these: vote,elecci*.")
-@click.option("--targets-only", is_flag=True, help="Keep only texts that are about a target.")
+@click.option(
+    "--targets-only/--all-texts", default=None, help="Keep only texts about a target, or all again."
+)
 @click.option("--rescore", is_flag=True, help="Score every file with the model in use, if an older one did.")
 @click.option("--status", is_flag=True, help="Only say where the folder stands.")
 @click.option("--detach", is_flag=True, help="Forget the folder. The working part and its labels stay.")
@@ -59,26 +61,29 @@ def attach(
     """Estimate over a folder of Parquet files, which stays where it is. Run it again to take in changes."""
     from labeling.corpus.options import Options, parse_map
 
-    given["keywords"] = tuple(part.strip() for part in (given["keywords"] or "").split(",") if part.strip())
-    options = Options(map=parse_map(mapped), **given)
-    changes = scheduler or size is not None or options != Options()
+    given = {option: value for option, value in given.items() if value is not None}
+    given |= {"map": parse_map(mapped)} if mapped else {}
+    if "keywords" in given:
+        given["keywords"] = [part.strip() for part in given["keywords"].split(",") if part.strip()]
+    given |= {option: None for option in ("language", "time_zone") if given.get(option) == ""}
+    changes = scheduler is not None or size is not None or given
     if (status or detach) and (folder or changes or rescore or workers or status == detach):
         raise InputError("--status and --detach go with the project's name alone.")
     with opened_project(name, while_archived=status) as project:
         from webapp.attaching import attachments, describing
+        from webapp.corpus import working_part
         from webapp.runner import execution
 
         if detach:
             attachments.detach(project, None)
             click.echo("Detached. Estimates now describe only the posts in the project.", err=as_json)
             return
-        if folder is None:
-            before = attachments.get(project)
-            folder, scheduler = (before.folder, scheduler or before.scheduler) if changes else (None, None)
+        before = working_part.attachment(project) if folder is not None else attachments.get(project)
+        if before and folder is None and changes:
+            folder, scheduler = before.folder, before.scheduler if scheduler is None else scheduler
         if folder is not None:
-            attachments.attach(
-                project, None, True, folder, scheduler, options if options != Options() else None, size
-            )
+            options = Options.from_json((before.options if before else {}) | given)
+            attachments.attach(project, None, True, folder, scheduler, options, size)
         done = {}
         if not status:
             with progress_bar() as progress:
@@ -109,9 +114,12 @@ def _in_words(name: str, facts: dict[str, Any]) -> Iterator[str]:
         lines.append(
             (part["texts"], f"texts in the working part ({part['chance']:.2%}), with {part['posts']:,} posts")
         )
+    yield facts["folder"] + (f", on the cluster at {facts['scheduler']}" if facts["scheduler"] else "")
     yield from (f"{count:>13,}  {text}" for count, text in lines if count)
     yield from filter(None, (facts["covers"], facts["problem"]))
-    if facts["newer_model"]:
+    if not facts["confirmed"]:
+        yield f"This is from a backup. To have the folder read again, name it: tagvote attach {name} FOLDER"
+    elif facts["newer_model"]:
         yield f"To score the folder with model {facts['newer_model']}: tagvote attach {name} --rescore"
 
 

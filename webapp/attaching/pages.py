@@ -14,6 +14,7 @@ from webapp.web.access import allow, is_administrator
 from webapp.web.forms import back
 
 bp = Blueprint("attaching", __name__, url_prefix="/p/<project>/folder")
+bp.add_app_template_global(working_part.note, "working_part_note")
 
 _TYPED = ("text", "id", "time", "region", "target", "author", "context", "time_zone", "dates", "language")
 _TICKED = ("drop_replies", "targets_only")

@@ -32,6 +32,17 @@ def refresh(
     """With `rescore`, by the model in use. Returns how many files were read, and each step's seconds."""
     attachment = attachments.get(project)
     attachments.check_confirmed(attachment)
+    folder, scheduler = Path(attachment.folder), attachment.scheduler
+    try:
+        return _refresh(project, attachment, progress, rescore, workers)
+    except InputError as error:  # Researchers read a job's message, and these are for administrators.
+        message = str(error).replace(str(folder), f"…/{folder.name}")
+        raise InputError(message.replace(scheduler, "the given address") if scheduler else message) from error
+
+
+def _refresh(
+    project: Project, attachment: Attachment, progress: Progress, rescore: bool, workers: int | None
+) -> dict[str, Any]:
     progress(0, "Listing the files")
     folder, rules, before = (
         Path(attachment.folder),

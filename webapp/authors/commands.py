@@ -14,7 +14,7 @@ from webapp.cli import (
     shown,
     tagvote,
 )
-from webapp.exclusions.commands import print_effect
+from webapp.exclusions.commands import print_effect, print_whose_posts
 
 _SHOWN = 20
 
@@ -38,6 +38,7 @@ def list_authors(name: str, top: int | None, search: str, groups: bool, as_json:
 
         listing = authors.current(project, progress)
         rows = [] if groups else listing.rows(listing.places(search)[: top or (None if as_json else _SHOWN)])
+        print_whose_posts(project)
     summary = listing.summary
     if as_json:
         print_json(summary["groups"] if groups else rows)
@@ -114,6 +115,7 @@ def erase(name: str, authors: tuple[str, ...], preview: bool, yes: bool, as_json
     with opened_project(name, while_archived=preview) as project:
         from webapp.authors import erasure
 
+        print_whose_posts(project)
         if preview or not yes:
             effect = erasure.preview(project, authors)
             if not as_json:

@@ -14,7 +14,7 @@ from labeling.arrays import distinct
 from labeling.corpus.copies import RETWEET, essence
 from labeling.errors import InputError
 from webapp.authors import reach, removal, traces
-from webapp.corpus import authorship, column_cache
+from webapp.corpus import authorship, column_cache, working_part
 from webapp.corpus.authorship import name_key
 from webapp.db import erasing
 from webapp.db.batching import batches
@@ -109,9 +109,14 @@ class _Plan:
             *(authors.names[each] for each in found),
             *(name for each, name in authors.former if each in found),
         ]
-        ids = [authors.ids[each] for each in found]
+        ids, keys = [authors.ids[each] for each in found], list(map(authors.key, found))
+        # Most of an attached folder's authors have no post in the project.
+        if in_folder := working_part.attachment(project) is not None:
+            unknown = list(map(authorship.stranger, strangers))
+            ids, strangers = ids + [each for each, _ in unknown], [name for _, name in unknown]
+            keys += [authorship.key_of(*each) for each in unknown]
         self.names = [name for name in (*names, *strangers, *ids) if name]
-        self.keys = {*map(authors.key, found), *(f"name:{name_key(name)}" for name in names)}
+        self.keys = {*keys, *(f"name:{name_key(name)}" for name in names)}
         self.erased.add("id", ids)
         self.erased.add("name", map(name_key, [*names, *strangers]))
         self.erased.add(
@@ -123,7 +128,8 @@ class _Plan:
 
         likely = Post.text.contains("@") | Post.extra.contains(RETWEET_OF)
         retweets = np.setdiff1d(reach.retweets(project, self.erased, likely), own)
-        self._refuse_unknown(strangers, retweets)
+        if not in_folder:
+            self._refuse_unknown(strangers, retweets)
         self._remember(retweets, only_originals=False)
         self.post_ids, self._retweets = np.union1d(own, retweets), len(retweets)
         likely = Post.context.is_not(None) | Post.extra.is_not(None)

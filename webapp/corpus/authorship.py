@@ -106,6 +106,13 @@ def key_of(platform_id: str, name: str) -> str:
     return f"id:{platform_id}" if platform_id else f"name:{name_key(name)}"
 
 
+def stranger(typed: str) -> tuple[str, str]:
+    """The id, if any, and the name of an author whom the project does not know. A number may be either."""
+    kind, _, value = (typed := typed.strip()).partition(":")
+    name = (value if kind in ("id", "name") and value else typed).removeprefix("@")
+    return (name if kind == "id" or typed.isdecimal() else ""), name
+
+
 def name_key(name: str) -> str:
     """Only case and a leading @ are ignored: ann_b and ann.b are different accounts."""
     plain = name if name.isascii() else unicodedata.normalize("NFKC", name)

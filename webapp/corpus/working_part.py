@@ -29,6 +29,12 @@ class WorkingPart(NamedTuple):
         texts[item[drawn]], copies[item[drawn]] = self.texts[drawn], self.copies[drawn]
         return texts, copies
 
+    def weights(self, item: Ints) -> tuple[Floats, Floats]:
+        """The texts and the posts that each row stands for. A post of another import stands for itself."""
+        own, texts = (self.texts == 0) & ~self.from_folder, np.zeros(item.max(initial=0) + 1)
+        np.maximum.at(texts, item, self.texts + own)
+        return texts[item], self.texts * self.copies + own
+
 
 def attachment(project: Project) -> Attachment | None:
     return db.session.get(Attachment, project.id, populate_existing=True)
@@ -41,6 +47,16 @@ def in_use(project: Project) -> Attachment | None:
         return None
     own = [each.status for each in import_records.listed(project, series=SERIES) if each.added]
     return found if not own or "done" in own else None
+
+
+def note(project: Project) -> str | None:
+    """For what counts the project's posts, where a reader might expect the folder's."""
+    if in_use(project) is None:
+        return None
+    return (
+        "These are the posts in the project, with the attached folder's working part. "
+        "Targets, regions, exclusions and erasures hold for the whole folder."
+    )
 
 
 def read(project: Project, found: Attachment, post_numbers: Ints) -> WorkingPart:

@@ -1,11 +1,14 @@
 """`tagvote exclude`."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from labeling.errors import InputError
 from webapp.cli import json_option, opened_project, print_columns, print_json, progress_bar, tagvote
+
+if TYPE_CHECKING:
+    from webapp.db.tables.projects import Project
 
 
 @tagvote.command("exclude")
@@ -40,6 +43,7 @@ def exclude(name: str, preview: bool, undo: bool, as_json: bool, **given: Any) -
                 result = (exclusions.preview if preview else exclusions.change_now)(
                     project, typed, progress, undo
                 )
+        print_whose_posts(project)
     if as_json:
         print_json(result)
     elif listing and result:
@@ -52,6 +56,13 @@ def exclude(name: str, preview: bool, undo: bool, as_json: bool, **given: Any) -
         print_effect(verb, result, preview)
         if result["covered_by_others"]:
             click.echo(f"Posts that another exclusion covers: {result['covered_by_others']:,}.")
+
+
+def print_whose_posts(project: "Project") -> None:
+    from webapp.corpus import working_part
+
+    if note := working_part.note(project):
+        click.echo(note, err=True)
 
 
 def print_effect(verb: str, effect: dict[str, Any], with_examples: bool) -> None:

@@ -14,7 +14,7 @@ from sqlalchemy import func, select, update
 
 from labeling.arrays import Flags, distinct
 from labeling.errors import InputError
-from webapp.corpus import authorship, columns, corpus
+from webapp.corpus import authorship, columns, corpus, working_part
 from webapp.db.database import db, writing
 from webapp.db.scanning import among
 from webapp.db.tables.corpus import Exclusion, Post
@@ -180,7 +180,7 @@ def _effect(project: Project, changed: Sequence[Rule], undo: bool) -> dict[str, 
     without = Coverage(project, others).of(others, everything)[0]
     coverage = Coverage(project, [*others, *changed])
     covered = coverage.of(changed, everything)[0]
-    if not undo and not covered.any():
+    if not (undo or covered.any() or (changed[0].author and working_part.in_use(project))):
         raise InputError(
             f"There are no posts {changed[0].describe()}."
             + " Posts that another import also has do not count." * bool(changed[0].import_id)

@@ -11,11 +11,12 @@ import numpy as np
 from labeling.arrays import Flags
 from labeling.errors import InputError
 from labeling.names import comparable, plain_letters
-from webapp.corpus import authorship, columns, import_records, queries, search
+from webapp.corpus import authorship, columns, import_records, queries, search, working_part
 from webapp.corpus.holdings import Holders
 from webapp.db.batching import Ids
 from webapp.db.tables.corpus import Post
 from webapp.db.tables.projects import Project
+from webapp.errors import NotFound
 
 MAX_AUTHORS = 1000
 MAX_REASON = 300
@@ -95,8 +96,20 @@ def from_typed(project: Project, typed: Mapping[str, Any]) -> list[Rule]:
     if not typed.get("authors"):
         return [rule]
     authors = authorship.read(project)
-    found = dict.fromkeys(map(authors.named, typed["authors"]))
-    return [replace(rule, author=authors.key(each), name=authors.shown(each)) for each in found]
+
+    def key_and_name(each: str) -> tuple[str, str]:
+        try:
+            found = authors.named(each)
+        except NotFound:
+            platform_id, name = authorship.stranger(each)
+            # Most of an attached folder's authors have no post in the project.
+            if not (authorship.name_key(name) and working_part.in_use(project)):
+                raise
+            return authorship.key_of(platform_id, name), name
+        return authors.key(found), authors.shown(found)
+
+    named = dict(map(key_and_name, typed["authors"]))
+    return [replace(rule, author=key, name=name) for key, name in named.items()]
 
 
 def marked(project: Project, post_ids: Ids, after: int = 0) -> Flags:

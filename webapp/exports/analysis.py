@@ -10,7 +10,7 @@ import orjson
 
 from labeling.export.answers import Answers
 from labeling.export.batches import Column, Columns, Kind, take
-from webapp.corpus import authorship, columns
+from webapp.corpus import authorship, columns, corpus, working_part
 from webapp.corpus.selections import Selection
 from webapp.db.database import snapshot
 from webapp.db.tables.corpus import Post
@@ -39,7 +39,7 @@ def batches(layout: Layout, ids_only: bool, selection: Selection | None = None) 
     head = next(posts)
     authors = None if ids_only else authorship.read(project)
     own_kinds = {} if ids_only else _own_kinds(project)
-    by_item = _by_item(layout)
+    by_item, weights = _by_item(layout), _weights(project)
     is_live = ~np.isnan(by_item["chance"][1])
     seen = np.zeros(len(is_live), bool)
     for batch in (selected(each, selection) for each in chain([head], posts)):
@@ -54,16 +54,28 @@ def batches(layout: Layout, ids_only: bool, selection: Selection | None = None) 
         table: Columns = {
             name: batch[name] for name in ("id", "text", "target", "time", "region", "group") if name in batch
         }
+        numbers = np.array(batch["post"].values, np.int64) - project.id_base
         if authors:
-            wrote = authors.of(np.array(batch["post"].values, np.int64) - project.id_base).tolist()
+            wrote = authors.of(numbers).tolist()
             table["author"] = Column("text", [None if at < 0 else authors.shown(at) for at in wrote])
             table["author_id"] = Column("text", [None if at < 0 else authors.ids[at] or None for at in wrote])
         else:
             del table["text"]
         table["item_number"] = Column("integer", rows.tolist())
         table["first"] = Column("boolean", first.tolist())
+        table |= {name: Column("number", each.take(numbers, mode="clip").tolist()) for name, each in weights}
         table |= {name: Column(kind, values[rows].tolist()) for name, (kind, values) in by_item.items()}
         yield table | _own_columns(batch["others"].values, own_kinds, set(table))
+
+
+def _weights(project: Project) -> list[tuple[str, np.ndarray]]:
+    """By post number. An attached folder's working part has more than its share of the much copied texts."""
+    if (found := working_part.in_use(project)) is None:
+        return []
+    posts, items = corpus.post_items(project) - project.id_base
+    weights = np.zeros((2, posts.max(initial=0) + 2))
+    weights[:, posts] = working_part.read(project, found, posts).weights(items)
+    return list(zip(("text_weight", "post_weight"), weights.round(6), strict=True))
 
 
 def _by_item(layout: Layout) -> ByItem:
