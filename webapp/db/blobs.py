@@ -8,13 +8,17 @@ import io
 from collections.abc import Iterator
 from typing import IO
 
+from sqlalchemy import bindparam, insert, select
 from sqlalchemy import delete as sql_delete
-from sqlalchemy import insert, select
 
 from webapp.db.database import db, writing
 from webapp.db.tables.server import Blob
 
 PART_BYTES = 512 << 10
+# Built once, which takes longer than running them.
+_NAMED = (Blob.project_id == bindparam("project"), Blob.name == bindparam("blob"))
+_PART = select(Blob.data).where(*_NAMED, Blob.part == bindparam("number"))
+_NUMBERS = select(Blob.part).where(*_NAMED).order_by(Blob.part.desc())
 
 
 def put(project_id: int, name: str, content: bytes | IO[bytes]) -> None:
@@ -23,14 +27,14 @@ def put(project_id: int, name: str, content: bytes | IO[bytes]) -> None:
     part = 0
     while (data := source.read(PART_BYTES)) or part == 0:
         with writing(background=True, keep_loaded=True):
-            db.session.execute(insert(Blob).values(project_id=project_id, name=name, part=part, data=data))
+            row = {"project_id": project_id, "name": name, "part": part, "data": data}
+            db.session.connection().execute(insert(Blob), row)
         part += 1
 
 
 def parts(project_id: int, name: str) -> Iterator[bytes]:
-    query = select(Blob.data).filter_by(project_id=project_id, name=name)
-    part = 0
-    while (data := db.session.scalar(query.filter_by(part=part))) is not None:
+    own, part = {"project": project_id, "blob": name}, 0
+    while (data := db.session.scalar(_PART, own | {"number": part})) is not None:
         yield data
         part += 1
 
@@ -52,7 +56,6 @@ def names(project_id: int, prefix: str = "") -> list[str]:
 
 
 def delete(project_id: int, name: str) -> None:
-    numbers = select(Blob.part).filter_by(project_id=project_id, name=name).order_by(Blob.part.desc())
-    for part in db.session.scalars(numbers).all():
+    for part in db.session.scalars(_NUMBERS, {"project": project_id, "blob": name}).all():
         with writing(background=True, keep_loaded=True):
             db.session.execute(sql_delete(Blob).filter_by(project_id=project_id, name=name, part=part))

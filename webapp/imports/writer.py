@@ -139,15 +139,17 @@ class Writer:
 
     def _write_variable(self, project: Project, votes: Any, gold: Ids, progress: Progress) -> Counter[str]:
         """Returns how much was added."""
-        shared_votes, shared_gold = imported_labels.for_siblings(project, self._siblings)
         predictions = self.intake.predictions.found(project.variable.number)
         sources.save(project, self._import_id, predictions)
+        counts = Counter(predictions=sum(len(each.items) for each in predictions.values()))
+        if not (len(votes) or gold.size or self._siblings.size):
+            return counts
+        shared_votes, shared_gold = imported_labels.for_siblings(project, self._siblings)
         votes = self._write_votes(project, np.concatenate([votes, shared_votes]), progress)
-        return Counter(
+        return counts + Counter(
             votes=len(votes),
             repeats=int((votes["stream"] == REPEAT).sum()),
             gold=self._write_gold(project, *np.column_stack([gold[:, gold[1] != NONE], shared_gold])),
-            predictions=sum(len(each.items) for each in predictions.values()),
             shared=len(shared_votes) + shared_gold.size,
         )
 
@@ -160,6 +162,8 @@ class Writer:
     def _members(self, needed: Ids) -> Ids:
         """Each annotator's member id."""
         project, found = self._project, self.intake.labels
+        if not found.annotators:
+            return needed
         former = annotator_names.former_members(project, found.annotators)
         member_ids, self._new_members = imported_labels.members_for(
             project, found.annotators, needed, found.excluded, former

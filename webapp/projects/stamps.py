@@ -3,6 +3,7 @@
 Take the stamp before reading what the result is made from, so that a change in between makes it stale.
 """
 
+from functools import cache
 from typing import Any, Literal
 
 from sqlalchemy import bindparam, func, select
@@ -46,9 +47,14 @@ _PARTS: dict[Part, list[Any]] = {
 
 
 def of(project: Project, *parts: Part) -> str:
-    values = select(*(value for part in parts for value in _PARTS[part])).select_from(Project)
-    row = db.session.execute(values.where(Project.id == project.id), {"variable": project.variable.number})
+    row = db.session.execute(_query(parts), {"project": project.id, "variable": project.variable.number})
     return ".".join(map(str, row.one()))
+
+
+@cache
+def _query(parts: tuple[Part, ...]) -> Any:
+    values = select(*(value for part in parts for value in _PARTS[part])).select_from(Project)
+    return values.where(Project.id == bindparam("project"))
 
 
 def clicks_between(earlier: str | None, later: str) -> int | None:

@@ -6,7 +6,7 @@ import socket
 import time
 from typing import Any
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import bindparam, delete, select, update
 from sqlalchemy.exc import IntegrityError
 
 from webapp.db.database import db, writing
@@ -18,6 +18,12 @@ MAX_ATTEMPTS = 3
 _KEPT_SECONDS = 7 * 24 * 3600
 _KEPT_PER_KIND = 200
 _REST_AFTER_FAILURE = 60
+# Built once, as each transaction of a job begins with it.
+_OURS = (
+    select(Job.id)
+    .filter_by(id=bindparam("job"), status="running", attempt=bindparam("attempt"))
+    .with_for_update(read=True, key_share=True)
+)
 
 
 def get(job_id: int) -> Job | None:
@@ -99,8 +105,7 @@ def adopt(job_id: int, attempt: int) -> None:
 
 def still_ours(job_id: int, attempt: int) -> bool:
     """On PostgreSQL this also holds off a takeover until the caller's transaction ends."""
-    query = select(Job.id).where(_running(job_id, attempt)).with_for_update(read=True, key_share=True)
-    return db.session.connection().scalar(query) is not None
+    return db.session.connection().scalar(_OURS, {"job": job_id, "attempt": attempt}) is not None
 
 
 def beat(job_id: int, attempt: int, progress: float, message: str) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sqlalchemy import delete, func, insert, select, update
+from sqlalchemy import bindparam, delete, func, insert, select, update
 
 from labeling.clocks import Clocks
 from webapp.db.batching import Ids
@@ -28,6 +28,7 @@ RECORD = np.dtype(
 _CHUNKS_AT_ONCE, _PARTS_AT_ONCE = 500, 8
 # A lineup that is still not live after this long was left by a process that died.
 _ABANDONED_SECONDS = 3600
+_LIVE = select(Lineup.__table__).filter_by(project_id=bindparam("project"), live=True)
 
 
 def pack(project: Project, item_ids: ArrayLike) -> bytes:
@@ -40,7 +41,7 @@ def unpack(project: Project, packed: bytes) -> Ids:
 
 def live(project: Project) -> Any:
     """Its columns as they are now, or None before the first import."""
-    return db.session.execute(select(Lineup.__table__).filter_by(project_id=project.id, live=True)).first()
+    return db.session.execute(_LIVE, {"project": project.id}).first()
 
 
 def empty_if_unused(project: Project) -> bool:
@@ -72,12 +73,12 @@ def clocks_in(own: NDArray[np.void]) -> Clocks:
     return Clocks(own["start"], own["rate"], own["head_start"])
 
 
-def records(lineup: Any, parts: Ids | None = None) -> NDArray[np.void]:
-    """All, or those of these parts."""
+def records(lineup: Any, parts: Ids | None = None, front: fronts.Front | None = None) -> NDArray[np.void]:
+    """All, or those of these parts. Pass its front if you have it."""
     query = select(LineupClocks.records).filter_by(lineup_id=lineup.base_id or lineup.id)
     query = query if parts is None else query.where(among(LineupClocks.number, parts))
     found = np.frombuffer(bytearray().join(db.session.scalars(query.order_by(LineupClocks.number))), RECORD)
-    if lineup.base_id and (front := fronts.of(lineup)):
+    if lineup.base_id and (front := front or fronts.of(lineup)):
         reached = front.reached if parts is None else front.reached[parts[parts < len(front.reached)]]
         found["start"] = clocks_in(found).at(np.repeat(reached, fronts.PART)[: len(found)])
     return found

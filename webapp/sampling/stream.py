@@ -134,35 +134,41 @@ def _try_lining_up(project: Project, scores: Scores | None, steered: Ids | None)
 def _try_taking_in(project: Project, item_ids: Ids, since: str | None, scores: Scores | None) -> bool:
     numbers = item_ids - project.id_base
     with snapshot():
-        basis, old = basis_of(project), lineups.live(project)
-        is_current = old and (since is None or old.basis in (since, basis))
-        if room := is_current and _room_for(old, numbers):
+        old = lineups.live(project)
+        basis = basis_of(project) if since else old and old.basis
+        if room := old and old.basis in (since, basis) and _room_for(old, numbers):
             earlier, parts, size = room
             left = lineups.items(project, old, old.position, len(earlier.arrivals))
             held = (parts[:, None] * fronts.PART + np.arange(fronts.PART)).ravel()
-            before = lineups.padded(lineups.records(old, parts), int((held < size).sum()))
+            before = lineups.padded(lineups.records(old, parts, earlier), int((held < size).sum()))
             records, live = before.copy(), np.setdiff1d(item_ids, corpus.retired_among(item_ids), True)
             places = np.searchsorted(held, live - project.id_base)
             _note(records, held + project.id_base, scores)
             records["rate"][np.searchsorted(held, numbers)] = 0
             records["rate"][places] = _rates(project, live, records[places], alone=True)
+            own, keys = records[places], clocks.keys(live, project.salt)
     if not room:
         return _try_lining_up(project, scores, None)
-    own, keys = records[places], clocks.keys(live, project.salt)
     undrawn, stays = keys > own["start"], ~np.isin(left, item_ids)
     ids = np.append(left[stays], live[undrawn])
     arrivals = np.append(earlier.arrivals[old.position :][stays], clocks_in(own).arrivals(keys)[undrawn])
     order = np.argsort(arrivals, kind="stable")
     front = fronts.made_of(arrivals[order], earlier.horizon, size)
-    facts = {"basis": basis if since else old.basis, "steered": old.steered, "scored": old.scored}
+    facts = {"basis": basis, "steered": old.steered, "scored": old.scored}
     staged = lineups.stage(project, ids[order[: len(front.arrivals)]], facts, old.base_id or old.id)
-    with snapshot():
-        if (now := lineups.live(project)).id == old.id:
-            level = draws.level_of(project, now)
-            records["start"] = clocks_in(before).at(level)
-            front.reached[: len(earlier.reached)] = np.maximum(earlier.reached, level)
-            front.reached[parts] = 0
+    # Should another lineup have come meanwhile, this one is not put in place.
+    if (now := lineups.live(project)).id == old.id:
+        is_within = now.position <= len(earlier.arrivals)
+        level = earlier.level(now.position) if is_within else _level_now(project)
+        records["start"] = clocks_in(before).at(level)
+        front.reached[: len(earlier.reached)] = np.maximum(earlier.reached, level)
+        front.reached[parts] = 0
     return lineups.put_in_place(project, staged, records, front, old, parts)
+
+
+def _level_now(project: Project) -> float:
+    with snapshot():
+        return draws.level_of(project, lineups.live(project))
 
 
 def _room_for(lineup: Any, numbers: Ids) -> tuple[fronts.Front, Ids, int] | None:

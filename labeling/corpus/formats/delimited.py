@@ -4,14 +4,16 @@ import csv
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
+from itertools import islice
 
 from labeling.corpus import limits
 from labeling.corpus.formats import lines as plain_text
 from labeling.corpus.formats.grid import HEAD_ROWS, Grid, Row, find_header, names_a_column, to_columns
 from labeling.corpus.formats.text import open_text, too_long
-from labeling.corpus.rows import Rejection, Source, Table
+from labeling.corpus.rows import Rejection, Rows, Source, Table
 from labeling.errors import InputError
 
 _GUESSED = "\t,;|"
@@ -67,7 +69,18 @@ def open_table(source: Source) -> Table:
     if separator != "\t":
         dialect = replace(dialect, cells=_telling_cells(head, dialect, source))
     kind = "TSV" if separator == "\t" else "CSV"
-    return Table(source, kind, lambda: to_columns(_grids(source, dialect), source, separator))
+
+    def batches() -> Iterator[Rows]:
+        return to_columns(_grids(source, dialect), source, separator)
+
+    is_small = source.path.stat().st_size <= limits.MEGABYTE
+    return Table(source, kind, _parsed_once(batches) if is_small else batches)
+
+
+def _parsed_once(batches: Callable[[], Iterator[Rows]]) -> Callable[[], Iterator[Rows]]:
+    """A small file is all head, so recognising it has parsed it. Readers may alter what they are given."""
+    kept = cache(lambda: list(batches()))
+    return lambda: (replace(rows, cells=dict(rows.cells), rejected=list(rows.rejected)) for rows in kept())
 
 
 def _with_habits(dialect: _Dialect, head: Sequence[str], quoted_header: bool) -> _Dialect:
@@ -96,14 +109,14 @@ def _with_habits(dialect: _Dialect, head: Sequence[str], quoted_header: bool) ->
 
 def _telling_cells(head: list[str], dialect: _Dialect, source: Source) -> int:
     """Many tweets have one comma a line, so two columns tell only in a file that quotes no separator."""
-    cells = len(find_header(_parse(head[: 5 * HEAD_ROWS], dialect, 0, last=True)[0].rows, source)[1])
-    quotes = any(dialect.separator in cell for line in head for cell in _QUOTED.findall(line))
-    return cells if cells > 1 + quotes else 0
+    cells = len(find_header(_top_rows(head, dialect), source)[1])
+    quoted = (cell for line in head for cell in _QUOTED.findall(line))
+    return cells if cells > 2 or (cells == 2 and not any(dialect.separator in cell for cell in quoted)) else 0
 
 
 def _fit(head: list[str], separator: str, source: Source) -> tuple[int, float, float]:
     """How well a separator explains the file: by a known header first, then by rows of one length."""
-    rows = _parse(head[: 5 * HEAD_ROWS], _Dialect(source.name, separator), 0, last=True)[0].rows[:HEAD_ROWS]
+    rows = _top_rows(head, _Dialect(source.name, separator))
     lengths = Counter(len(row) for row in rows if row)
     length, count = max(lengths.items(), key=lambda each: each[::-1], default=(1, 0))
     skip, names = find_header(rows, source)
@@ -116,7 +129,13 @@ def _fit(head: list[str], separator: str, source: Source) -> tuple[int, float, f
     return named, regularity, math.inf if separator == "\t" else length
 
 
-def _parse(lines: list[str], dialect: _Dialect, read: int, last: bool) -> tuple[Grid, list[str]]:
+def _top_rows(head: list[str], dialect: _Dialect) -> list[Row]:
+    return _parse(head[: 5 * HEAD_ROWS], dialect, 0, last=True, enough=HEAD_ROWS)[0].rows[:HEAD_ROWS]
+
+
+def _parse(
+    lines: list[str], dialect: _Dialect, read: int, last: bool, enough: int | None = None
+) -> tuple[Grid, list[str]]:
     """Parse strictly, so that one stray quote costs one line instead of swallowing those after it.
 
     Also returns the lines of a last row that is not complete yet.
@@ -128,7 +147,7 @@ def _parse(lines: list[str], dialect: _Dialect, read: int, last: bool) -> tuple[
         reader = csv.reader(rest, delimiter=separator, strict=True, skipinitialspace=dialect.padded)
         parsed = 0
         try:
-            for row in reader:
+            for row in islice(reader, enough):
                 if tabs and (len(row) <= tabs or reader.line_num > parsed + 1):
                     _check_quotes(lines[start + parsed : start + reader.line_num], tabs)
                 elif reader.line_num > parsed + 1 and dialect.cells:

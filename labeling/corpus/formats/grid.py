@@ -33,7 +33,10 @@ class Grid:
 
 
 def width(row: Sequence[str]) -> int:
-    return next((place for place in range(len(row), 0, -1) if row[place - 1].strip()), 0)
+    place = len(row)
+    while place and not row[place - 1].strip():
+        place -= 1
+    return place
 
 
 def names_a_column(row: Sequence[str], source: Source) -> bool:
