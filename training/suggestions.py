@@ -22,7 +22,7 @@ from labeling.names import comparable, plain_letters
 from training.text.languages import unaccented_stop_words
 
 FEWEST_VOICES = 5
-_REPEATED_WORDS = 4
+_REPEATED_WORDS = 5
 # A term must be this many times as common with its target as with the others, and as with the rest.
 _OVER_OTHERS, _OVER_REST = 4.0, 2.0
 # The least log likelihood ratio for a term to go with a target.
@@ -106,14 +106,19 @@ class _Words:
             self.is_free[start:stop] = False
 
     def beside(self, places: Ints, step: int) -> Ints:
-        """A hash of the next few words in this direction, or of the place where the text ends first."""
-        hashes, is_whole = np.zeros(len(places), np.int64), np.ones(len(places), bool)
+        """A hash of a few words from each place in this direction, moved back where the text ends first.
+
+        A text of fewer words repeats no other.
+        """
         is_word = np.array([key[:1].isalnum() or key == "\n" for key in self.keys])[self.key]
         words, own = self.key[is_word], np.cumsum(is_word)[places] - 1
-        for distance in range(1, _REPEATED_WORDS + 1):
-            word = words.take(own + step * distance, mode="clip")
-            hashes, is_whole = hashes * 1_000_003 + word, is_whole & (word != self.key[0])
-        return np.where(is_whole, hashes, -1 - places)
+        breaks, row = np.flatnonzero(words == self.key[0]), self.row[places]
+        earliest, latest = breaks[row] + 1, breaks[row + 1] - _REPEATED_WORDS
+        first = np.clip(own if step > 0 else own + 1 - _REPEATED_WORDS, earliest, latest)
+        hashes = np.zeros(len(places), np.int64)
+        for distance in range(_REPEATED_WORDS):
+            hashes = hashes * 1_000_003 + words.take(first + distance, mode="clip")
+        return np.where(earliest <= latest, hashes, -1 - places)
 
 
 class _Terms:
@@ -135,10 +140,10 @@ class _Terms:
 
         row, last = words.row[self._start], self._start + self.is_pair[term]
         is_voice = np.ones(len(term), bool)
-        for source in (author[row], words.beside(self._start, -1), words.beside(last, 1)):
-            is_first = np.zeros(len(term), bool)
-            is_first[np.unique(source * 2_000_003 + term, return_index=True)[1]] = True
-            is_voice &= is_first
+        for source in (words.beside(self._start, -1), words.beside(last, 1)):
+            is_voice &= _is_first(source, term)
+        # Somebody who has quoted a term can still use it in their own words.
+        is_voice[is_voice] = _is_first(author[row[is_voice]], term[is_voice])
         term, start, last = term[is_voice], self._start[is_voice], last[is_voice]
         self.voices = sparse.csr_array(
             (np.ones(len(term)), (term, row[is_voice])), (len(self.key), len(author))
@@ -171,10 +176,18 @@ class _Terms:
     def lately(self, is_recent: Flags) -> tuple[Flags, Flags]:
         """Which terms are new, and which are clearly at least twice as common lately."""
         recent = self.voices @ is_recent.astype(float)
-        usual = recent.sum() / max(self.total.sum(), 1)
+        # Where authors come back, common words have few new voices, and any rare one would seem to rise.
+        usual = max(recent.sum() / max(self.total.sum(), 1), is_recent.mean())
         doubled = 2 * usual / (1 + usual)
         rising = (recent > doubled * self.total) & (_surprise(recent, self.total, usual) > _CLEAR / 2)
         return rising & (recent == self.total), rising
+
+
+def _is_first(source: Ints, term: Ints) -> Flags:
+    """Which uses of the terms are their source's first."""
+    is_first = np.zeros(len(term), bool)
+    is_first[np.unique(source * 2_000_003 + term, return_index=True)[1]] = True
+    return is_first
 
 
 def _surprise(hits: Floats, total: Floats, share: Floats | float) -> Floats:
@@ -207,8 +220,14 @@ def _ranked(terms: _Terms, about: Flags, rising: Flags, targets: Sequence[Target
         goes_with &= _surprise(own, terms.total, usual) > clear
         goes_with &= _is_rarer(others, own, _OVER_OTHERS) & _is_rarer(with_none, own, _OVER_REST)
         # A name is used in place of the aliases, so most of its texts are among the rest.
-        echoes = _echoes(terms, target) & is_name & (terms.total >= FEWEST_VOICES)
+        names = [split_words(name) for name in target.spellings]
+        echoes = _echoes(terms, {word for name in names for word in name[-1:]})
+        # Many people share a given name, so that must also have stood beside a known one.
+        echoes |= _echoes(terms, {word for name in names for word in name[:-1]}) & (own >= terms.total / 10)
         echoes &= others <= np.maximum(own, terms.total / 4)
+        # A whole name, as in @anaruiz, leaves no doubt, whoever else the texts are about.
+        echoes |= _echoes(terms, {"".join(name) for name in names if sum(map(str.isalpha, name)) > 1})
+        echoes &= is_name & (terms.total >= FEWEST_VOICES)
         score = np.log1p(own + echoes * with_none) + 2 * np.log((own + 1) / (with_any + 2))
         score += 2 * is_name + 2 * echoes + 0.5 * is_signed + 1.5 * rising + 0.3 * terms.is_pair
         eligible = np.flatnonzero(goes_with | echoes)
@@ -220,10 +239,10 @@ def _is_rarer(elsewhere: Floats, own: Floats, times: float) -> Flags:
     return times * elsewhere * own.sum() <= own * elsewhere.sum()
 
 
-def _echoes(terms: _Terms, target: Target) -> Flags:
-    """Which terms are a word of the target's names or, like #TeamRuiz, hold one."""
-    words = {plain_letters(word) for name in target.spellings for word in split_words(name)}
-    names = re.compile("|".join(re.escape(word) for word in words if len(word) >= _SHORTEST_NAME) or "$^")
+def _echoes(terms: _Terms, words: Collection[str]) -> Flags:
+    """Which terms are one of these words or, like #TeamRuiz, hold one."""
+    plain = map(plain_letters, words)
+    names = re.compile("|".join(re.escape(word) for word in plain if len(word) >= _SHORTEST_NAME) or "$^")
 
     def holds(term: int) -> bool:
         if terms.signed[term] <= 0.5:

@@ -135,7 +135,8 @@ def test_labels_that_were_not_sampled_tell_nothing(site, load):
     training.train_now(project)
     picked, rest = table(2, 60, ("grax", "zorp")), table(2, 200, ("zorp", "grax"), labelled=False)
     load(project, picked + rest.removeprefix("time,text,label"), label="label")
-    assert drift.current(project)["status"] == "too-few"
+    found = drift.current(project)
+    assert found["status"] == "too-few" and "Imported labels count only if" in found["advice"]
     assert drift.warnings(project) == []
 
 

@@ -59,12 +59,21 @@ def test_a_term_that_goes_with_one_target_is_the_only_suggestion(term):
     [
         [("flooder", "Ruiz * #Planted *")] * 60,
         by_many("* Ruiz said that #Planted was the best thing ever *", 60),
+        by_many("* the paper: Ruiz wants #Planted back", 60),
         by_many("Ruiz * #Debate *") + by_many("Brandt * #Debate *", name="foe"),
         by_many("Ruiz * #Rain *") + by_many("* #Rain *", 40, "other"),
         by_many("* #RUIZ * @Ruiz * because * https://example.org/Planted"),
         by_many("Ruiz * #Plan…"),
     ],
-    ids=["flooder", "quoted", "both targets", "everybody", "alias, stop word or link", "cut short"],
+    ids=[
+        "flooder",
+        "quoted",
+        "a headline",
+        "both targets",
+        "everybody",
+        "alias, stop word or link",
+        "cut short",
+    ],
 )
 def test_nothing_is_suggested_by(extra):
     assert terms(posts(*extra)) == []
@@ -74,6 +83,25 @@ def test_a_handle_that_holds_the_name_needs_no_other_mention():
     assert terms(posts(*by_many("* @RealBrandt *"), *by_many("* a Rembrandt * #BigRembrandt"))) == [
         (1, "@RealBrandt")
     ]
+
+
+def test_a_whole_name_counts_beside_a_rival_and_a_given_name_only_beside_its_own():
+    known = [Target("Carla Ruiz", ("ruiz",)), TARGETS[1]]
+    rows = posts(*by_many("Brandt * @carlaruiz *", 6), *by_many("* @CarlaSoto *"))
+    rows += posts(*by_many("* #TeamCarla *"), *by_many("Ruiz * #TeamCarla *", 3, "other"))[600:]
+    assert {each.term for each in suggested(rows, known) if each.target == 0} == {"@carlaruiz", "#TeamCarla"}
+
+
+def test_having_quoted_a_term_does_not_silence_an_author():
+    quoted = by_many("Ruiz said that today the word #Adelante was the best thing ever")
+    assert terms(posts(*quoted, *by_many("Ruiz * #Adelante *"))) == [(0, "#Adelante")]
+
+
+def test_a_steady_term_does_not_rise_because_the_same_people_keep_posting():
+    regulars = [(f"user{number % 200}", f"word{number} election") for number in range(600)]
+    for number in range(30):
+        regulars.insert(21 * number, (f"fan{number}", f"Ruiz word{number} #Steady"))
+    assert [(each.term, each.trend) for each in suggested(regulars)] == [("#Steady", None)]
 
 
 def test_a_new_term_comes_before_a_commoner_old_one():
@@ -165,6 +193,12 @@ def test_the_command_saves_all_decisions_or_none(project, command):
 
 
 @pytest.mark.database("sqlite")
+@pytest.mark.database("sqlite")
+def test_the_command_says_that_it_needs_targets(site, command):
+    site.project(items=3)
+    assert "no targets yet" in command("suggest", "study")
+
+
 def test_excluded_and_erased_posts_are_no_evidence(project, command):
     assert listed(project) == ["#Adelante", "#Forward"]
     command("exclude", "study", *(f"--author=foe{number}" for number in range(8)))

@@ -31,7 +31,8 @@ _WORDS = {
     "too-few": (
         "There are too few recent labels to tell whether the model's error has risen.",
         f"It takes {FEWEST_LABELS} settled items of the random sample among the newest posts, "
-        "and as many among earlier ones.",
+        "and as many among earlier ones. Imported labels count only if they are a random sample of their "
+        "import, or nearly all of it.",
     ),
     "steady": (
         "No rise that chance would not explain: the model is wrong on {newest[error]:.0%} of the posts "

@@ -78,6 +78,7 @@ def suggest(
     if preview and (dismiss or not accept):
         raise InputError("--preview shows what --accept would match. Give it --accept alone.")
     with opened_project(name, while_archived=preview or not (accept or dismiss)) as project:
+        from webapp.corpus import corpus
         from webapp.targets import previews, suggestions
 
         if preview:
@@ -94,6 +95,10 @@ def suggest(
             found = suggestions.current(project, progress)
         if as_json:
             print_json(found)
+        elif not corpus.targets(project):
+            click.echo(
+                f"There are no targets yet. Name them first: tagvote targets {name} --set NAME=ALIASES"
+            )
         else:
             _print_suggestions(project, found)
 
