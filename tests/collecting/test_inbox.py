@@ -127,6 +127,13 @@ def test_a_deleted_post_loses_its_vectors_and_the_others_keep_theirs(project, co
     assert later.computed == len(gone)
 
 
+def test_a_deletion_in_a_file_that_is_read_first_holds_for_the_post(project, tmp_path):
+    collector = idle_collector(project, "folder", path=str(tmp_path))
+    notices = Batch({}, deleted=["post-1", "post-9"])
+    bring(project, collector, notices, notices, Batch({}, [post(1, "Zanzibar"), post(2, "Stays")]))
+    assert texts() == ["Stays"] and not is_stored("zanzibar")
+
+
 def test_an_edit_replaces_the_earlier_text_even_when_it_is_undone(site, project, collector):
     def edit(text):
         return Batch({}, [post(1, text)], replaced=["post-1"])

@@ -106,6 +106,7 @@ class _Recorder:
 
     def __init__(self, collector: Collector, orders: _Orders) -> None:
         self.collector_id, self._orders = collector.id, orders
+        self._in_order = collector.kind != "folder"  # Files are copied in any order.
         self._trouble, self._written_at = collector.trouble, -QUIET_SECONDS
         self._unwritten_events, self._events, self._posts = 0, 0, 0
         self._recent = deque([(time.monotonic(), 0, 0)])
@@ -119,8 +120,8 @@ class _Recorder:
             batch = self._only_changes(batch)
         *earlier, last = inbox.in_parts(batch)
         for part in earlier:
-            self._write(inbox.Change(self.collector_id, part), {})
-        change, now = inbox.Change(self.collector_id, last), time.monotonic()
+            self._write(inbox.Change(self.collector_id, part, self._in_order), {})
+        change, now = inbox.Change(self.collector_id, last, self._in_order), time.monotonic()
         is_news = bool(change or earlier or batch.gaps or batch.trouble != self._trouble)
         # The first figures should not take long to show.
         quiet = min(QUIET_SECONDS, max(self._written_at - self._recent[0][0], LOOK_SECONDS))

@@ -47,9 +47,12 @@ def _rows(collector_id: int, column: Any, hashes: Sequence[int]) -> Sequence[Any
 
 
 class Change:
-    """What a batch changes. Working it out only reads, so it keeps no click waiting."""
+    """What a batch changes. Working it out only reads, so it keeps no click waiting.
 
-    def __init__(self, collector_id: int, batch: Batch) -> None:
+    Unless its source is `in_order`, a deletion may come before its post, and is remembered for it.
+    """
+
+    def __init__(self, collector_id: int, batch: Batch, in_order: bool) -> None:
         self._collector_id = collector_id
         ids = _hashes(post["id"] for post in batch.posts)
         texts = text_hashes(tidy([post["text"] for post in batch.posts])).tolist()
@@ -90,6 +93,7 @@ class Change:
             "is_retweet": [int(bool(p.get(RETWEET_OF) or RETWEET.match(p["text"]))) for p in new.values()],
         }
         earlier = {row.id_hash for row in known}
+        self._ahead = [] if in_order else list(deleted - earlier)
         self.counts = Counter(
             posts=sum(key[0] not in earlier or key[0] not in replaced for key in new),
             deleted=len({row.id_hash for row in self._deleted.values()}),
@@ -97,7 +101,7 @@ class Change:
         )
 
     def __bool__(self) -> bool:
-        return bool(self._deleted or self._replaced or self._new or self._again)
+        return bool(self._deleted or self._replaced or self._new or self._again or self._ahead)
 
     def _in_inbox(self, collected_id: int, record: bytes, is_edit: bool = False) -> dict[str, Any]:
         own = {"collector_id": self._collector_id, "collected_id": collected_id}
@@ -111,6 +115,12 @@ class Change:
                 marked = update(CollectedPost).values(fate=fate, unerased=True if fate else None)
                 execute(marked.where(among(CollectedPost.id, ids)))
                 execute(delete(InboxPost).where(among(InboxPost.collected_id, ids)))
+        if self._ahead:
+            blank = {"collector_id": self._collector_id, "text_hash": 0, "author_hash": 0, "is_retweet": 0}
+            columns = {
+                name: [value] * len(self._ahead) for name, value in (blank | {"fate": DELETED}).items()
+            }
+            bulk.insert_columns("collected_posts", columns | {"id_hash": self._ahead})
         waiting = self._again + self._add_new()
         if waiting:
             bulk.insert_columns("inbox", {name: [row[name] for row in waiting] for name in waiting[0]})
