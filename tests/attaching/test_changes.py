@@ -7,14 +7,14 @@ import pytest
 from labeling.errors import InputError
 from tests.support.folders import label, posts, race, rows, sizes
 from training.folders import ledgers
-from webapp.attaching import attachments, describing
+from webapp.attaching import attachments, describing, drawing
 from webapp.corpus import authorship, corpus, import_records
 from webapp.db.database import settings
 from webapp.errors import Conflict, JobFailed
 from webapp.estimates import estimates
 from webapp.models import models, training
 from webapp.operations import backups
-from webapp.projects import projects
+from webapp.projects import projects, seeds
 from webapp.runner import execution, job_queue
 from webapp.runner.registry import Cancelled
 from webapp.targets import targets
@@ -170,3 +170,14 @@ def test_authors_without_a_post_in_the_project_can_be_excluded_and_erased(site, 
     execution.run_now("exclude", project, typed=typed, undo=True)
     folder.refresh(project)
     assert facts(project)["filters"] == {"erased on request": 2}
+
+
+def test_the_studys_seed_decides_the_working_part(site, project, folder):
+    again = race(site, "again")
+    site.change(again, salt=seeds.salt_for(again, seeds.of(project)))
+    folder.attach(again, size=200)
+    assert sorted(drawing.post_hashes(again)[1]) == sorted(drawing.post_hashes(project)[1])
+    site.change(again, salt=again.salt + 1)
+    folder.write("copy.parquet", posts(600))
+    folder.refresh(again)
+    assert corpus.post_slots(again) == corpus.post_slots(project)

@@ -45,7 +45,7 @@ class Added(NamedTuple):
 
 @dataclass(frozen=True)
 class AddingUp:
-    """Arrays of hashes and codes are sorted."""
+    """Arrays of hashes and codes are sorted, and repeat nothing."""
 
     hours: np.ndarray  # all that occur
     periods: Sequence[str]
@@ -85,7 +85,7 @@ class AddingUp:
         counts = {"posts": len(distinct(posts))}
         rows = bucket.rows.take(places[_places_in(self.known_posts, posts) < 0])
         target, region = _decoded(self.targets, rows["target"]), _decoded(self.regions, rows["region"])
-        hour, is_new_text = np.searchsorted(self.hours, rows["hour"]), starts_of(rows["text"])
+        hour, is_new_text = _places_in(self.hours, rows["hour"]), starts_of(rows["text"])
         _, item = renumbered(np.cumsum(is_new_text) * (self.n_targets + 1) + target + 1)
         first = np.empty(item.max(initial=-1) + 1, np.intp)
         first[item[::-1]] = np.arange(len(item))[::-1]
@@ -183,10 +183,9 @@ def sums_of(arrays: dict[str, np.ndarray]) -> Sums:
 
 def _places_in(known: np.ndarray, values: np.ndarray) -> np.ndarray:
     """-1 for a value that is not known."""
-    if not len(known):
-        return np.full(len(values), -1)
-    places = np.minimum(np.searchsorted(known, values), len(known) - 1)
-    return np.where(known[places] == values, places, -1)
+    import pandas as pd  # The server starts without it.
+
+    return pd.Index(known).get_indexer(pd.Index(values))
 
 
 def _decoded(places: dict[int, int], codes: np.ndarray) -> np.ndarray:

@@ -31,6 +31,7 @@ from webapp.db.tables.attaching import Attachment
 from webapp.db.tables.corpus import Item, Post, Target
 from webapp.db.tables.projects import Project
 from webapp.imports import adding
+from webapp.projects import seeds
 from webapp.runner import execution
 from webapp.runner.registry import Progress
 from webapp.sampling import stream
@@ -53,10 +54,9 @@ def draw(
         first_posts.where(Item.id <= project.last_item_id, Item.post_id > 0), project.id_base
     )
     certain = np.unique(texts[~working_part.from_folder(project, posts)])
-    work, found = (
-        drawing.Draw(rate, project.salt, certain, before.get("most_copies", drawing.MOST_COPIES)),
-        [],
-    )
+    # It is kept, since another seed would draw other texts than those that people have labelled.
+    seed, found = attachment.draw.get("seed", seeds.of(project)), []
+    work = drawing.Draw(rate, seed, certain, before.get("most_copies", drawing.MOST_COPIES))
     for _, part in run(work, books):
         found.append(part)
         if sum(len(each.text) for each in found) > MAX_POSTS + len(certain):
@@ -73,7 +73,11 @@ def draw(
             "project. Attach it again with another size (--size), which sets the chance anew."
         )
     facts = {"size": attachment.size, "rate": rate, "most_copies": most, "rows": books.account["rows"]}
-    return drawn, facts | {"texts": len(drawn.text), "thinned": int((drawn.copies > most).sum())}
+    return drawn, facts | {
+        "seed": seed,
+        "texts": len(drawn.text),
+        "thinned": int((drawn.copies > most).sum()),
+    }
 
 
 def post_hashes(project: Project) -> np.ndarray:

@@ -48,7 +48,7 @@ def add_up(project: Project, books: Books, frozen: Frozen | None, run: Runner) -
         {name: place for name, place in target_of.items() if place is not None},
         frozen.facts["labels"] if frozen else 0,
         items,
-        np.sort(posts[~from_folder]),
+        np.unique(posts[~from_folder]),
         np.unique(stored_sums.author_hashes(keys)),
     )
     whole = adding_up.total(adding, (added for _, added in run(adding, books)))
