@@ -171,3 +171,8 @@ def test_gaps_show_wherever_estimates_do(site, project, command, tmp_path):
     site.change(collector, heard_at=time.time() - 2 * gaps.SILENT_SECONDS)
     assert [gap.ongoing for gap in gaps.of(project)] == [False, False, True]
     assert "It is not collecting" in browser.get(PAGE).text
+    assert "collector has stopped" in browser.get("/p/study/dashboard").text
+    collectors.pause(project, None, collector)
+    assert "collector has stopped" not in browser.get("/p/study/dashboard").text
+    site.change(project, status="archived")
+    assert "Archived" in (page := browser.get(PAGE).text) and f"{PAGE}/" not in page

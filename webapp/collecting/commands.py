@@ -154,7 +154,7 @@ def _totals(shown: dict[str, Any]) -> str:
 
 
 def _print(project: "Project", shown: list[dict[str, Any]], stopped: bool) -> None:
-    from webapp.collecting import overview
+    from webapp.collecting import collectors, overview
     from webapp.corpus import gaps
 
     def when(seconds: float) -> str:
@@ -168,6 +168,7 @@ def _print(project: "Project", shown: list[dict[str, Any]], stopped: bool) -> No
             f"{each['title']} ({each['source']}): {'stopped' if stopped and is_idle else each['state']}"
         )
         lines = [each["trouble"], overview.filter_in_words(each), _totals(each)]
+        lines += ["It came from a backup. Start it with --resume."] * (each["state"] == collectors.RESTORED)
         lines += [_rates(each)] if each["state"] == overview.COLLECTING else []
         lines += [each["last_post_at"] and f"Last post: {when(each['last_post_at'])} ({project.time_zone})."]
         lines += [

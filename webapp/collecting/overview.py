@@ -27,6 +27,12 @@ def of(project: Project, collector: Collector) -> dict[str, Any]:
     return _describe(project, collector, gaps.of(project))
 
 
+def count_stuck(project: Project) -> int:
+    """Those that nobody paused, and that are not collecting all that they should."""
+    states = (_state(project, each)[0] for each in collectors.listed(project))
+    return sum(state in (NO_WORKER, TROUBLE, collectors.RESTORED) for state in states)
+
+
 def _describe(project: Project, collector: Collector, missed: list[gaps.Missed]) -> dict[str, Any]:
     choices, (state, trouble) = Choices(**collector.filter), _state(project, collector)
     wanted, is_running = choices.filter_in(project, collector.kind), state in (COLLECTING, TROUBLE)

@@ -2,6 +2,7 @@
 
 from flask import Blueprint, g, render_template
 
+from webapp.collecting import overview
 from webapp.dashboard import progress
 from webapp.drift import drift
 from webapp.members import participation
@@ -34,6 +35,7 @@ def page() -> str:
         model=models.active(g.project),
         leaning=crowd_reports.leaning_members(g.project) if coordinator else set(),
         rising_terms=suggestions.count_rising(g.project) if coordinator else 0,
+        stuck_collectors=overview.count_stuck(g.project) if coordinator else 0,
         shortage=participation.shortage(g.project) if coordinator else None,
     )
 
