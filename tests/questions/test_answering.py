@@ -8,21 +8,23 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from sqlalchemy import select
+from sqlalchemy import select, text
 
 from labeling.quality.review import Evidence, review_together
 from labeling.votes import Votes
 from tests.support.codebooks import VACCINES, answer, ask, gold, question, submit
 from tests.support.forms import form_on
-from webapp.db.database import db
+from tests.support.processes import wait_for
+from webapp.db.database import db, writing
 from webapp.db.tables.labelling import Tally, Vote
 from webapp.db.tables.people import Member
 from webapp.errors import Conflict
 from webapp.gold import tallies, tally_sheet, vote_sheet
-from webapp.projects import questions
+from webapp.projects import projects, questions
 from webapp.quality import crowd_reports, settling
 from webapp.review import adjudication, checks, queues
 from webapp.sampling import samples
+from webapp.targets.queries import set_unmatched
 from webapp.voting import answering, own_work, voting
 
 ALL = ["relevant", "stance", "topics"]
@@ -180,6 +182,26 @@ def test_clicks_on_two_targets_of_one_post_do_not_deadlock(site, load, monkeypat
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(click, *zip(*clicks, strict=True)))
     assert len(tries) == 2 and gold(project, "relevant") == ["yes"] * 2
+
+
+@pytest.mark.database("postgres")
+def test_a_job_holds_no_item_while_it_waits_for_a_click_on_its_sibling(site, load):
+    project = site.project(labels="sentiment", votes="1")
+    load(project, "id,text,target\n1,Both,A\n1,Both,B\n", target="target")
+    submit(site.member(ask(project, *VACCINES[:2]), "ana"), [], 1)
+    first, second = project.id_base + 1, project.id_base + 2
+    tallies.rejudge_all(project, [first, second])
+
+    def retire(project_id):
+        with site.app.app_context():
+            set_unmatched(projects.by_id(project_id), np.array([second]), True)
+
+    with ThreadPoolExecutor(1) as pool, writing(keep_loaded=True):
+        tallies.lock([first])
+        job = pool.submit(retire, project.id)
+        wait_for(lambda: db.session.scalar(text("SELECT 1 FROM pg_locks WHERE NOT granted")))
+        assert db.session.scalar(text(tallies.UNLESS_LOCKED), {"item": second}) == second
+    job.result()
 
 
 def test_a_correction_replaces_all_answers_and_a_replay_changes_nothing(site, study):

@@ -23,7 +23,7 @@ def empty_items(project: Project, item_ids: Ids) -> None:
     emptied = {"retired": True, "unmatched": None, "excluded": None, "text": "", "post_id": 0}
     for batch in batches(item_ids, 2 * tallies.BATCH):
         with writing(background=True, keep_loaded=True):
-            tallies.lock(batch)
+            tallies.lock_to_rejudge(project, batch)
             db.session.connection().execute(update(Item).where(among(Item.id, batch)).values(emptied))
             for table in (Flag, KnownAnswer):
                 db.session.connection().execute(delete(table).where(among(table.item_id, batch)))
@@ -49,7 +49,7 @@ def show_other_posts(project: Project, staying: Ids, going: Ids, wordings: set[s
             shown = other[item] if post in erased else post
             rows.append({"item": item, "post_id": shown, "text": new[other[item]] if rewords else text})
         with writing(background=True, keep_loaded=True):
-            tallies.lock([*other])
+            tallies.lock_to_rejudge(project, [*other])
             db.session.connection().execute(update(Item).where(Item.id == bindparam("item")), rows)
             tallies.rejudge(project, tallies.existing([*other]))
 

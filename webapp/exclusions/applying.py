@@ -142,7 +142,7 @@ def _show_other_posts(project: Project, pairs: Ids) -> None:
             [{"item": item, "post_id": post} for item, post in batch],
         )
         with writing(background=True, keep_loaded=True):
-            tallies.lock(item_ids)
+            tallies.lock_to_rejudge(project, item_ids)
             _execute(update(Item).where(Item.id == bindparam("item")), rows)
             tallies.rejudge(project, tallies.existing(item_ids))
 
@@ -150,7 +150,7 @@ def _show_other_posts(project: Project, pairs: Ids) -> None:
 def _mark_items(project: Project, item_ids: Ids, retired: bool, excluded: bool) -> None:
     for batch in batches(item_ids, 2 * tallies.BATCH):
         with writing(background=True, keep_loaded=True):
-            tallies.lock(batch)
+            tallies.lock_to_rejudge(project, batch)
             _execute(
                 update(Item).where(among(Item.id, batch)).values(retired=retired, excluded=excluded or None)
             )

@@ -29,7 +29,7 @@ def add(project: Project, item_ids: Ints, derived: Tallies) -> None:
     columns = derived.as_stored() | {"item_id": ids, "project_id": [project.id] * size}
     columns["variable"] = [project.variable.number] * size
     with writing(background=True, keep_loaded=True):
-        tallies.lock(ids)
+        tallies.lock_to_rejudge(project, ids)
         if clicked := tallies.existing(ids, Tally.variable == project.variable.number):
             tallies.rejudge(project, clicked)
             fresh = np.flatnonzero(np.isin(ids, clicked, invert=True)).tolist()

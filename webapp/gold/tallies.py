@@ -92,7 +92,7 @@ def lock(item_ids: Sequence[int]) -> None:
 
 
 def lock_to_rejudge(project: Project, item_ids: list[int]) -> None:
-    """With their siblings, all in one order. Two clicks on one post would otherwise wait for each other."""
+    """With their siblings, all in one order. Whoever locked those later could deadlock with a click."""
     if on_postgres():
         _LOCK.of(project.codebook).send(items=item_ids)
 

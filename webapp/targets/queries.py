@@ -66,6 +66,6 @@ def set_unmatched(project: Project, item_ids: Ids, unmatched: bool) -> None:
     statement = update(Item).values(retired=unmatched or Item.excluded.is_not(None), unmatched=unmatched)
     for batch in batches(item_ids, 2 * tallies.BATCH):
         with writing(background=True, keep_loaded=True):
-            tallies.lock(batch)
+            tallies.lock_to_rejudge(project, batch)
             db.session.connection().execute(statement.where(among(Item.id, batch)))
             tallies.rejudge(project, tallies.existing(batch))

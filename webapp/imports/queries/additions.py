@@ -90,7 +90,7 @@ def change_texts(project: Project, posts: list[dict[str, Any]], items: list[dict
     """Rows with an id and the columns to change, in one transaction."""
     item_ids = [item["id"] for item in items]
     with writing(background=True):
-        tallies.lock(item_ids)
+        tallies.lock_to_rejudge(project, item_ids)
         lookups.forget(project, POSTS, ITEMS, BEGINNINGS)
         db.session.execute(update(Post), posts)
         db.session.execute(update(Item), items)
