@@ -115,6 +115,9 @@ def test_nothing_is_lost_by_naming_the_wrong_folder(classify, tmp_path):
         assert cause in classify(**folders, expect=1)
     with held(tmp_path / "out", tmp_path / "in"):
         assert "Another run" in classify(expect=1)
+    (tmp_path / "in/latest").symlink_to("../out")
+    assert "latest/a.parquet is a link into" in classify(expect=1)
+    (tmp_path / "in/latest").unlink()
     assert {path: path.read_bytes() for path in tmp_path.rglob("*.parquet")} == before
 
 

@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -36,9 +37,22 @@ def test_a_folder_is_listed_as_spark_and_hive_leave_it(tmp_path):
     assert [file.name for file in parquet_files(tmp_path / "in")] == [*data, "linked/e.pq"]
 
 
-def test_a_table_that_keeps_deleted_rows_is_refused(tmp_path):
-    (tmp_path / "_delta_log").mkdir()
-    with pytest.raises(InputError, match="Delta or Iceberg"):
+@pytest.mark.parametrize("log", ["_delta_log", "2024/_delta_log", ".hoodie", "t/metadata/v1.metadata.json"])
+def test_a_table_that_keeps_deleted_rows_is_refused(tmp_path, log):
+    (tmp_path / log).mkdir(parents=True)
+    with pytest.raises(InputError, match="Delta, Hudi or Iceberg"):
+        parquet_files(tmp_path)
+
+
+def test_an_unfinished_file_may_vanish_while_the_folder_is_listed(tmp_path):
+    (tmp_path / "a.parquet.tmp").symlink_to("gone")
+    assert parquet_files(tmp_path) == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems refuse such a name.")
+def test_a_file_whose_name_is_in_another_encoding_is_named(tmp_path):
+    (tmp_path / os.fsdecode(b"a\xf1o.parquet")).touch()
+    with pytest.raises(InputError, match=r"a\ufffdo\.parquet is not in UTF-8"):
         parquet_files(tmp_path)
 
 

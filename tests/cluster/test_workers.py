@@ -125,6 +125,22 @@ def test_an_existing_cluster_gives_the_same_results_and_is_left_running(
     assert existing.scheduler.n_tasks >= 10 and not [name for name in plugins if "tagvote" in name]
 
 
+def test_the_next_command_clears_what_a_killed_one_left_on_a_cluster_and_nothing_else(existing):
+    def sent():
+        return [name for name in existing.scheduler.worker_plugins if "tagvote" in name]
+
+    address = existing.scheduler_address
+    with connected(address) as living:
+        with connected(address) as killed:
+            going_on, cut_short = run(living, abs, range(-30, 0)), run(killed, abs, range(30))
+            next(going_on), next(cut_short)
+        wait_for(lambda: killed.id not in existing.scheduler.clients)
+        assert len(sent()) == 2
+        with connected(address):
+            assert len(sent()) == 1
+        assert [result for _, result in going_on] == list(range(29, 0, -1))
+
+
 def test_what_is_wrong_with_an_existing_cluster_is_said(existing, tmp_path, monkeypatch):
     def refusal(address, folder=None):
         with pytest.raises(InputError) as error, connected(address, folder=folder):

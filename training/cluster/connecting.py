@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from labeling.errors import InputError
+from training.cluster.running import clear_abandoned
 from training.cores import usable_cores
 
 if TYPE_CHECKING:
@@ -30,6 +31,9 @@ _LOCAL = {
     # With Dask's setting, each array's memory goes back to the system and has to be fetched again.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 256 << 20,
     "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 32 << 20,
+    # A thread's own arena would give it back whatever those two say, and so would Arrow's own allocator.
+    "distributed.nanny.pre-spawn-environ.MALLOC_ARENA_MAX": 1,
+    "distributed.nanny.pre-spawn-environ.ARROW_DEFAULT_MEMORY_POOL": "system",
 }
 
 
@@ -139,6 +143,7 @@ def _joined(address: str, folder: Path | None) -> Iterator["Client"]:
                 f"The scheduler at {address} has no workers. Start some with `dask worker`."
             ) from None
         _check(client, str(folder.resolve()) if folder else None)
+        clear_abandoned(client)
         yield client
 
 

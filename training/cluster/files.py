@@ -9,6 +9,7 @@ from labeling.errors import InputError
 
 _ENDINGS = (".parquet", ".parq", ".pq")
 _UNFINISHED = (".tmp", ".part", ".partial", ".inprogress", ".crdownload")
+_TABLE_LOGS = ("_delta_log", ".hoodie")
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -36,14 +37,9 @@ def parquet_files(folder: Path) -> list[File]:
     folder = folder.resolve()
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder.")
-    if (folder / "_delta_log").exists() or any(folder.glob("metadata/*.metadata.json")):
-        raise InputError(
-            f"{folder} is a Delta or Iceberg table, whose files also hold rows that were deleted. "
-            "Write its rows to a plain folder of Parquet files."
-        )
     try:
         return [
-            File(path, path.relative_to(folder).as_posix(), _signature(path))
+            File(path, _spelled(path).relative_to(folder).as_posix(), _signature(path))
             for path in _visible(folder, set())
             if _is_parquet(path)
         ]
@@ -53,8 +49,16 @@ def parquet_files(folder: Path) -> list[File]:
 
 def _visible(folder: Path, seen: set[tuple[int, int]]) -> Iterator[Path]:
     """Links are followed, and what two of them lead to is listed once."""
-    for path in sorted(folder.iterdir()):
-        if path.name.startswith(".") or (path.name.startswith("_") and "=" not in path.name):
+    paths = sorted(folder.iterdir())
+    if any(path.name in _TABLE_LOGS for path in paths) or any(folder.glob("metadata/*.metadata.json")):
+        raise InputError(
+            f"{folder} is a Delta, Hudi or Iceberg table, whose files also hold rows that were deleted. "
+            "Write its rows to a plain folder of Parquet files."
+        )
+    for path in paths:
+        is_hidden = path.name.startswith(".") or (path.name.startswith("_") and "=" not in path.name)
+        # By its name alone, since its writer may rename it at any moment.
+        if is_hidden or path.suffix.lower() in _UNFINISHED:
             continue
         status = path.stat()
         if (identity := (status.st_dev, status.st_ino)) not in seen:
@@ -66,10 +70,17 @@ def _visible(folder: Path, seen: set[tuple[int, int]]) -> Iterator[Path]:
 
 
 def _is_parquet(path: Path) -> bool:
-    if path.suffix.lower() in (*_ENDINGS, *_UNFINISHED):
-        return path.suffix.lower() in _ENDINGS
+    if path.suffix.lower() in _ENDINGS:
+        return True
     with path.open("rb") as file:  # Hive and Athena give their files no ending.
         return file.read(4) == b"PAR1"
+
+
+def _spelled(path: Path) -> Path:
+    """Arrow opens no other path, and no database keeps one."""
+    if (shown := bytes(path).decode(errors="replace")) != str(path):
+        raise InputError(f"The name of {shown} is not in UTF-8. Rename it.")
+    return path
 
 
 def _signature(path: Path) -> str:

@@ -36,7 +36,9 @@ class Results:
 
     def wanting(self, files: Sequence[File]) -> list[File]:
         """The files whose results are missing or out of date."""
-        paths = list(map(self._path, files))
+        paths, own = list(map(self._path, files)), self._folder.resolve()
+        if linked := next((file for file in files if file.path.resolve().is_relative_to(own)), None):
+            raise InputError(f"The input {linked.name} is a link into {self._folder}. Keep them apart (-o).")
         for path, times in Counter(paths).items():
             if times > 1:
                 raise InputError(f"Two files would have their results in {path}. Rename one of them.")

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
 
+_PREFIX = "tagvote-"
 _RETRIES = 2
 _AHEAD = 4  # parts for each of the cluster's threads
 _TICK_SECONDS = 0.5
@@ -65,7 +66,7 @@ def run(
 
     from training.cluster.plugin import Sent
 
-    name, total = f"tagvote-{uuid4().hex}", len(parts) if isinstance(parts, Sized) else 0
+    name, total = f"{_PREFIX}{client.id}-{uuid4().hex}", len(parts) if isinstance(parts, Sized) else 0
     numbered, done = enumerate(parts), 0
     waiting: deque[tuple[Piece, Future]] = deque()
     client.register_plugin(Sent(pickle.dumps(function)), name=name)
@@ -90,6 +91,19 @@ def run(
             if client.status == "running":
                 client.cancel([future for _, future in waiting])
                 client.unregister_worker_plugin(name)
+
+
+def clear_abandoned(client: "Client") -> None:
+    """A command that was killed leaves its function, with its model, on a cluster that outlives it."""
+    for name in client.run_on_scheduler(_abandoned):
+        with suppress(ValueError, KeyError):  # Another command has just done it.
+            client.unregister_worker_plugin(name)
+
+
+def _abandoned(dask_scheduler: Any) -> list[str]:
+    living = tuple(f"{_PREFIX}{client}-" for client in dask_scheduler.clients)
+    ours = (name for name in dask_scheduler.worker_plugins if name.startswith(_PREFIX))
+    return [name for name in ours if not name.startswith(living)]
 
 
 def _threads(client: "Client") -> int:
