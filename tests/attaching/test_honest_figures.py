@@ -9,6 +9,7 @@ import pytest
 from benchmarks import attach_coverage
 from tests.support import codebooks
 from tests.support.folders import label, posts, race, rows, sizes
+from training.estimates import planner
 from training.folders import drawing
 from webapp.attaching import describing
 from webapp.corpus import corpus
@@ -105,6 +106,16 @@ def test_authors_groups_dates_and_other_questions_come_from_the_working_part_and
     assert "only for a main question" in estimates.choices_of(topic).coverage(topic).note
     assert estimates.choices_of(project).coverage(project).is_whole
     assert sizes(topic, metric="share_of_mentions")[ADA] == pytest.approx(sizes(project)[ADA], rel=0.2)
+
+
+def test_a_plan_asks_for_a_sample_of_new_files(site, folder):
+    folder.write("a.parquet", posts(1000))
+    folder.attach(project := race(site), size=300)
+    label(site, project, 150)
+    folder.write("b.parquet", posts(1000, 1000))
+    folder.refresh(project)
+    table = stored_estimates.table(project, "all", estimates.choices_of(project), regions=False)
+    assert planner.labels_needed(table, 9)[0] > 20
 
 
 def test_a_plan_asks_for_no_more_labels_than_the_working_part_has_items(site, folder):

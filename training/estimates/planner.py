@@ -186,9 +186,12 @@ def _shared_out(outside: np.ndarray, size: np.ndarray) -> np.ndarray:
 
 def _by_rate(items: Items, design: Design, cells: Cells, rate: np.ndarray) -> np.ndarray:
     """Strata whose rates are within a factor of two go together, to keep it small."""
+    stratum = items.stratum
+    if design.unsampled.any():  # An addition may have joined a stratum that has a sample.
+        stratum, rate = np.where(design.unsampled, len(rate), stratum), np.append(rate, 0)
     rates, group = np.unique(np.floor(np.log2(np.maximum(rate, 1e-9))), return_inverse=True)
     size, sample = (
-        cells.count(group[items.stratum], len(rates), each) for each in (~design.certain, design.answered)
+        cells.count(group[stratum], len(rates), each) for each in (~design.certain, design.answered)
     )
     return np.stack([size, sample], -1)
 
