@@ -1,9 +1,10 @@
 """What does a year of daily additions cost, against one import of the same posts?
 
-    python -m benchmarks.additions_speed [--days 365] [--posts 2740] [--series] [--postgres]
+    python -m benchmarks.additions_speed [--days 365] [--posts 2740] [--series] [--worker] [--postgres]
 
 Both start from one made-up study with targets, regions, votes, a model in use and an excluded author. Each
 import is followed by the job that predicts its items and sets their rates. Start-up is not counted.
+With --worker, it is also followed by all that a worker would do unasked, while nobody labels or looks.
 """
 
 import argparse
@@ -17,15 +18,18 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from sqlalchemy import update
 
 from benchmarks import studies
 from labeling.corpus.options import Options
 from webapp.config import Settings
+from webapp.db.database import db, writing
 from webapp.db.tables.projects import Project
+from webapp.db.tables.server import Job
 from webapp.exclusions import exclusions
 from webapp.imports import adding, importing
 from webapp.models import training
-from webapp.runner import execution
+from webapp.runner import execution, job_queue, worker
 from webapp.targets import targets
 
 FIRST, VOTED = 3000, 1000
@@ -70,7 +74,17 @@ def start(folder: Path, rows: list) -> studies.Study:
     return studies.Study(settings, FIRST, {})
 
 
-def add(project: Project, file: Path, series: bool) -> list[float]:
+def work_for_a_day() -> None:
+    with writing():
+        ends = (Job.started_at, Job.finished_at)
+        db.session.execute(update(Job).values({each: each - 86_400 for each in ends}))
+    while True:
+        worker.make_round()
+        if not [execution.execute(job.id, raising=True) for job in job_queue.active()]:
+            return
+
+
+def add(project: Project, file: Path, series: bool, with_worker: bool = False) -> list[float]:
     """Seconds on the clock, and of the processor."""
     before = time.perf_counter(), time.process_time()
     if series:
@@ -78,6 +92,8 @@ def add(project: Project, file: Path, series: bool) -> list[float]:
     else:
         importing.import_files(project, [file], OPTIONS)
     execution.run_now("rank", project)
+    if with_worker:
+        work_for_a_day()
     return [time.perf_counter() - before[0], time.process_time() - before[1]]
 
 
@@ -86,6 +102,7 @@ def main() -> None:
     parser.add_argument("--days", type=int, default=365)
     parser.add_argument("--posts", type=int, default=2740, help="a day")
     parser.add_argument("--series", action="store_true", help="add as a collector does")
+    parser.add_argument("--worker", action="store_true", help="count a worker's unasked jobs too")
     parser.add_argument(
         "--postgres", action="store_true", help="the database's processor time is not counted"
     )
@@ -109,9 +126,9 @@ def main() -> None:
                 replace(each, settings=studies.on_postgres(each.settings, cluster)) for each in (once, daily)
             )
         with studies.opened(once.settings) as project:
-            one = np.array(add(project, whole, False))
+            one = np.array(add(project, whole, False, arguments.worker))
         with studies.opened(daily.settings) as project:
-            each = np.array([add(project, day, arguments.series) for day in days])
+            each = np.array([add(project, day, arguments.series, arguments.worker) for day in days])
     month = max(len(each) // 12, 1)
     print("| Seconds | Clock | Processor |\n|---|--:|--:|")
     for title, (clock, processor) in {

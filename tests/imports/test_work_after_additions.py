@@ -9,7 +9,7 @@ from webapp.models import training
 from webapp.projects import projects
 from webapp.quality import crowd_reports, settling
 from webapp.regions import spellings
-from webapp.runner import execution, job_queue, worker
+from webapp.runner import execution, job_queue, unasked, worker
 from webapp.sampling import stream
 from webapp.targets import targets
 
@@ -19,6 +19,7 @@ HEADER = "id,time,author,region,text,label\n"
 @pytest.fixture
 def study(site, load, monkeypatch):
     monkeypatch.setattr(execution, "MANY_ITEMS", 10)
+    monkeypatch.setattr(unasked, "MANY_POSTS", 10)
     monkeypatch.setattr(job_queue, "rests", lambda *_, **__: False)
     project = site.project(votes="1")
     targets.save(project, None, "Fox", "")

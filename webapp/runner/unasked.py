@@ -7,11 +7,12 @@ project new posts alone count only when the corpus has doubled. A page that find
 from webapp.db import summaries
 from webapp.db.tables.projects import Project
 from webapp.projects import stamps
-from webapp.runner import execution
+
+MANY_POSTS = 20_000
 
 
 def is_large(project: Project) -> bool:
-    return project.last_post_id - project.id_base > execution.MANY_ITEMS
+    return project.last_post_id - project.id_base > MANY_POSTS
 
 
 def takes_turn(project: Project, kind: str, *reasons: object) -> bool:
