@@ -49,6 +49,8 @@ class Recipe(ClassifierMixin, BaseEstimator):
     needs_labels: ClassVar[bool] = True
     # Whether the server combines it with other machines' predictions.
     takes_sources: ClassVar[bool] = False
+    # Whether it reads `link_words`. A folder is scored faster without them.
+    reads_links: ClassVar[bool] = False
     # The server trains on a random part of a larger gold set, which bounds time and memory.
     most_labels: ClassVar[int] = 10_000
     # Whether every text goes through a transformer, even in a large corpus.

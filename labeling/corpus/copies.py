@@ -29,7 +29,7 @@ def essence(text: str) -> str:
     if not core.isascii():
         core = unicodedata.normalize("NFC", core)
     if "\n" in core:
-        core = core.replace("\n", " ").strip()
+        core = " ".join(filter(None, core.split("\n"))).strip()
     if not core.isprintable():
         core = " ".join(_INVISIBLE.sub("", core).split())
     if core[:2] == "rt" and (prefix := RETWEET.match(core)):
@@ -38,11 +38,10 @@ def essence(text: str) -> str:
         core = _LOWER_CASE_LINK.sub("", core)
     if "." in core and (".co" in core or "www." in core):
         core = _BARE_LINK.sub("", core)
+    core = core.strip()
     while "  " in core:  # Splitting a long text into words takes several times as long.
         core = core.replace("  ", " ")
-    if core := core.strip():
-        return core
-    return " ".join([word for word in text.split() if "/" in word or "." in word] or text.split())
+    return core or " ".join([word for word in text.split() if "/" in word or "." in word] or text.split())
 
 
 def blank_extras(text: str) -> str:

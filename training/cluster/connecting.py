@@ -1,6 +1,7 @@
 """A Dask client: of a cluster on this machine that lasts as long as the work, or of an existing one."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -97,7 +98,10 @@ def _local(workers: int) -> Iterator["Client"]:
             )
             stack.enter_context(cluster)
             stack.callback(cluster.sync, _dismiss, list(cluster.workers.values()))
-        yield stack.enter_context(Client(cluster, set_as_default=False))
+        client = stack.enter_context(Client(cluster, set_as_default=False))
+        # A column of lists would set off a search of all objects for cycles in every batch.
+        client.run(gc.set_threshold, 100_000, on_error="ignore")
+        yield client
 
 
 @contextmanager

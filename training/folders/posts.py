@@ -60,9 +60,9 @@ class PartReader:
         # Parts of one file must not come to different ends, so dates that could be read two ways are refused.
         self.columns.time_is_guessed = False
 
-    def only_columns(self, others: Collection[str]) -> None:
+    def only_columns(self, others: Collection[str], links: bool = False) -> None:
         """Read just those that have a role, and these. A file of tweets may have eighty."""
-        names = {*self.columns.roles.values(), *others}
+        names = {*(name for role, name in self.columns.roles.items() if links or role != "links"), *others}
         with opened(self._part.file) as file:
             known = file.schema_arrow.names
         self._wanted = [each for each in known if any(f"{name}.".startswith(f"{each}.") for name in names)]

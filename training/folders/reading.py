@@ -68,11 +68,15 @@ class Reading:
     def _matcher(self) -> Matcher:
         return Matcher(self.targets)
 
+    @property
+    def reads_links(self) -> bool:
+        return self.model is not None and self.model.recipe.reads_links
+
     def __call__(self, task: Task) -> Read:
         book = _Book(self, self._matcher, task)
         if task.part.rows:
             reader = PartReader(task.part, self.options, self.zone)
-            reader.only_columns(self.screen.columns(reader.table.columns))
+            reader.only_columns(self.screen.columns(reader.table.columns), self.reads_links)
             for everything in reader:
                 posts, regions, authors = self.screen.apply(everything, reader.account.filters)
                 book.add(posts, regions, authors, reader.account.filters)
@@ -183,8 +187,8 @@ class _Book:
         counts = np.flatnonzero((targets[new] != NO_TARGET) | (not self._targets))
         if len(counts):
             places, names = at[new[counts]], np.array([*(each.name for each in self._targets), ""], object)
-            columns = {"text": texts, "context": posts.contexts}
-            columns |= {"author": posts.cells("author"), "link_words": posts.link_words}
+            columns = {"text": texts, "context": posts.contexts, "author": posts.cells("author")}
+            columns |= {"link_words": posts.link_words} if reading.reads_links else {}
             table = {name: np.array(cells, object)[places] for name, cells in columns.items()}
             predicted = reading.model.recipe.predict_proba(table | {"target": names[targets[new[counts]]]})
             chances[np.ix_(counts, np.array(reading.label_places))] = predicted

@@ -34,6 +34,8 @@ _LDA, _BAYES = "linear discriminant analysis", "Gaussian naive Bayes"
 
 
 class Netherlands(Recipe):
+    reads_links = True
+
     def _search(self, tweets: Tweets, y: np.ndarray, progress: Progress) -> dict[str, Any]:
         rows, splits = search_plan(tweets, y, self.seed, _SEARCH_ROWS, _FOLDS)
         counts, y = self._frequent_words(tweets[rows])[1], y[rows]
