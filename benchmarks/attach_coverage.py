@@ -67,7 +67,9 @@ class World:
 
     def attached(self, size, salt):
         """The drawn texts with their scale, and for a sample of them the population by each way."""
-        drawn = drawing.Draw(size / len(self.truth), salt, np.empty(0, np.int64), 100)(self.bucket)
+        drawn = drawing.Draw(drawing.Rates([size / len(self.truth)]), salt, np.empty(0, np.int64), 100)(
+            self.bucket
+        )
         texts, item = np.searchsorted(self.fingerprints, drawn.text), np.cumsum(drawn.rank == 0) - 1
         hashes = item_hashes(drawn.text, self.target[texts])
         order, none = np.argsort(hashes), np.empty(0, np.int64)

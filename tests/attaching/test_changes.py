@@ -141,10 +141,9 @@ def test_a_restored_backup_has_the_figures_but_reads_no_folder_unasked(site, pro
     label(site, project, 30)
     before = rows(project, "week")
     backups.back_up(tmp_path / "backup.zip", lambda *_: None)
-    shutil.rmtree(settings().ledgers(project.id))
     backups.restore(tmp_path / "backup.zip", lambda *_: None, replace=True)
     project = projects.named("study")
-    assert rows(project, "week") == before
+    assert rows(project, "week") == before and not settings().ledgers(project.id).exists()
     with pytest.raises(Conflict, match="name its folder again"):
         folder.refresh(project)
     folder.write("b.parquet", posts(1, 600).assign(text="About nobody"))

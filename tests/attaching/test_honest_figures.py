@@ -12,7 +12,7 @@ from tests.support.folders import label, posts, race, rows, sizes
 from training.estimates import planner
 from training.folders import drawing
 from webapp.attaching import describing
-from webapp.corpus import corpus
+from webapp.corpus import corpus, working_part
 from webapp.estimates import estimates, stored_estimates
 from webapp.goals import goals, planning, standing
 from webapp.models import training
@@ -106,6 +106,32 @@ def test_authors_groups_dates_and_other_questions_come_from_the_working_part_and
     assert "only for a main question" in estimates.choices_of(topic).coverage(topic).note
     assert estimates.choices_of(project).coverage(project).is_whole
     assert sizes(topic, metric="share_of_mentions")[ADA] == pytest.approx(sizes(project)[ADA], rel=0.2)
+
+
+def test_a_folder_that_grows_manyfold_keeps_its_labels_and_a_small_working_part(site, folder):
+    folder.write("a.parquet", early := posts(300))
+    folder.attach(project := race(site), size=200)
+    drawn = corpus.live_items(project)
+    late = posts(6000, 300)
+    late["time"] += pd.Timedelta(days=40)
+    late["text"] = late["text"].str.replace("splendid", "dreadful")
+    folder.write("b.parquet", late)
+    folder.refresh(project)
+    numbers, items = corpus.post_items(project) - project.id_base
+
+    def stands_for():
+        return working_part.read(project, working_part.in_use(project), numbers).weights(items)[0]
+
+    assert (before := stands_for()).all() and 100 < corpus.live_items(project) - drawn < 400
+    label(site, project, 200)
+    texts = pd.concat([early, late])["text"].str.removeprefix("RT @somebody: ").drop_duplicates()
+    liked = texts[texts.str.contains("Ada")].str.contains("splendid")
+    for row in (rows(project)[ADA], rows(project, where=["platform=x", "platform=bluesky"])[ADA]):
+        assert row["low"] < liked.mean() < row["high"]
+        assert row["estimate"] == pytest.approx(liked.mean(), abs=0.03)
+        assert row["items"] == pytest.approx(len(liked), rel=0.25)
+    folder.attach(project, size=400)
+    assert stands_for().all() and stands_for().sum() < 0.7 * before.sum()
 
 
 def test_a_plan_asks_for_a_sample_of_new_files(site, folder):

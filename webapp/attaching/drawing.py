@@ -46,9 +46,8 @@ _DRAWN = "drawn.npz"
 def draw(
     project: Project, attachment: Attachment, books: Books, run: Runner
 ) -> tuple[drawing.Drawn, dict[str, Any]]:
-    """The first draw fixes the chance, so that later files join at the same one. A new size sets it anew."""
     before = attachment.draw if attachment.draw.get("size") == attachment.size else {}
-    rate = before.get("rate") or min(attachment.size / max(books.about_how_many_texts(), 1), 1.0)
+    rates = _rates(attachment, books)
     first_posts = select(Item.id, Item.post_id, Item.fingerprint)
     _, posts, texts = scan(
         first_posts.where(Item.id <= project.last_item_id, Item.post_id > 0), project.id_base
@@ -56,7 +55,7 @@ def draw(
     certain = np.unique(texts[~working_part.from_folder(project, posts)])
     # It is kept, since another seed would draw other texts than those that people have labelled.
     seed, found = attachment.draw.get("seed", seeds.of(project)), []
-    work = drawing.Draw(rate, seed, certain, before.get("most_copies", drawing.MOST_COPIES))
+    work = drawing.Draw(rates, seed, certain, before.get("most_copies", drawing.MOST_COPIES))
     for _, part in run(work, books):
         found.append(part)
         if sum(len(each.text) for each in found) > MAX_POSTS + len(certain):
@@ -69,15 +68,27 @@ def draw(
         or (~np.isin(drawn.post, post_hashes(project)[1])).sum() > MAX_POSTS
     ):
         raise InputError(
-            f"At its chance of {rate:.3g}, the folder would now bring over {MAX_POSTS:,} posts into the "
-            "project. Attach it again with another size (--size), which sets the chance anew."
+            f"The folder would now bring over {MAX_POSTS:,} posts into the project. "
+            "Ask for fewer texts to label from (--size), which sets the chances anew."
         )
-    facts = {"size": attachment.size, "rate": rate, "most_copies": most, "rows": books.account["rows"]}
+    facts = {"size": attachment.size, "rate": rates.rates[-1], "rates": list(rates), "most_copies": most}
+    facts["rows"] = books.account["rows"]
     return drawn, facts | {
         "seed": seed,
         "texts": len(drawn.text),
         "thinned": int((drawn.copies > most).sum()),
     }
+
+
+def _rates(attachment: Attachment, books: Books) -> drawing.Rates:
+    """A larger size keeps every text that was drawn. A smaller one starts anew."""
+    now = attachment.size, books.about_how_many_texts(), int(books.hours.max())
+    anew, earlier = drawing.Rates([]).grown(*now), drawing.Rates(*attachment.draw.get("rates", [[]]))
+    if not earlier.rates or attachment.size < attachment.draw["size"]:
+        return anew
+    if attachment.size > attachment.draw["size"]:
+        earlier = earlier._replace(rates=[max(each, anew.rates[0]) for each in earlier.rates])
+    return earlier.grown(*now)
 
 
 def post_hashes(project: Project) -> np.ndarray:

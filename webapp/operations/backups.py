@@ -64,6 +64,8 @@ def restore(file: Path, progress: Progress, replace: bool = False) -> Path | Non
         transfer.copy_from(
             temporary.sqlite_file, lambda fraction, message: progress(0.4 + fraction / 2, message)
         )
+    # They are of the projects that were here, whose numbers now belong to others.
+    shutil.rmtree(settings().ledgers(0).parent, ignore_errors=True)
     return replaced
 
 
