@@ -62,6 +62,18 @@ def fits(column: pa.Array, pattern: str) -> np.ndarray:
     return pc.match_substring_regex(column, pattern).to_numpy(zero_copy_only=False)
 
 
+def as_lines(column: pa.Array) -> str:
+    """One text in which "\\n" ends each value, made without a Python object for each."""
+    values = pa.concat_arrays([column, as_column([""])])
+    whole = pa.LargeListArray.from_arrays([0, len(values)], values)
+    return pc.binary_join(whole, pa.scalar("\n", values.type))[0].as_py()
+
+
+def from_lines(lines: str) -> pa.Array:
+    """Undoes `as_lines`."""
+    return pc.split_pattern(as_column([lines]), "\n").values[:-1]
+
+
 def by_line(found: list[str]) -> tuple[pa.Array, np.ndarray]:
     """Of words among which "\\n" ends each line: the words, and how many each line has."""
     column = as_column(found)

@@ -177,10 +177,10 @@ class Matcher:
 
         Only the few distinct pieces that may matter are split into words.
         """
-        from labeling.pieces import by_line, spans_of
+        from labeling.pieces import as_lines, by_line, spans_of
 
         matters = self._may_matter(pieces)
-        lines = "\n".join([*pieces.distinct.filter(matters).to_pylist(), ""])
+        lines = as_lines(pieces.distinct.filter(matters))
         words, sizes = by_line(_WORD_OR_LINE_END.findall(lines))
         words = words.dictionary_encode()
         masks = np.array(list(map(self._mask, words.dictionary.to_pylist())), object)
@@ -204,11 +204,11 @@ class Matcher:
         """The distinct pieces with a clue, and those without words, such as the dash of "Ada - Vega"."""
         import pyarrow.compute as pc
 
-        from labeling.pieces import as_column, fits
+        from labeling.pieces import as_lines, fits, from_lines
 
         is_foreign = pc.invert(pc.string_is_ascii(pieces.distinct))
-        plain = plain_letters("\n".join([*pieces.distinct.filter(is_foreign).to_pylist(), ""])).split("\n")
-        plain = pc.replace_with_mask(pc.ascii_lower(pieces.distinct), is_foreign, as_column(plain[:-1]))
+        plain = from_lines(plain_letters(as_lines(pieces.distinct.filter(is_foreign))))
+        plain = pc.replace_with_mask(pc.ascii_lower(pieces.distinct), is_foreign, plain)
         return fits(plain, self._clues) | fits(pieces.distinct, _MAYBE_WORDLESS)
 
 

@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from labeling.names import without
-from labeling.pieces import Pieces, by_line, fits, spans_of
+from labeling.pieces import Pieces, as_lines, by_line, fits, spans_of
 from training.text.hashing import hash_pair, hash_words
 
 SMILE, FROWN = "🙂", "🙁"
@@ -118,7 +118,7 @@ def tokenize(texts: Sequence[str] | np.ndarray) -> Tokens:
     lowered = pc.if_else(is_link, LINK, pc.ascii_lower(pieces.distinct))
     is_plain = fits(lowered, _PLAIN)
     is_plain[is_plain] = ~fits(lowered.filter(is_plain), _NOT_PLAIN)
-    lines = "\n".join([*pieces.distinct.filter(~is_plain).to_pylist(), ""])
+    lines = as_lines(pieces.distinct.filter(~is_plain))
     found, counts = by_line(_TOKEN.findall(_normalize(lines)))
     words = pa.concat_arrays([found, lowered.filter(is_plain)]).dictionary_encode()
 
