@@ -33,12 +33,18 @@ def square_or_die_once(mark, number):
     return number**2
 
 
+class SlowToSend(int):
+    def __reduce__(self):
+        time.sleep(0.1)
+        return int, (int(self),)
+
+
 def is_running(process):
     with suppress(psutil.NoSuchProcess):
         return process.status() != psutil.STATUS_ZOMBIE
 
 
-def test_a_local_cluster_is_private_outlives_a_worker_and_can_be_cancelled(tmp_path):
+def test_a_local_cluster_is_private_outlives_a_worker_and_can_be_cancelled(tmp_path, monkeypatch):
     def cancel(share):
         raise InputError("cancelled")
 
@@ -51,6 +57,8 @@ def test_a_local_cluster_is_private_outlives_a_worker_and_can_be_cancelled(tmp_p
             list(run(client, int, ["seven"]))
         with pytest.raises(InputError, match="cancelled"):
             list(run(client, abs, range(100), cancel))
+        monkeypatch.setattr("training.cluster.running._TICK_SECONDS", 0.01)
+        assert list(run(client, SlowToSend, [1, 2])) == [(1, 1), (2, 2)]
 
         worker = psutil.Process(*client.run(os.getpid).values())
         sockets = [each for process in (psutil.Process(), worker) for each in process.net_connections()]

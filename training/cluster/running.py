@@ -1,10 +1,12 @@
 """Runs one function over many parts on a cluster. The function, with its model, goes to each worker once."""
 
+import asyncio
 import pickle
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
+from concurrent.futures import wait
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -114,18 +116,22 @@ def _threads(client: "Client") -> int:
 
 
 def _awaited(client: "Client", future: "Future", tick: Callable[..., None]) -> Any:
+    """Dask's own timeout would break off a transfer, and can leave the client unable to begin another."""
+
+    async def fetch() -> Any:
+        return await future
+
     had_workers = time.monotonic()
-    while True:
+    loop: Any = client.loop
+    fetching = asyncio.run_coroutine_threadsafe(fetch(), loop.asyncio_loop)
+    tick()
+    while not wait([fetching], _TICK_SECONDS).done:
         tick()
-        try:
-            return future.result(_TICK_SECONDS)
-        except TimeoutError:
-            if future.status == "error":
-                raise
-            if _threads(client):
-                had_workers = time.monotonic()
-            elif time.monotonic() > had_workers + _SECONDS_WITHOUT_WORKERS:
-                raise InputError("The cluster has lost all its workers, and none came back.") from None
+        if _threads(client):
+            had_workers = time.monotonic()
+        elif time.monotonic() > had_workers + _SECONDS_WITHOUT_WORKERS:
+            raise InputError("The cluster has lost all its workers, and none came back.")
+    return fetching.result()
 
 
 def _call(name: str, part: bytes) -> Any:
