@@ -46,6 +46,7 @@ def report(study, annotators=1000):
                 due += PERIOD
 
         def follow(started):
+            started.raise_for_status()
             job = started.json()
             while job["status"] in ("queued", "running") and time.monotonic() < began + LONGEST:
                 time.sleep(1)
@@ -61,7 +62,8 @@ def report(study, annotators=1000):
             time.sleep(max(began - time.monotonic(), 0))
             took[name] = f"{chore()} after {time.monotonic() - began:.0f} s"
 
-        upload = {"files": {"file": (more.name, more.read_bytes())}, "data": {"target": "target"}}
+        upload = {"files": {"file": (more.name, more.read_bytes())}}
+        upload["data"] = {"options": '{"target": "target"}'}
         chores = {
             "Import": lambda: follow(requests.post(f"{api}/imports", headers=headers, **upload)),
             "Retrain": lambda: follow(requests.post(f"{api}/train", headers=headers)),
