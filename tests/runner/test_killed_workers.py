@@ -149,4 +149,5 @@ def test_two_servers_and_two_workers_share_nothing_but_the_database(site, instal
             assert requests.get(f"{server.url}/p/study/label", cookies={"tagvote": cookie}).url.endswith(
                 "/label"
             )
-    assert not [path for machine in machines for path in machine.data.rglob("*") if path.is_file()]
+    files = [path for machine in machines for path in machine.data.rglob("*") if path.is_file()]
+    assert {(path.name, path.stat().st_size) for path in files} <= {("waiting.lock", 0)}

@@ -1,22 +1,25 @@
 import socket
 import threading
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from types import SimpleNamespace
 
 import pytest
 import requests
-from sqlalchemy import event, select
+from sqlalchemy import event, select, text
 
 from tests.support.crowd import Crowd
 from tests.support.processes import Server, wait_for
 from webapp.accounts import identities
-from webapp.db import group_commit
-from webapp.db.database import db, writing
+from webapp.db import giving_way, group_commit
+from webapp.db.database import db, give_way_to_clicks, writing
 from webapp.db.tables.labelling import Vote
 from webapp.db.tables.people import Member
 from webapp.projects.archive import Archived
 from webapp.voting import voting
+from webapp.voting.queries import answers
 
 
 def test_sixteen_annotators_get_no_error_lose_no_vote_and_leave_no_item_over_its_limit(site, server):
@@ -67,15 +70,77 @@ def test_clicks_that_wait_together_commit_together_count_once_and_fail_alone(sit
     event.listen(db.engine, "commit", commits.append)
     with ThreadPoolExecutor(4) as pool, writing(keep_loaded=True):
         clicks = [pool.submit(click, *pair) for pair in zip(voters, held, strict=True)]
-        wait_for(lambda: len(group.waiting) == 4)
+        wait_for(lambda: len(group.waiting) == 3)  # beside the one that leads
     if other_status == "archived":
         assert isinstance(clicks.pop().exception(), Archived)
     else:
-        assert len(commits) == 2  # the test's own, and one for all four clicks
+        assert len(commits) == 3  # the test's own, one for three clicks, and Ana's second
     assert [(click.result()["saved"], click.result()["progress"]["done"]) for click in clicks] == [
         ([claim], 1) for claim in held[: len(clicks)]
     ]
     assert db.session.query(Vote).count() == len(clicks) - 1
+
+
+@contextmanager
+def stuck_click(site, pool, member):
+    """The process's group of clicks, whose leader waits for this member's row."""
+    (group,) = site.app.extensions[group_commit.__name__].values()
+    with writing(keep_loaded=True):
+        answers.lock_member(member.id)
+        stuck = pool.submit(click_as, site, member)
+        wait_for(lambda: db.session.scalar(text("SELECT count(*) FROM pg_locks WHERE NOT granted")))
+        wait_for(lambda: group.leader and not group.waiting)
+        yield group
+    stuck.result()
+
+
+def click_as(site, member, *claims):
+    with site.app.app_context():
+        return voting.submit(member, [{"claim": claim, "label": "positive"} for claim in claims], 2)
+
+
+def signed_in(site, project, names):
+    return [identities.membership_for_user(site.member(project, name).user, "study") for name in names]
+
+
+@pytest.mark.database("postgres")
+def test_on_postgresql_waiting_clicks_share_a_transaction_and_a_resent_one_counts_once(site, monkeypatch):
+    monkeypatch.setattr(group_commit, "PATIENCE_SECONDS", 600)
+    slow, *voters = signed_in(site, site.project(votes="2", items=20), "abcd")
+    held = [(member, click_as(site, member)["claims"][0]["claim"]) for member in voters]
+    with ThreadPoolExecutor(5) as pool, stuck_click(site, pool, slow) as group:
+        clicks = [pool.submit(click_as, site, *pair) for pair in (*held, held[0])]
+        wait_for(lambda: len(group.waiting) == 4)
+    assert [(each.result()["progress"]["done"], len(each.result()["claims"])) for each in clicks] == [
+        (1, 2)
+    ] * 4
+    assert db.session.execute(text("SELECT count(*), count(DISTINCT xmin::text) FROM votes")).one() == (3, 1)
+
+
+@pytest.mark.database("postgres")
+def test_a_click_that_waits_for_a_locked_row_does_not_stop_the_others(site):
+    slow, quick = signed_in(site, site.project(items=20), "ab")
+    claim = click_as(site, quick)["claims"][0]["claim"]
+    with ThreadPoolExecutor(2) as pool, stuck_click(site, pool, slow):
+        assert pool.submit(click_as, site, quick, claim).result(30)["saved"] == [claim]
+
+
+@pytest.mark.database("postgres")
+def test_a_job_rests_after_slow_queries_beside_clicks_unless_it_writes(site, installation, monkeypatch):
+    def rests():
+        pauses = []
+        with monkeypatch.context() as patch:
+            patch.setattr(giving_way, "time", SimpleNamespace(monotonic=time.monotonic, sleep=pauses.append))
+            for _ in range(2):
+                db.session.execute(text("SELECT pg_sleep(0.01)"))
+        return bool(pauses)
+
+    give_way_to_clicks()
+    assert not rests()
+    with giving_way.urgent(installation.data):
+        assert rests()
+        with writing():
+            assert not rests()
 
 
 @pytest.mark.database("sqlite")

@@ -7,6 +7,7 @@ import functools
 import re
 import select
 import sqlite3
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
@@ -20,7 +21,7 @@ from sqlalchemy.exc import ArgumentError, DisconnectionError, OperationalError
 
 from labeling.errors import InputError
 from webapp.config import Settings
-from webapp.db import pipeline
+from webapp.db import giving_way, pipeline
 from webapp.db.tables.base import Base
 from webapp.db.write_lock import write_lock
 
@@ -28,6 +29,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 _DEADLOCK = "40P01"
 _IN_SNAPSHOT = "in_snapshot"
+_SLOW_QUERY_SECONDS = 0.005
 # Keepalives stop a firewall from dropping an idle connection unnoticed.
 _POSTGRES_TIMEOUTS = {"connect_timeout": 10, "keepalives_idle": 60, "keepalives_interval": 10}
 
@@ -60,7 +62,7 @@ def current_connection() -> Connection:
 
 
 def threads_for(chosen: Settings) -> int:
-    """Requests that a process serves at once. On SQLite more clicks can then share a commit."""
+    """Requests that a process serves at once. On PostgreSQL each more may open a connection."""
     return 8 if chosen.database_url else 16
 
 
@@ -88,6 +90,24 @@ def connect(app: Flask) -> None:
             event.listen(db.engine, "checkout", _refuse_if_closed)
         else:
             event.listen(db.engine, "connect", _tune_sqlite)
+
+
+def give_way_to_clicks() -> None:
+    """For a background process. PostgreSQL does its queries at full priority, however low its own is."""
+    folder = settings().data
+
+    def before(connection: Connection, *_: object) -> None:
+        # Never in a write, since clicks may be waiting for its rows.
+        if (took := connection.info.pop("took", 0)) > _SLOW_QUERY_SECONDS and not is_writing():
+            giving_way.let_urgent_work_pass(folder, min(took, 0.25), min(10 * took, 2))
+        connection.info["began"] = time.monotonic()
+
+    def after(connection: Connection, *_: object) -> None:
+        connection.info["took"] = time.monotonic() - connection.info["began"]
+
+    if on_postgres():
+        event.listen(db.engine, "before_cursor_execute", before)
+        event.listen(db.engine, "after_cursor_execute", after)
 
 
 def _prepare_nothing_if_pooled(connection: Any, _record: object) -> None:
@@ -152,6 +172,8 @@ def writing(
     if not keep_loaded:
         session.expire_all()
     postgres = on_postgres()
+    if postgres and background:
+        giving_way.let_urgent_work_pass(settings().data)
     lock: AbstractContextManager[None] = (
         nullcontext() if postgres else write_lock(settings().data, background)
     )

@@ -1,43 +1,26 @@
 """Turn-taking for SQLite's one writer.
 
 SQLite makes a blocked writer sleep and retry, so under load an unlucky click waits for seconds. A file lock
-wakes it the moment that it may go. A second file shows that somebody is waiting, so that bulk work can yield.
+wakes it the moment that it may go.
 """
 
 import fcntl
 import os
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-# Bounded, so that bulk work still advances when clicks never stop.
-PATIENCE_SECONDS = 0.5
+from webapp.db import giving_way
 
 
 @contextmanager
 def write_lock(folder: Path, background: bool) -> Iterator[None]:
-    waiting = os.open(f"{folder}/waiting.lock", os.O_CREAT | os.O_RDWR, 0o600)
-    turn = os.open(f"{folder}/writing.lock", os.O_CREAT | os.O_RDWR, 0o600)
-    try:
-        if background:
-            _let_others_pass(waiting)
-        else:
-            fcntl.flock(waiting, fcntl.LOCK_SH)
-        fcntl.flock(turn, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(turn)
-        os.close(waiting)
-
-
-def _let_others_pass(waiting: int) -> None:
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while time.monotonic() < deadline:
+    if background:
+        giving_way.let_urgent_work_pass(folder)
+    with nullcontext() if background else giving_way.urgent(folder):
+        turn = os.open(f"{folder}/writing.lock", os.O_CREAT | os.O_RDWR, 0o600)
         try:
-            fcntl.flock(waiting, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            time.sleep(0.002)
-        else:
-            fcntl.flock(waiting, fcntl.LOCK_UN)
-            return
+            fcntl.flock(turn, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(turn)

@@ -11,7 +11,7 @@ from collections.abc import Callable, Generator, Iterator
 from typing import Any
 
 from labeling.errors import InputError
-from webapp.db.database import settings
+from webapp.db.database import give_way_to_clicks, settings
 from webapp.installation import opened_installation
 from webapp.runner.execution import NICENESS
 
@@ -23,6 +23,7 @@ def blocks_of(produce: Callable[..., Iterator[bytes]], *arguments: Any) -> Gener
     with subprocess.Popen(command, env=os.environ | settings().as_environment(), **pipes) as child:
         assert child.stdin and child.stdout
         try:
+            os.setpriority(os.PRIO_PROCESS, child.pid, os.nice(0) + NICENESS)  # before it loads anything
             child.stdin.write(pickle.dumps((produce, arguments)))
             child.stdin.close()
             # If the child dies, this fails, and the download does not look complete.
@@ -35,11 +36,11 @@ def blocks_of(produce: Callable[..., Iterator[bytes]], *arguments: Any) -> Gener
 
 
 def _produce_for_parent() -> None:
-    os.nice(NICENESS)
     produce, arguments = pickle.load(sys.stdin.buffer)
     refusal = None
     try:
         with opened_installation() as app:
+            give_way_to_clicks()
             for block in produce(app, *arguments):
                 pickle.dump(bytes(block), sys.stdout.buffer)
     except InputError as error:

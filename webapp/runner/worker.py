@@ -17,7 +17,7 @@ from flask import Flask
 
 from webapp import scratch
 from webapp.db import erasing
-from webapp.db.database import db, settings
+from webapp.db.database import db, give_way_to_clicks, settings
 from webapp.db.tables.server import Job
 from webapp.installation import close_installation
 from webapp.projects import projects
@@ -117,9 +117,10 @@ class _Worker:
     def _run(self, job: Job) -> None:
         for number in _STOP_SIGNALS:
             signal.signal(number, signal.SIG_DFL)
-        # An endless job writes all the time, and clicks would wait for it while it waits for the processor.
-        if not kind_named(job.kind).endless:
-            os.nice(execution.NICENESS)
         with self.app.app_context(), scratch.as_temporary_folder(settings().data):
+            # An endless job writes all the time, and clicks would wait while it waits for the processor.
+            if not kind_named(job.kind).endless:
+                os.nice(execution.NICENESS)
+                give_way_to_clicks()
             job_queue.adopt(job.id, job.attempt)
             execution.run_started(job)

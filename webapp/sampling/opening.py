@@ -1,6 +1,7 @@
 """Hands out the next items of a lineup, at the same cost however many there are."""
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from webapp.db.pipeline import Statement
@@ -43,18 +44,30 @@ def ask_for_lineup(project_id: int) -> Statement:
 
 class Opener:
     def __init__(self, project: Project, lineup: Statement) -> None:
-        self._project, self._lineup = project, lineup.row()
-        self.any_left = self._lineup is not None
-        if self.any_left:
+        self._project, self._asked = project, lineup
+        self._first: _Window | None = None
+
+    @cached_property
+    def _lineup(self) -> Any:
+        return self._asked.row()
+
+    @property
+    def any_left(self) -> bool:
+        return self._lineup is not None
+
+    def look_ahead(self) -> None:
+        """Ask about the next few items, if that has not been done."""
+        if self.any_left and not self._first:
             self._position = self._lineup.position
             self._first = self._window(self._lineup.items, self._position, _FIRST_LOOK)
 
     def open_each(self, try_lock: Callable[[int], Statement]) -> Iterator[tuple[dict[str, Any], Any]]:
         """Opens one more item at each step, and gives its queue entry and the row that `try_lock` gave."""
-        if not self.any_left:
+        self.look_ahead()
+        if not self._first:
             return
         taken_up_to = self._position
-        for at, item_id, is_waiting in self._upcoming():
+        for at, item_id, is_waiting in self._upcoming(self._first):
             if is_waiting:
                 locked, judging = try_lock(item_id), tallies.Judging(self._project, [item_id], opening=True)
                 if not locked.row():
@@ -70,9 +83,9 @@ class Opener:
         if (lineup := again.row()) and lineup.id != self._lineup.id:
             yield from Opener(self._project, again).open_each(try_lock)
 
-    def _upcoming(self) -> Iterator[tuple[int, int, bool]]:
+    def _upcoming(self, window: _Window) -> Iterator[tuple[int, int, bool]]:
         """Each place from the lineup's position on, its item, and whether that waits to be handed out."""
-        lineup, window = self._lineup, self._first
+        lineup = self._lineup
         at, end = lineup.position, min(lineup.size, lineup.position + _MOST_PASSED)
         while True:
             waiting = {row.id for row in window.waiting.rows()}

@@ -41,7 +41,9 @@ class Dealer:
 
     def look_ahead(self, lineup: Statement) -> None:
         """Ask now for what the first claim needs, which is all that most clicks need."""
-        self._ahead = _Search(self.project, self.progress, self.rng, lineup)
+        opener = opening.Opener(self.project, lineup)
+        opener.look_ahead()
+        self._ahead = _Search(self.project, self.progress, self.rng, opener)
 
     def top_up(self, wanted: int) -> int:
         """Renew the annotator's claims, and deal more until they hold `wanted` or their quota is covered.
@@ -63,9 +65,9 @@ class Dealer:
     def _next(self, thorough: bool) -> Work | None:
         """`thorough` also looks behind the bookmarks, and among overdue claims."""
         search, self._ahead = self._ahead, None
-        search = search or _Search(
-            self.project, self.progress, self.rng, opening.ask_for_lineup(self.project.id)
-        )
+        if search is None:
+            opener = opening.Opener(self.project, opening.ask_for_lineup(self.project.id))
+            search = _Search(self.project, self.progress, self.rng, opener)
         work = search.hidden_test() or search.work()
         if work is None and thorough:
             free_overdue(self.project, self.now)
@@ -77,10 +79,9 @@ class Dealer:
 class _Search:
     """For one claim. It asks at once for the first of each kind of item, and takes the best."""
 
-    def __init__(self, project: Project, progress: Progress, rng: Random, lineup: Statement) -> None:
-        self.project, self.progress = project, progress
+    def __init__(self, project: Project, progress: Progress, rng: Random, opener: opening.Opener) -> None:
+        self.project, self.progress, self._opener = project, progress, opener
         self._began = queue_entries.clock()
-        self._opener = opening.Opener(project, lineup)
         self._opened = self._opener.open_each(lambda item_id: claims.try_lock(project, progress.id, item_id))
         self._test = self._ask_for_test(rng)
         keeps_to_region = progress.region and rng.random() >= assignment.CROSS_REGION_SHARE

@@ -56,7 +56,7 @@ def submit(
 ) -> dict[str, Any]:
     """Once this returns, every claim in `saved` has its answer on disk."""
     click = _Click(member.project_id, member.id, votes, hold, now or time.time(), rng, leaving)
-    project, reply, held = group_commit.run(_submit_all, click)
+    project, reply, held = group_commit.run(_submit_all, click, member.id)
     # Highlighting a long text takes time, so it waits until the write lock is free again.
     return reply | {"claims": [_present(project, claim) for claim in held()]}
 
@@ -70,7 +70,7 @@ def _submit_all(clicks: Sequence[_Click]) -> list[tuple[Project, dict[str, Any],
     with writing(keep_loaded=True, pipelined=True):
         # 1. Who clicked, and on what.
         asked = {key: projects.ask_for(key) for key in {click.project_id for click in clicks}}
-        locked = {key: answers.lock_member(key) for key in {click.member_id for click in clicks}}
+        locked = {key: answers.lock_member(key) for key in sorted({click.member_id for click in clicks})}
         named = [
             answers.ask_for_claims(each.member_id, sent_votes.claims_named(each.votes)) for each in clicks
         ]
@@ -82,11 +82,14 @@ def _submit_all(clicks: Sequence[_Click]) -> list[tuple[Project, dict[str, Any],
         # 2. Store the votes, read their items, and look for more work.
         changed: dict[int, set[int]] = defaultdict(set)
         replies = []
+        for key, project in sorted(known.items()):
+            in_project = [found for each, found in zip(clicks, named, strict=True) if each.project_id == key]
+            answers.lock_items(project, in_project)
         for click, found in zip(clicks, named, strict=True):
             project = known[click.project_id]
             if click.votes:
                 archive.refuse_change(project)
-            own, voter = answers.lock_claims(project, found), progress[click.member_id]
+            own, voter = answers.claims_in(found), progress[click.member_id]
             replies.append(answering.store(project, voter, click.votes, own, click.now, changed[project.id]))
         judging = [tallies.Judging(known[key], sorted(items)) for key, items in changed.items() if items]
         dealers = [

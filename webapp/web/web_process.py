@@ -1,5 +1,6 @@
 """Gunicorn's threaded worker, tuned for many short requests."""
 
+import gc
 import socket
 import sys
 from contextlib import suppress
@@ -17,6 +18,7 @@ class WebProcess(ThreadWorker):
         # time to get it back, with the database locked.
         sys.setswitchinterval(0.0003)
         memory.share_between_threads()
+        gc.freeze()  # Or each full collection would stop all clicks while it walks the libraries.
         super().init_process()
 
     def handle(self, conn: Any) -> Any:

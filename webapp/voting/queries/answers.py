@@ -121,16 +121,20 @@ def ask_for_claims(member_id: int, tokens: list[str]) -> Statement | None:
     return _CLAIMS.ask(tokens=tokens, member=member_id) if tokens else None
 
 
-def lock_claims(project: Project, found: Statement | None) -> dict[str, ClaimState]:
-    """The member's claims among those that were asked for, by token, with their items locked."""
+def lock_items(project: Project, found: list[Statement | None]) -> None:
+    """Those of all these claims at once and in order, or two groups of clicks could deadlock."""
+    if items := {row.item_id for each in found if each for row in each.rows()}:
+        tallies.lock_to_rejudge(project, sorted(items))
+
+
+def claims_in(found: Statement | None) -> dict[str, ClaimState]:
+    """The member's claims among those that were asked for, by token."""
     own: dict[str, ClaimState] = {}
     for token, *fields, revision, time, variable, label in found.rows() if found else ():
         claim = own.setdefault(token, ClaimState(*fields))
         if revision is not None:
             labels = claim.stored.setdefault(revision, Stored(revision, time, {})).labels
             labels |= labels_in({variable: label})
-    if own:
-        tallies.lock_to_rejudge(project, [claim.item_id for claim in own.values()])
     return own
 
 

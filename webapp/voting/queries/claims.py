@@ -29,6 +29,11 @@ def _on_siblings(item: str, table: str) -> str:
         WHERE i.id = {item} AND r.member_id + 0 = :member"""
 
 
+def _any(rows: str) -> str:
+    """Not EXISTS, for which PostgreSQL may first gather all that the member ever answered."""
+    return f"(SELECT 1 {rows} LIMIT 1) IS NOT NULL"
+
+
 def _answered(item: str) -> str:
     """SQL for the variables that the member has answered or skipped on an item, as bits.
 
@@ -38,16 +43,16 @@ def _answered(item: str) -> str:
     own = f"FROM votes r WHERE r.item_id = {item} AND r.member_id = :member AND {counts}"
     shared = f"{_on_siblings(item, 'votes')} AND {counts}"
     # There are usually none, and looking for one is quicker than summing none.
-    return f"""(CASE WHEN EXISTS (SELECT 1 {own}) THEN (SELECT {_BITS} {own}) ELSE 0 END
-        | CASE WHEN :post != 0 AND EXISTS (SELECT 1 {shared})
-          THEN :post & (SELECT {_BITS} {shared}) ELSE 0 END)"""
+    return f"""(CASE WHEN {_any(own)} THEN (SELECT {_BITS} {own}) ELSE 0 END
+        | CASE WHEN :post != 0 AND {_any(shared)} THEN :post & (SELECT {_BITS} {shared}) ELSE 0 END)"""
 
 
 def _not_held(item: str) -> str:
     """SQL for: the member holds neither the item nor, with questions about the post, one of its siblings."""
-    own = f"FROM claims r WHERE r.item_id = {item} AND r.member_id = :member"
-    return f"""NOT EXISTS (SELECT 1 {own} AND r.status || '' = 'held')
-        AND (:post = 0 OR NOT EXISTS (SELECT 1 {_on_siblings(item, "claims")} AND r.status || '' = 'held'))"""
+    held = "r.status || '' = 'held'"
+    own = f"FROM claims r WHERE r.item_id = {item} AND r.member_id = :member AND {held}"
+    shared = f"{_on_siblings(item, 'claims')} AND {held}"
+    return f"NOT ({_any(own)} OR (:post != 0 AND {_any(shared)}))"
 
 
 def _first_in_queue(condition: str) -> Query:
