@@ -4,11 +4,13 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from random import Random
 from types import SimpleNamespace
 
 import pytest
 import requests
 from sqlalchemy import event, select, text
+from sqlalchemy.exc import OperationalError
 
 from tests.support.crowd import Crowd
 from tests.support.processes import Server, wait_for
@@ -17,7 +19,10 @@ from webapp.db import giving_way, group_commit
 from webapp.db.database import db, give_way_to_clicks, writing
 from webapp.db.tables.labelling import Vote
 from webapp.db.tables.people import Member
+from webapp.gold import tallies
+from webapp.projects import projects
 from webapp.projects.archive import Archived
+from webapp.quality import settling
 from webapp.voting import voting
 from webapp.voting.queries import answers
 
@@ -115,6 +120,59 @@ def test_on_postgresql_waiting_clicks_share_a_transaction_and_a_resent_one_count
         (1, 2)
     ] * 4
     assert db.session.execute(text("SELECT count(*), count(DISTINCT xmin::text) FROM votes")).one() == (3, 1)
+
+
+@pytest.mark.database("postgres")
+def test_claims_that_an_earlier_click_of_the_group_took_over_no_longer_count_as_held(site):
+    project = site.project(votes="1", items=2)
+    idle, late = signed_in(site, project, "ab")
+    voting.submit(late, [], 2, now=time.time() - 2 * project.lease_seconds)
+    clicks = [
+        voting._Click(project.id, each.id, [], 2, time.time(), Random(0), False) for each in (idle, late)
+    ]
+    dealt = [(reply["state"], len(held())) for _, reply, held in voting._submit_all(clicks)]
+    assert dealt == [("open", 2), ("waiting", 0)]
+
+
+@pytest.mark.database("postgres")
+def test_settling_holds_no_member_while_it_waits_for_another(site):
+    """The other's click may be waiting for the first one, or for their items."""
+    project = site.project(items=4)
+    first, second = (site.member(project, name) for name in "ab")
+    for member in (first, second):
+        site.label(member, "positive")
+        site.change(member, excluded=True)
+
+    def settle():
+        with site.app.app_context():
+            settling.settle(projects.by_id(project_id))
+
+    project_id = project.id
+    with ThreadPoolExecutor(1) as pool, writing(keep_loaded=True):
+        answers.lock_member(second.id)
+        settled = pool.submit(settle)
+        wait_for(lambda: db.session.scalar(text("SELECT count(*) FROM pg_locks WHERE NOT granted")))
+        free = select(Member.excluded).filter_by(id=first.id).with_for_update(skip_locked=True)
+        assert db.session.scalar(free) is False
+    settled.result()
+
+
+@pytest.mark.database("postgres")
+def test_a_recount_that_loses_a_deadlock_begins_again_unless_it_is_part_of_more(site, monkeypatch):
+    project = site.project()
+    items, lock = site.add_items(project, ["Made up"]), tallies.lock_to_rejudge
+
+    def lose_once(*_):
+        monkeypatch.setattr(tallies, "lock_to_rejudge", lock)
+        db.session.execute(text("DO $$ BEGIN RAISE deadlock_detected; END $$"))
+
+    monkeypatch.setattr(tallies, "lock_to_rejudge", lose_once)
+    with pytest.raises(OperationalError, match="deadlock"), writing():
+        tallies.rejudge_all(project, items)
+    assert tallies.existing(items) == []
+    monkeypatch.setattr(tallies, "lock_to_rejudge", lose_once)
+    tallies.rejudge_all(project, items)
+    assert tallies.existing(items) == items
 
 
 @pytest.mark.database("postgres")

@@ -207,7 +207,8 @@ def retrying_deadlocks(action: Callable[P, T]) -> Callable[P, T]:
             try:
                 return action(*args, **kwargs)
             except OperationalError as error:
-                if getattr(error.orig, "sqlstate", None) != _DEADLOCK:
+                # An outer transaction is lost as a whole, so only its owner can begin again.
+                if getattr(error.orig, "sqlstate", None) != _DEADLOCK or is_writing():
                     raise
         return action(*args, **kwargs)
 

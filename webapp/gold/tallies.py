@@ -15,7 +15,7 @@ from sqlalchemy import select, union
 from labeling.consensus.verdict import Rule
 from labeling.questions import Codebook
 from labeling.votes import Votes
-from webapp.db.database import db, on_postgres, writing
+from webapp.db.database import db, on_postgres, retrying_deadlocks, writing
 from webapp.db.pipeline import Statement
 from webapp.db.query import Query
 from webapp.db.scanning import among
@@ -109,8 +109,14 @@ def rejudge_all(project: Project, item_ids: Iterable[int], opening: bool = False
     ordered = list(dict.fromkeys(map(int, item_ids)))
     size = max(BATCH // len(project.codebook.variables), 10)
     for start in range(0, len(ordered), size):
-        with writing(background=True):
-            rejudge(project, ordered[start : start + size], opening)
+        _rejudge_batch(project, ordered[start : start + size], opening)
+
+
+# Clicks that free overdue claims lock those items after their own, and so out of order.
+@retrying_deadlocks
+def _rejudge_batch(project: Project, item_ids: list[int], opening: bool) -> None:
+    with writing(background=True):
+        rejudge(project, item_ids, opening)
 
 
 def rejudge(project: Project, item_ids: Sequence[int], opening: bool = False) -> list[dict[str, Any]]:

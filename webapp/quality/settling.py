@@ -29,7 +29,7 @@ CONFIDENCE_DRIFT = 0.005
 QUICK_VOTES, QUICK_ITEMS = 10_000, 100_000
 # The share of a large project's votes that may be newer than the weights which a request uses.
 MOST_UNWEIGHED = 0.01
-ITEMS_A_BATCH, MEMBERS_A_BATCH = 1000, 20
+ITEMS_A_BATCH = 1000
 
 
 def is_current(project: Project) -> bool:
@@ -155,11 +155,11 @@ def _apply_exclusions(project: Project, sheets: Sheets, reviews: dict[int, Revie
     """Returns the sheets' stamp, moved on past these changes alone, which the summaries will include."""
     sheet, excluded = next(iter(sheets.values())), next(iter(reviews.values())).excluded
     stamp = sheet.stamp
-    for batch in _in_batches(np.flatnonzero(excluded != sheet.excluded), MEMBERS_A_BATCH):
+    for place in np.flatnonzero(excluded != sheet.excluded).tolist():
+        reason = _reason(sheets, reviews, place) if excluded[place] else None
+        # One member at a time: the next one's click may be waiting for this one's items.
         with writing(background=True):
-            for place in batch:
-                reason = _reason(sheets, reviews, place) if excluded[place] else None
-                rulings.follow_evidence(project, int(sheet.member_ids[place]), reason)
+            rulings.follow_evidence(project, int(sheet.member_ids[place]), reason)
             projects.touch(project)
         stamp = stamps.after_touch(stamp)
     return stamp

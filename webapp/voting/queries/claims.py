@@ -110,7 +110,7 @@ _SHOWN = Query(f"""
     FROM claims c JOIN items i ON i.id = c.item_id LEFT JOIN posts p ON p.id = i.post_id
     LEFT JOIN targets g ON g.id = i.target_id WHERE {_HELD}""")
 _COUNT_HELD = Query(f"SELECT count(*), min(c.expires_at) FROM claims c WHERE {_HELD}")
-_RENEW = Query(f"UPDATE claims AS c SET expires_at = :expires_at WHERE {_HELD}")
+_RENEW = Query(f"UPDATE claims AS c SET expires_at = :expires_at WHERE {_HELD} RETURNING id")
 _SHORTEN = Query(f"UPDATE claims AS c SET expires_at = :until WHERE {_HELD} AND c.expires_at > :until")
 _HELD_BY_OTHERS = Query(f"""
     SELECT 1 FROM claims c JOIN queue q ON q.item_id = c.item_id
@@ -211,7 +211,8 @@ def renew(project: Project, member_id: int, counted: Statement, now: float) -> i
     """Extend the member's leases once they are half used, and return how many there are."""
     count, soonest = counted.row()
     if count and soonest < now + project.lease_seconds / 2:
-        _RENEW.send(project=project.id, member=member_id, expires_at=now + project.lease_seconds)
+        # Counted again, since another click may have freed overdue ones meanwhile.
+        return len(_RENEW.rows(project=project.id, member=member_id, expires_at=now + project.lease_seconds))
     return count
 
 
