@@ -84,6 +84,7 @@ def pytest_runtest_setup(item):
 
 def pytest_collection_finish():
     gc.freeze()  # Otherwise each collection walks through every library that the tests import.
+    gc.set_threshold(20_000)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,6 +1,7 @@
 """Runs one function over many parts on a cluster. The function, with its model, goes to each worker once."""
 
 import asyncio
+import gc
 import pickle
 import threading
 import time
@@ -137,6 +138,7 @@ def _awaited(client: "Client", future: "Future", tick: Callable[..., None]) -> A
 def _call(name: str, part: bytes) -> Any:
     from distributed import get_worker
 
+    gc.collect(1)  # Earlier parts' readers refer to themselves, and would pile up with all that they hold.
     sent: Any = get_worker().plugins[name]
     if (thread := threading.get_ident()) not in sent.copies:
         sent.copies[thread] = pickle.loads(sent.function)
