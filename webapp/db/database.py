@@ -32,6 +32,8 @@ _IN_SNAPSHOT = "in_snapshot"
 _SLOW_QUERY_SECONDS = 0.005
 # Keepalives stop a firewall from dropping an idle connection unnoticed.
 _POSTGRES_TIMEOUTS = {"connect_timeout": 10, "keepalives_idle": 60, "keepalives_interval": 10}
+# By default, each page of a long read scans all posts to find its own, on every core, while clicks wait.
+_POSTGRES_PLANNING = "SET random_page_cost = 1.1; SET max_parallel_workers_per_gather = 0"
 
 db = SQLAlchemy(metadata=Base.metadata, session_options={"expire_on_commit": False})
 
@@ -86,7 +88,7 @@ def connect(app: Flask) -> None:
         raise InputError("PostgreSQL needs Tagvote's `postgres` extra: pip install '.[postgres]'.") from error
     with app.app_context():
         if chosen.database_url:
-            event.listen(db.engine, "connect", _prepare_nothing_if_pooled)
+            event.listen(db.engine, "connect", _tune_postgres)
             event.listen(db.engine, "checkout", _refuse_if_closed)
         else:
             event.listen(db.engine, "connect", _tune_sqlite)
@@ -110,11 +112,13 @@ def give_way_to_clicks() -> None:
         event.listen(db.engine, "after_cursor_execute", after)
 
 
-def _prepare_nothing_if_pooled(connection: Any, _record: object) -> None:
-    """A pooler such as PgBouncer may give each transaction another server process. There, the name of a
-    prepared statement stands for some other statement. It shows itself by making up the process's id."""
+def _tune_postgres(connection: Any, _record: object) -> None:
+    # A pooler such as PgBouncer may give each transaction another server process, which has other settings
+    # and other prepared statements. It shows itself by making up the process's id.
     if connection.execute("SELECT pg_backend_pid()").fetchone() != (connection.info.backend_pid,):
         connection.prepare_threshold = None
+    else:
+        connection.execute(_POSTGRES_PLANNING)
 
 
 def _refuse_if_closed(connection: Any, *_: object) -> None:

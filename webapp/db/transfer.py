@@ -77,9 +77,10 @@ def copy_from(file: Path, progress: Progress) -> None:
             driver: Any = db.session.connection().connection
             for done, table in enumerate(tables):
                 progress(done / len(tables), f"Restoring {table.name}")
+                # Without FREEZE, the first reads and a vacuum would write every page again.
                 with (
                     driver.cursor() as cursor,
-                    cursor.copy(f"COPY {table.name} ({_names(table)}) FROM STDIN") as into,
+                    cursor.copy(f"COPY {table.name} ({_names(table)}) FROM STDIN (FREEZE)") as into,
                 ):
                     for row in source.execute(f"SELECT {_names(table)} FROM {table.name}"):
                         into.write_row(row)
