@@ -226,6 +226,7 @@ def snapshot() -> Iterator[None]:
         yield
         return
     db.session.rollback()
+    db.session.expire_all()  # Just after a commit there is nothing to roll back, and loaded rows would stay.
     db.session.connection().exec_driver_sql(
         "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY" if on_postgres() else "BEGIN"
     )
