@@ -5,6 +5,7 @@ import itertools
 import os
 import random
 import shutil
+import signal
 import subprocess
 import sys
 from contextvars import Context
@@ -36,6 +37,8 @@ from webapp.web.app import create_app
 
 os.environ["TAGVOTE_ENCODER"] = "off"
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# A shell starts a background job with Ctrl+C ignored, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 hypothesis_settings.register_profile(
     "quick", max_examples=40, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
