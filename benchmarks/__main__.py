@@ -34,6 +34,9 @@ def main():
     run("additions_speed", "--posts", max(arguments.items // 365, 10))
     run("collector_speed", "--items", max(arguments.items // 10, 10_000))
     run("reads_speed", "--items", arguments.items)
+    with TemporaryDirectory() as folder:
+        posts = ("--posts", 20 * arguments.items, "--fewer", 5 * arguments.items)
+        run("attach_speed", *posts, "--compared", arguments.items, "--runs", 0, "--keep", folder)
     with TemporaryDirectory() as folder, Cluster(durable=True) as cluster:
         sizes = sorted({10_000, max(arguments.items // 10, 10_000), arguments.items})
         built = [studies.build(Path(folder, str(size)), size) for size in sizes]
