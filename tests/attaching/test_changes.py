@@ -35,6 +35,7 @@ def covers(project):
     return estimates.choices_of(project).coverage(project)
 
 
+@pytest.mark.database("sqlite")
 def test_only_new_and_changed_files_are_read_and_removed_ones_drop_out(project, folder):
     alone, part = sizes(project, every_post=True), facts(project)["working_part"]
     drawn_alone = sizes(project, every_post=True, where=["platform=x"])
@@ -85,6 +86,7 @@ def test_a_run_that_is_cut_short_or_meets_a_bad_file_loses_nothing(project, fold
     assert folder.attach(project, size=None)["read"] == 0
 
 
+@pytest.mark.database("sqlite")
 def test_automatic_models_score_the_folder_only_when_the_gold_has_doubled(site, project, folder):
     def retrain(labels, name):
         label(site, project, labels, name)
@@ -171,6 +173,7 @@ def test_authors_without_a_post_in_the_project_can_be_excluded_and_erased(site, 
     assert facts(project)["filters"] == {"erased on request": 2}
 
 
+@pytest.mark.database("sqlite")
 def test_the_studys_seed_decides_the_working_part(site, project, folder):
     again = race(site, "again")
     site.change(again, salt=seeds.salt_for(again, seeds.of(project)))

@@ -19,6 +19,7 @@ from webapp.models import training
 from webapp.models.queries import training_data
 from webapp.projects import questions
 
+pytestmark = pytest.mark.database("sqlite")
 ADA = (None, None, None, "Ada")
 
 

@@ -2,6 +2,7 @@
 
 import pandas as pd
 import psutil
+import pytest
 
 from tests.support.folders import posts, race, sizes
 from tests.support.processes import Process, wait_for
@@ -9,6 +10,7 @@ from webapp.attaching import describing
 from webapp.db.database import db, settings
 
 
+@pytest.mark.database("sqlite")
 def test_neither_a_killed_run_nor_a_lost_worker_changes_the_result(site, installation, tmp_path):
     (folder := tmp_path / "posts").mkdir()
     table = pd.concat([posts(3000, 3000 * number) for number in range(30)])

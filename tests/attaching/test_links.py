@@ -15,6 +15,8 @@ from training.recipes import make_recipe
 from training.storage import dump_model
 from webapp.attaching.screening import ProjectScreen
 
+pytestmark = pytest.mark.database("sqlite")
+
 
 @pytest.mark.parametrize("recipe", ["netherlands", "auto"])
 def test_a_post_with_links_is_scored_as_in_a_file(site, tmp_path, recipe):
