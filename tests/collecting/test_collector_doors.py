@@ -32,7 +32,7 @@ def test_the_command_adds_changes_pauses_and_removes(project, command, tmp_path)
 
     assert "No collectors" in collect()
     assert "nothing to look for" in collect("bluesky", "--server", NOWHERE, expect=1)
-    targets.save(project, None, "Vega", ["ada"])
+    targets.save(project, None, "Vega", ["vega", "ada"])
     assert "no worker\n  Keeps posts in the language es that mention one of: Vega, ada." in collect(
         "bluesky", "--server", NOWHERE
     )

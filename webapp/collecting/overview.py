@@ -79,7 +79,11 @@ def _failure(project: Project) -> str | None:
 
 
 def filter_in_words(shown: dict[str, Any]) -> str:
-    words, languages = shown["filter"]["words"], shown["filter"]["languages"]
+    languages = shown["filter"]["languages"]
+    spellings: dict[str, str] = {}
+    for word in shown["filter"]["words"]:
+        spellings.setdefault(word.casefold(), word)
+    words = list(spellings.values())
     said = "posts" if words else "every post"
     if shown["hashtags"]:
         said += f" tagged #{' or #'.join(shown['hashtags'])}"
