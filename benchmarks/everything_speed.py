@@ -174,6 +174,7 @@ def time_requests(study, chat_url):
 def report(all_studies):
     sizes = [f"{study.items:,}" for study in all_studies]
     with ChatServer() as chat:
+        os.environ["TAGVOTE_ENCODER"] = "off"
         os.environ["TAGVOTE_LLM_SERVER"] = chat.url
         os.environ["TAGVOTE_SOURCES"] = ",".join(str(study.folder / "watched") for study in all_studies)
         measured = [(time_commands(study), *time_requests(study, chat.url)) for study in all_studies]

@@ -17,7 +17,7 @@ from tests.support.processes import Server
 from webapp.members import members
 
 PERIOD = 5.0
-LONGEST = 180
+LONGEST = 600
 # Seconds for the clients' threads to start, so that no click is due before its annotator exists.
 GET_READY = 2
 
