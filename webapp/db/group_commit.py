@@ -1,7 +1,7 @@
 """Clicks that wait at the same time share a transaction, and one flush to disk.
 
 The thread that comes first does the work of all who are waiting. So the busier the server, the cheaper a
-click, and a backlog drains quickly. docs/measurements.md has the gain.
+click, and a backlog drains quickly.
 """
 
 import threading
